@@ -2,12 +2,19 @@
 worker a core, measures pbd and its peers in turn, and prints rows with `versus` and `bound`."""
 
 import time
+from pathlib import Path
+
+import harness  # noqa: F401 (makes pbdclient importable)
 
 ROW = "| {:<52} | {:>10} | {:<34} | {:>8} | {:>9} | {:<4} | {} |"
 
 
-def header():
-    print(ROW.format("Work", "pbd", "Peer", "Ratio", "Target", "Met", "Of the hardware's limit"))
+def header(daemon, last="Of the hardware's limit"):
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    processor = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")
+    status = daemon.json("status")
+    print(f"{processor}, {status['workers']} workers, {status['ranks'][1]['isa']}\n")
+    print(ROW.format("Work", "pbd", "Peer", "Ratio", "Target", "Met", last))
     print(ROW.format(*["---"] * 7))
 
 

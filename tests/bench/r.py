@@ -9,6 +9,7 @@ from bench import bound, versus
 from harness import rpackage
 
 PEERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pbd/r-peers"
+PACKAGES = ["data.table", "Matrix", "matrixStats", "parallelDist", "RANN", "Rfast"]
 
 PRELUDE = """
 best <- function(work, seconds = 1) {
@@ -37,12 +38,13 @@ def numbers(code, env, rscript="Rscript"):
 
 
 def peers_rscript():
-    """Debian has neither peer, so they come with an R of their own from conda-forge."""
-    if not (PEERS / "lib/R/library/Rfast").exists():
+    """Debian lacks some of the peers, so they come with an R of their own from conda-forge."""
+    if not all((PEERS / "lib/R/library" / name).exists() for name in PACKAGES):
         if not shutil.which("micromamba"):
             sys.exit("the R benchmark installs its peers with micromamba, which is not on PATH")
         create = ["micromamba", "create", "--yes", "--prefix", PEERS, "--override-channels"]
-        rpackage.run([*create, "--channel", "conda-forge", "r-paralleldist", "r-rfast"], None)
+        packages = [f"r-{name.lower()}" for name in PACKAGES]
+        rpackage.run([*create, "--channel", "conda-forge", *packages], None)
     return PEERS / "bin/Rscript"
 
 

@@ -1,0 +1,54 @@
+"""R processes that stay up, so that a case pays neither for their start nor for their packages."""
+
+import subprocess
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from bench.r import PRELUDE
+
+SERVE = """
+orders <- file("stdin", "r")
+while (length(path <- readLines(orders, 1))) cat(source(path)$value, "\\n")
+"""
+
+
+class RSession:
+    def __init__(self, rscript, env, folder):
+        self.folder = folder
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        self.process = subprocess.Popen([rscript, "-e", PRELUDE + SERVE], env=env, **pipes)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.process.communicate()
+
+    def number(self, code):
+        script = self.folder / "order.R"
+        script.write_text(code)
+        print(script, file=self.process.stdin, flush=True)
+        return float(self.process.stdout.readline())
+
+    def best(self, code, seconds):
+        return self.number(f"best({{ {code} }}, {seconds})")
+
+    def assign(self, name, value):
+        self.number(f"{name} <- {self._code_of(name, value)}; 0")
+
+    def _code_of(self, name, value):
+        if isinstance(value, pd.DataFrame):
+            names = ", ".join(f'paste0("name", seq_len({length}))' for length in value.shape)
+            return f"`dimnames<-`({self._code_of(name, value.to_numpy())}, list({names}))"
+        if sparse.issparse(value):
+            entries = value.tocoo()
+            parts = {"i": entries.row + 1, "j": entries.col + 1, "x": entries.data.astype(float)}
+            given = ", ".join(f"{key} = {self._code_of(key, part)}" for key, part in parts.items())
+            return f"Matrix::sparseMatrix({given}, dims = c{value.shape})"
+        mode, dtype = ("double", "f8") if value.dtype.kind == "f" else ("integer", "i4")
+        path = self.folder / f"{name}.bin"
+        np.asarray(value, dtype).ravel("F").tofile(path)
+        vector = f'readBin("{path}", "{mode}", {value.size})'
+        return vector if value.ndim == 1 else f"`dim<-`({vector}, c{value.shape})"
