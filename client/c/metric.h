@@ -1,14 +1,16 @@
-/* The part of a job's request that says which metric it measures with. */
+/* Running a job that measures distances. */
 #pragma once
 
 #include "run.h"
 
 typedef struct {
-    Pbd__Metric spec;
-    int input_count;
-    const pbd_dataset *inputs[3]; /* X, any Y, and any parameter */
-} pbd_metric_request;
+    Pbd__Job spec;
+    Pbd__Metric **metric;     /* where the spec names its metric */
+    const pbd_dataset *x, *y; /* `y` may be NULL */
+    int result_count;
+    const pbd_target *targets;
+} pbd_metric_job;
 
-/* `y` may be NULL. The request borrows from all the arguments. */
-bool pbd_metric_request_make(pbd_metric_request *request, const pbd_metric_options *options,
-                             const pbd_dataset *x, const pbd_dataset *y, pbd_error *err);
+/* Completes the job with the metric and its parameter, and runs it as pbd_run does. */
+bool pbd_run_with_metric(pbd_metric_job job, const pbd_metric_options *options,
+                         pbd_dataset **results, pbd_error *err);

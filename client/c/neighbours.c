@@ -5,20 +5,12 @@ static bool search(const pbd_dataset *base, const pbd_dataset *queries, Pbd__Nei
                    pbd_dataset **results, pbd_error *err)
 {
     pbd_search_options given = options ? *options : (pbd_search_options){0};
-    pbd_metric_request metric;
-    if (!pbd_metric_request_make(&metric, &given.metric, base, queries, err))
-        return false;
-    wanted.metric = &metric.spec;
     wanted.by_columns = given.by_columns;
-    Pbd__Job spec = PBD__JOB__INIT;
-    spec.kind_case = PBD__JOB__KIND_NEIGHBOURS;
-    spec.neighbours = &wanted;
-    pbd_job_request job = {.spec = &spec,
-                           .input_count = metric.input_count,
-                           .inputs = metric.inputs,
-                           .result_count = wanted.form == PBD__NEIGHBOURS__FORM__ARRAYS ? 2 : 1,
-                           .targets = targets};
-    return pbd_run(pbd_held_of(base)->client, &job, results, err);
+    int result_count = wanted.form == PBD__NEIGHBOURS__FORM__ARRAYS ? 2 : 1;
+    pbd_metric_job job = {PBD__JOB__INIT, &wanted.metric, base, queries, result_count, targets};
+    job.spec.kind_case = PBD__JOB__KIND_NEIGHBOURS;
+    job.spec.neighbours = &wanted;
+    return pbd_run_with_metric(job, &given.metric, results, err);
 }
 
 static Pbd__Neighbours nearest(int64_t k, Pbd__Neighbours__Form form)
