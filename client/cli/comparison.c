@@ -1,14 +1,12 @@
 #include "comparison.h"
 
+#include "dist/methods.h"
 #include "input.h"
 
 #include <string.h>
 
 const pbd_option pbd_comparison_options[] = {
-    {"method", "NAME",
-     "euclidean (default), manhattan, maximum, minkowski, canberra, binary, cosine, correlation, "
-     "spearman, or any other of SciPy's metrics",
-     0},
+    {"method", "NAME", "One of:" PBD_METHOD_NAMES " (default: euclidean)", 0},
     {"p", "P", "The power of minkowski (default: 2)", 0},
     {"weights", "W", "A file or @name with a weight for each feature", 0},
     {"variances", "V", "For seuclidean, the variance of each feature (default: the data's)", 0},

@@ -102,6 +102,9 @@ static bool find_operands(pbd_comparison *c, const pbd_plan *plan, const char *j
         return pbd_fail(err, PBD_INVALID,
                         "X and Y need the same number of %s: X has %" PRId64 " and Y has %" PRId64,
                         noun, c->sides[0].features, c->sides[1].features);
+    if (c->metric.features && c->sides[0].features != c->metric.features)
+        return pbd_fail(err, PBD_INVALID, "this method needs %d %s, and X has %" PRId64,
+                        c->metric.features, noun, c->sides[0].features);
     c->gives_entries = c->by_entries = suits_entries(c, plan);
     if (!c->by_entries && c->sides[0].features > PBD_MOST_FEATURES)
         return pbd_fail(err, PBD_LIMIT, "%s takes up to %d %s, and X has %" PRId64, job,

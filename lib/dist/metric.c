@@ -3,7 +3,6 @@
 #include "base/arithmetic.h"
 #include "base/nearest.h"
 
-#include <stdio.h>
 #include <string.h>
 
 typedef struct {
@@ -13,56 +12,27 @@ typedef struct {
     pbd_preparation preparation;
     pbd_parameter statistic; /* that it takes in place of weights */
     bool unweighted;
+    bool squares; /* it is the root of a sum of squares */
+    int features; /* that a point must have, if not any number */
 } method;
 
-static const method methods[] = {
-    {"euclidean", PBD_EUCLIDEAN, .rule = {.gaps = PBD_GAPS_RESCALE}},
-    {"manhattan", PBD_MANHATTAN, .rule = {.gaps = PBD_GAPS_RESCALE}},
-    {"maximum", PBD_MAXIMUM, .rule = {.gaps = PBD_GAPS_OMIT},
-     .scipy_rule = {.gaps = PBD_GAPS_IGNORE}},
-    {"minkowski", PBD_MINKOWSKI, .rule = {.gaps = PBD_GAPS_RESCALE}},
-    {"canberra", PBD_CANBERRA, .rule = {.gaps = PBD_GAPS_RESCALE, .two_zeros_are_a_gap = true},
-     .scipy_rule = {.infinity_is_missing = true}},
-    {"binary", PBD_BINARY, .rule = {PBD_GAPS_IGNORE, true, true},
-     .scipy_rule = {PBD_GAPS_IGNORE, true, true}, .unweighted = true},
-    {"sqeuclidean", .formula = PBD_SQEUCLIDEAN},
-    {"cityblock", .formula = PBD_MANHATTAN},
-    {"chebyshev", PBD_MAXIMUM, .scipy_rule = {.gaps = PBD_GAPS_IGNORE}},
-    {"cosine", PBD_COSINE, .preparation = PBD_UNIT_LENGTH},
-    {"correlation", PBD_COSINE, .preparation = PBD_CENTRED},
-    {"spearman", PBD_COSINE, .preparation = PBD_RANKED},
-    {"seuclidean", PBD_EUCLIDEAN, .statistic = PBD_VARIANCES},
-    {"mahalanobis", PBD_MAHALANOBIS, .preparation = PBD_MULTIPLIED,
-     .statistic = PBD_INVERSE_COVARIANCE},
-    {"braycurtis", .formula = PBD_BRAYCURTIS},
-    {"jensenshannon", PBD_JENSENSHANNON, .preparation = PBD_SHARES, .unweighted = true},
-    {"hamming", .formula = PBD_HAMMING},
-    {"jaccard", .formula = PBD_JACCARD},
-    {"dice", .formula = PBD_DICE},
-    {"rogerstanimoto", .formula = PBD_ROGERSTANIMOTO},
-    {"russellrao", .formula = PBD_RUSSELLRAO},
-    {"sokalsneath", .formula = PBD_SOKALSNEATH},
-    {"yule", .formula = PBD_YULE},
-};
+#define VARIANT_ROW(constant, text, ...) {.name = (text), .formula = PBD_##constant, __VA_ARGS__},
+#define FORMULA_ROW(constant, arithmetic, ...) VARIANT_ROW(constant, __VA_ARGS__)
+static const method methods[] = {PBD_METHODS(FORMULA_ROW, VARIANT_ROW)};
 
-const char *pbd_method_name(size_t index)
-{
-    return index < PBD_COUNT(methods) ? methods[index].name : NULL;
-}
+#define ARITHMETIC(constant, arithmetic, ...) PBD_IN_##arithmetic,
+static const pbd_arithmetic arithmetics[] = {PBD_METHODS(ARITHMETIC, PBD_SKIP)};
 
 static bool unknown_method(const char *name, pbd_error *err)
 {
     pbd_nearest nearest = {.typed = name};
-    char known[sizeof err->message / 2] = "";
-    for (size_t i = 0; i < PBD_COUNT(methods); i++) {
+    for (size_t i = 0; i < PBD_COUNT(methods); i++)
         pbd_nearest_offer(&nearest, methods[i].name);
-        size_t used = strlen(known);
-        snprintf(known + used, sizeof known - used, "%s%s", i ? ", " : "", methods[i].name);
-    }
     if (nearest.best)
         return pbd_fail(err, PBD_USAGE, "unknown method \"%.80s\": did you mean \"%s\"?", name,
                         nearest.best);
-    return pbd_fail(err, PBD_USAGE, "unknown method \"%.80s\": use one of %s", name, known);
+    return pbd_fail(err, PBD_USAGE, "unknown method \"%.80s\": use one of:%s", name,
+                    PBD_METHOD_NAMES);
 }
 
 static bool find_minkowski(pbd_metric *metric, double p, pbd_error *err)
@@ -104,9 +74,10 @@ bool pbd_metric_find(pbd_metric *metric, const char *name, double p, bool scipy,
         return pbd_fail(err, PBD_USAGE, "no metric has a parameter of kind %d", (int)given);
     if (given && (row->unweighted || given != (row->statistic ? row->statistic : PBD_WEIGHTS)))
         return pbd_fail(err, PBD_USAGE, "%s takes no %s", name, pbd_parameter_name(given));
-    bool squares = row->formula == PBD_EUCLIDEAN || row->formula == PBD_MAHALANOBIS;
     *metric = (pbd_metric){.formula = row->formula,
-                           .power = squares ? 2 : 1,
+                           .arithmetic = arithmetics[row->formula],
+                           .features = row->features,
+                           .power = row->squares ? 2 : 1,
                            .rule = rule_of(row, scipy, given == PBD_WEIGHTS),
                            .preparation = row->preparation,
                            .scipy = scipy,

@@ -2,35 +2,12 @@
 #pragma once
 
 #include "base/error.h"
+#include "dist/methods.h"
 
-/* Each has a definition in kernels/. */
-typedef enum {
-    PBD_EUCLIDEAN,
-    PBD_SQEUCLIDEAN,
-    PBD_MANHATTAN,
-    PBD_MAXIMUM,
-    PBD_MINKOWSKI,
-    PBD_CANBERRA,
-    PBD_BINARY,
-    /* Half the sum of squared differences, of points that are prepared to length 1. It stops at 2,
-     * and is 1 within PBD_RIGHT_ANGLE of that. */
-    PBD_COSINE,
+#define PBD_FORMULA_NUMBER(formula, ...) PBD_##formula,
+typedef enum { PBD_METHODS(PBD_FORMULA_NUMBER, PBD_SKIP) } pbd_formula;
 
-    /* From here on, formulas are compiled for f64 alone. */
-    PBD_MAHALANOBIS,
-    PBD_BRAYCURTIS,
-    PBD_JENSENSHANNON,
-
-    /* From here on, they also count packed bits. */
-    PBD_HAMMING,
-    PBD_JACCARD,
-    PBD_DICE,
-    PBD_ROGERSTANIMOTO,
-    PBD_RUSSELLRAO,
-    PBD_SOKALSNEATH,
-    PBD_YULE,
-    PBD_FORMULAS,
-} pbd_formula;
+typedef enum { PBD_IN_ANY, PBD_IN_F64, PBD_IN_BITS } pbd_arithmetic;
 
 /* Points at a right angle are many in sparse data, and rounding must not break their ties. */
 #define PBD_RIGHT_ANGLE(type) ((type) == PBD_F64 ? 0x1p-44 : 0x1p-18)
@@ -70,6 +47,8 @@ typedef enum {
 
 typedef struct {
     pbd_formula formula;
+    pbd_arithmetic arithmetic;
+    int features; /* if not 0, points must have exactly this many */
     double power; /* of the differences that are summed under a root, and otherwise 1 */
     pbd_gap_rule rule;
     pbd_preparation preparation;
@@ -94,14 +73,11 @@ const char *pbd_parameter_name(pbd_parameter parameter);
  * rounding beyond what f32 can spare. */
 static inline pbd_type pbd_metric_arithmetic(const pbd_metric *metric, pbd_type result)
 {
-    bool wide = metric->power < 1 || metric->parameter || metric->formula >= PBD_MAHALANOBIS;
+    bool wide = metric->power < 1 || metric->parameter || metric->arithmetic != PBD_IN_ANY;
     return wide ? PBD_F64 : result;
 }
 
 static inline bool pbd_metric_counts_bits(const pbd_metric *metric)
 {
-    return metric->formula >= PBD_HAMMING;
+    return metric->arithmetic == PBD_IN_BITS;
 }
-
-/* The names that pbd_metric_find knows, from 0; NULL after the last. */
-const char *pbd_method_name(size_t index);

@@ -218,7 +218,7 @@ def test_the_scipy_flag_gives_the_values_of_scipy_in_f64(daemon, method, p):
     ("shapes", "words", "status", "message"),
     [
         ([(3, 2)], ["--method", "manhatan"], 2, 'did you mean "manhattan"'),
-        ([(3, 2)], ["--method", "zzz"], 2, "use one of euclidean, manhattan"),
+        ([(3, 2)], ["--method", "zzz"], 2, "use one of: euclidean manhattan"),
         ([(3, 2)], ["--method", "minkowski", "--p", 0], 2, "p above 0"),
         ([(3, 2), (3, 2)], ["--form", "condensed"], 2, "for X alone"),
         ([(3, 2), (3, 4)], [], 1, "columns: X has 2 and Y has 4"),

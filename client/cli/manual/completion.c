@@ -1,6 +1,6 @@
 #include "manual.h"
 
-#include "dist/metric.h"
+#include "dist/methods.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -17,8 +17,7 @@ static bool has_choices(const pbd_option *option)
 static void print_choices(FILE *out, const pbd_option *option)
 {
     if (strcmp(option->name, "method") == 0)
-        for (size_t i = 0; pbd_method_name(i); i++)
-            fprintf(out, "%s%s", i ? " " : "", pbd_method_name(i));
+        fputs(&PBD_METHOD_NAMES[1], out);
     else
         for (const char *c = option->value; *c; c++)
             fputc(*c == '|' ? ' ' : *c, out);

@@ -1,6 +1,26 @@
 /* The metrics for counts and distributions. */
 #include "dist/kernels/loop.h"
 
+/* canberra */
+
+STEP(ratios)
+{
+    return sum + vec_max_magnitude((x - y) / (vec_abs(x) + vec_abs(y)), (vec){0}) * context.weight;
+}
+TILE_LOOP(ratios, )
+
+/* Halves two values whose sum would overflow, and takes Inf / Inf as 1. */
+STEP(known_ratios)
+{
+    vec unit = vec_select(vec_abs(x) + vec_abs(y) > ELEM_MAX, vec_splat(0.5f), vec_splat(1));
+    vec difference = vec_abs(x * unit - y * unit);
+    vec ratio = vec_min(difference / (vec_abs(x * unit) + vec_abs(y * unit)), vec_splat(1));
+    return sum + vec_select(difference > 0, ratio, (vec){0}) * context.weight;
+}
+TILE_LOOP(known_ratios, .costly = true)
+
+FORMULA_OF(CANBERRA) = {ratios, known_ratios, known_ratios, .merge = add_sums};
+
 #ifdef PBD_ELEMENT_F64
 
 /* braycurtis */
@@ -30,7 +50,7 @@ static void divide(tally *total, const pbd_sweep *sweep)
         total->sum[i] /= total->sums[1][i];
 }
 
-const formula braycurtis_formula = {differences_and_totals, .finish = divide, .plain_sums = 2};
+FORMULA_OF(BRAYCURTIS) = {differences_and_totals, .finish = divide, .plain_sums = 2};
 
 /* jensenshannon */
 
@@ -79,7 +99,6 @@ static void take_root_of_mean(tally *total, const pbd_sweep *sweep)
         total->sum[i] = vec_sqrt(total->sum[i]) * 0.5;
 }
 
-const formula jensenshannon_formula = {sum_divergences, .finish = take_root_of_mean,
-                                       .plain_sums = 1};
+FORMULA_OF(JENSENSHANNON) = {sum_divergences, .finish = take_root_of_mean, .plain_sums = 1};
 
 #endif

@@ -6,10 +6,11 @@
 enum {
     /* Features that are summed one after another: few enough for f32 to stay within 1e-5. */
     RUN = PBD_BY_TYPE(PBD_STRETCH, 128),
-    /* The part of a tile whose sums stay in registers. */
+    /* The part of a tile whose sums stay in registers. One sum too many halves the speed. */
     HELD_ROWS = VECTOR_REGISTERS == 32 ? 8 : 4,
-    HELD_VECTORS = 3,
-    FEW_ROWS = HELD_ROWS / 2, /* for steps that need more registers of their own */
+    HELD_VECTORS = VECTOR_REGISTERS == 32 ? 3 : 2,
+    LEAN_VECTORS = 3,
+    FEW_ROWS = 4, /* for steps that need more registers of their own */
 };
 
 #define UNROLLED _Pragma("GCC unroll 12")
@@ -29,6 +30,7 @@ typedef struct {
     step *step;
     bool largest;   /* the "sum" is a maximum */
     bool costly;    /* the step is so slow that holding many sums would only add code */
+    bool lean;      /* the step needs one register, and no constants */
     bool one_shape; /* it is not worth more code for thin tiles */
     bool weighted;  /* it is used only with weights */
     bool paired;    /* a step takes two features */
@@ -63,6 +65,10 @@ PBD_INLINE void sum_run(const tile *t, tally *out, loop how, int row, int rows, 
             context.weight = (elem)t->weights[at / PANEL_POINTS];
         UNROLLED
         for (int r = 0; r < rows; r++) {
+            /* With no register left for the last of y, the compiler would rather spill a sum than
+             * load that again. */
+            if (rows * vectors + vectors + 2 > VECTOR_REGISTERS)
+                __asm__("" : "+r"(y[vectors - 1]));
             UNROLLED
             for (int v = 0; v < vectors; v++) {
                 if (how.paired)
@@ -113,7 +119,7 @@ PBD_INLINE void sum_features(const tile *t, tally *out, loop how)
     else if (t->row_vectors == 1)
         sum_runs(t, out, how, PBD_TILE_ROWS, 1);
     else
-        sum_runs(t, out, how, HELD_ROWS, HELD_VECTORS);
+        sum_runs(t, out, how, HELD_ROWS, how.lean ? LEAN_VECTORS : HELD_VECTORS);
 }
 
 /* Defines `name`, a tile's loop over the step `name_step`. */

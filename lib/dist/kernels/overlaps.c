@@ -36,9 +36,9 @@ PBD_INLINE vec load(const double *from, int64_t lanes)
 }
 
 /* Returns a bit for each lane whose distance is in doubt. */
-PBD_INLINE unsigned finish_vector(pbd_formula name, const pbd_sparse_points *rows, int64_t row,
-                                  const pbd_sparse_points *columns, int64_t at, int64_t lanes,
-                                  const double *overlaps, double *distances)
+PBD_INLINE unsigned finish_vector(const pbd_metric *metric, const pbd_sparse_points *rows,
+                                  int64_t row, const pbd_sparse_points *columns, int64_t at,
+                                  int64_t lanes, const double *overlaps, double *distances)
 {
     const double features = (double)rows->features;
     const vec x = vec_splat(rows->own[row]), y = load(columns->own + at, lanes);
@@ -46,12 +46,12 @@ PBD_INLINE unsigned finish_vector(pbd_formula name, const pbd_sparse_points *row
     vec overlap = shared;
     if (rows->backgrounds[row] != 0)
         overlap -= rows->backgrounds[row] * load(columns->backgrounds + at, lanes) * (2 * features);
-    const vec result = distances_from(name, x, y, overlap, features);
+    const vec result = distances_from(metric->formula, x, y, overlap, features);
     if (lanes == LANES)
         vec_store(distances, result);
     else
         vec_store_first(distances, result, lanes);
-    if (name >= PBD_HAMMING)
+    if (pbd_metric_counts_bits(metric))
         return 0;
     vec terms = vec_min(vec_splat(rows->sizes[row]), load(columns->sizes + at, lanes));
     vec least = (8 * (x + y) + terms * vec_abs(shared)) * ERROR_OVER_TOLERANCE + LEAST_TRUSTED;
@@ -62,13 +62,13 @@ static void finish(const pbd_metric *metric, const pbd_sparse_points *rows, int6
                    const pbd_sparse_points *columns, pbd_range wanted, const double *overlaps,
                    double *distances)
 {
-    const pbd_formula name = metric->formula;
+    const pbd_metric held = *metric;
     const pbd_sparse_points x = *rows, y = *columns;
     for (int64_t at = wanted.begin; at < wanted.end; at += LANES, distances += LANES) {
         unsigned doubtful =
             at + LANES <= wanted.end
-                ? finish_vector(name, &x, row, &y, at, LANES, overlaps, distances)
-                : finish_vector(name, &x, row, &y, at, wanted.end - at, overlaps, distances);
+                ? finish_vector(&held, &x, row, &y, at, LANES, overlaps, distances)
+                : finish_vector(&held, &x, row, &y, at, wanted.end - at, overlaps, distances);
         for (; doubtful; doubtful &= doubtful - 1) {
             int lane = __builtin_ctz(doubtful);
             distances[lane] = pbd_sparse_distance(metric, rows, row, columns, at + lane);

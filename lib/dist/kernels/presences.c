@@ -3,6 +3,51 @@
 #include "dist/kernels/finishes.h"
 #include "dist/kernels/loop.h"
 
+/* binary, on the marks alone. Two zeros are a gap, so the features used are those where either
+ * value is set. Pairs that have two zeros somewhere get a scale of 0: if they use no feature they
+ * are at 0, and not at NaN. */
+
+PBD_INLINE bitvec one_is_zero(const bitvec x[PBD_MARKS], const bitvec y[PBD_MARKS])
+{
+    return (x[PBD_ZERO] ^ y[PBD_ZERO]) & ~(x[PBD_MISSING] | y[PBD_MISSING]);
+}
+
+PBD_INLINE bitvec both_are_zero(const bitvec x[PBD_MARKS], const bitvec y[PBD_MARKS])
+{
+    return x[PBD_ZERO] & y[PBD_ZERO];
+}
+
+static void count_changes(const tile *t, tally *out)
+{
+    ivec different[TILE_VECTORS], absent[TILE_VECTORS];
+    count_marks(t, different, one_is_zero);
+    count_marks(t, absent, both_are_zero);
+    for (int i = 0; i < TILE_VECTORS; i++) {
+        out->sum[i] = __builtin_convertvector(different[i], vec);
+        out->scale[i] = vec_select(absent[i] > 0, (vec){0}, vec_splat(1));
+    }
+    out->has_scale = true;
+}
+
+static void add_changes(tally *total, tally *part, const pbd_metric *metric)
+{
+    for (int i = 0; i < TILE_VECTORS; i++)
+        total->scale[i] *= part->scale[i];
+    add_sums(total, part, metric);
+}
+
+static void take_shares(tally *total, const pbd_sweep *sweep)
+{
+    for (int i = 0; i < TILE_VECTORS; i++) {
+        vec used = features_used(total, i, sweep);
+        vec otherwise = vec_select(total->scale[i] == 0, (vec){0}, vec_splat(NAN));
+        total->sum[i] = vec_select(used > 0, total->sum[i] / used, otherwise);
+    }
+    total->has_scale = false;
+}
+
+FORMULA_OF(BINARY) = {count_changes, count_changes, .merge = add_changes, .finish = take_shares};
+
 #ifdef PBD_ELEMENT_F64
 
 enum { BOTH, ONLY_X, ONLY_Y, NEITHER, COUNTS };
@@ -87,6 +132,8 @@ static void take_share(tally *total, const pbd_sweep *sweep)
         total->sum[i] = vec_min(vec_splat(1), total->sum[i] / all);
 }
 
+FORMULA_OF(HAMMING) = {count_unequal, .finish = take_share, .plain_sums = 1};
+
 /* The others, from the four counts. */
 
 #define PRESENCE_LOOP(name, count, test)                                                           \
@@ -148,12 +195,11 @@ static void weigh_counts(tally *total, const pbd_sweep *sweep)
                                           total->sums[ONLY_Y][i], total->sums[NEITHER][i]);
 }
 
-const formula *counting_formula(pbd_formula name)
-{
-    static const formula hamming = {count_unequal, .finish = take_share, .plain_sums = 1};
-    static const formula dice = {count_for_dice, .finish = weigh_counts, .plain_sums = COUNTS};
-    static const formula others = {count_presences, .finish = weigh_counts, .plain_sums = COUNTS};
-    return name == PBD_HAMMING ? &hamming : name == PBD_DICE ? &dice : &others;
-}
+FORMULA_OF(JACCARD) = {count_presences, .finish = weigh_counts, .plain_sums = COUNTS};
+FORMULA_OF(DICE) = {count_for_dice, .finish = weigh_counts, .plain_sums = COUNTS};
+FORMULA_OF(ROGERSTANIMOTO) = {count_presences, .finish = weigh_counts, .plain_sums = COUNTS};
+FORMULA_OF(RUSSELLRAO) = {count_presences, .finish = weigh_counts, .plain_sums = COUNTS};
+FORMULA_OF(SOKALSNEATH) = {count_presences, .finish = weigh_counts, .plain_sums = COUNTS};
+FORMULA_OF(YULE) = {count_presences, .finish = weigh_counts, .plain_sums = COUNTS};
 
 #endif

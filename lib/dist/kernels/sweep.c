@@ -1,6 +1,15 @@
 /* The life of a tile: a stretch is tallied, added to the earlier ones, and at last finished. */
 #include "dist/kernels/tile.h"
 
+#define DECLARATION(name, ...) extern FORMULA_OF(name);
+PBD_METHODS(DECLARATION, PBD_SKIP)
+
+#define IN_ANY(definition) definition
+#define IN_F64(definition) PBD_BY_TYPE(definition, NULL)
+#define IN_BITS IN_F64
+#define ENTRY(name, arithmetic, ...) IN_##arithmetic(&PBD_KERNEL(pbd_formula_##name)),
+static const formula *const formulas[] = {PBD_METHODS(ENTRY, PBD_SKIP)};
+
 PBD_INLINE bitvec is_gap(const bitvec x[PBD_MARKS], const bitvec y[PBD_MARKS])
 {
     return x[PBD_MISSING] | y[PBD_MISSING] | (x[PBD_ZERO] & y[PBD_ZERO]) |
@@ -116,7 +125,7 @@ static void store_part(const tally *total, const pbd_sweep *sweep, int64_t colum
 
 static void sweep_tiles(const pbd_sweep *sweep)
 {
-    const formula *f = formula_of(sweep->metric);
+    const formula *f = formulas[sweep->metric->formula];
     const int64_t panel_bytes = pbd_panel_bytes(sweep->depth, sizeof(elem));
     const pbd_range common = common_columns(sweep);
     const char *panels = sweep->column_panels;

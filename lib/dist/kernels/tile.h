@@ -73,17 +73,27 @@ typedef struct {
     int plain_sums;
 } formula;
 
+/* Begins the definition of a formula of dist/methods.h. */
+#define FORMULA_OF(name) const formula PBD_KERNEL(pbd_formula_##name)
+
 #define pack_panels PBD_KERNEL(pbd_pack_panels)
 void pack_panels(void *panels, pbd_view from, int64_t points, int depth, const pbd_metric *metric);
 
-#define formula_of PBD_KERNEL(pbd_formula_of)
-const formula *formula_of(const pbd_metric *metric);
-
-#define counting_formula PBD_KERNEL(pbd_counting_formula)
-#define braycurtis_formula PBD_KERNEL(pbd_braycurtis_formula)
-#define jensenshannon_formula PBD_KERNEL(pbd_jensenshannon_formula)
-const formula *counting_formula(pbd_formula name);
-extern const formula braycurtis_formula, jensenshannon_formula;
+/* With an excess this is Kahan's sum, whose error does not grow with the number of stretches. */
+static inline void add_sums(tally *total, tally *part, const pbd_metric *metric)
+{
+    (void)metric;
+    if (!total->has_excess) {
+        for (int i = 0; i < TILE_VECTORS; i++)
+            total->sum[i] += part->sum[i];
+        return;
+    }
+    for (int i = 0; i < TILE_VECTORS; i++) {
+        vec term = part->sum[i] - total->excess[i], sum = total->sum[i] + term;
+        total->excess[i] = vec_select(sum < INFINITY, (sum - total->sum[i]) - term, (vec){0});
+        total->sum[i] = sum;
+    }
+}
 
 PBD_INLINE vec features_used(const tally *of, int i, const pbd_sweep *sweep)
 {

@@ -1,4 +1,4 @@
-/* The arithmetic of each metric. */
+/* The metrics that are a length of x - y. */
 #include "dist/kernels/finishes.h"
 #include "dist/kernels/loop.h"
 
@@ -6,22 +6,6 @@
 PBD_INLINE vec known_difference(vec x, vec y)
 {
     return vec_max_magnitude(x - y, (vec){0});
-}
-
-/* With an excess this is Kahan's sum, whose error does not grow with the number of stretches. */
-static void add_sums(tally *total, tally *part, const pbd_metric *metric)
-{
-    (void)metric;
-    if (!total->has_excess) {
-        for (int i = 0; i < TILE_VECTORS; i++)
-            total->sum[i] += part->sum[i];
-        return;
-    }
-    for (int i = 0; i < TILE_VECTORS; i++) {
-        vec term = part->sum[i] - total->excess[i], sum = total->sum[i] + term;
-        total->excess[i] = vec_select(sum < INFINITY, (sum - total->sum[i]) - term, (vec){0});
-        total->sum[i] = sum;
-    }
 }
 
 /* maximum */
@@ -39,6 +23,8 @@ static void keep_largest(tally *total, tally *part, const pbd_metric *metric)
         total->sum[i] = vec_max(total->sum[i], part->sum[i]);
 }
 
+FORMULA_OF(MAXIMUM) = {largest, largest, .merge = keep_largest};
+
 /* manhattan. Multiplying by 1 moves the addition to the pipes that the subtraction leaves idle. */
 
 STEP(differences)
@@ -53,21 +39,23 @@ STEP(known_differences)
 }
 TILE_LOOP(known_differences, )
 
-/* euclidean and sqeuclidean */
+FORMULA_OF(MANHATTAN) = {differences, known_differences, .merge = add_sums};
+
+/* Sums of squares */
 
 STEP(fused_squares)
 {
     vec difference = (x - y) * context.weight;
     return vec_fma(difference, difference, sum);
 }
-TILE_LOOP(fused_squares, )
+TILE_LOOP(fused_squares, .lean = true)
 
 STEP(rounded_squares)
 {
     vec difference = (x - y) * context.weight;
     return sum + difference * difference;
 }
-TILE_LOOP(rounded_squares, )
+TILE_LOOP(rounded_squares, .lean = true)
 
 STEP(known_fused_squares)
 {
@@ -99,13 +87,9 @@ static void known_squares(const tile *t, tally *out)
     (rounds_each_square(t) ? known_rounded_squares : known_fused_squares)(t, out);
 }
 
-static void take_square_roots(tally *total, const pbd_sweep *sweep)
-{
-    for (int i = 0; i < sweep->rows * ROW_VECTORS; i++)
-        total->sum[i] = vec_sqrt(total->sum[i]);
-}
+FORMULA_OF(SQEUCLIDEAN) = {squares, known_squares, .merge = add_sums};
 
-/* cosine and its kin */
+/* cosine and its kin: half the sum of squares, of points that are prepared to length 1. */
 
 static void halve(tally *total, const pbd_sweep *sweep)
 {
@@ -113,7 +97,9 @@ static void halve(tally *total, const pbd_sweep *sweep)
         total->sum[i] = sweep->features ? cosine_distance(total->sum[i]) : vec_splat(NAN);
 }
 
-/* minkowski */
+FORMULA_OF(COSINE) = {squares, known_squares, .merge = add_sums, .finish = halve};
+
+/* Sums of powers */
 
 STEP(cubes)
 {
@@ -143,11 +129,16 @@ PBD_INLINE vec weighted_power(vec difference, vec scale, step_context context)
            (outside ? context.weight : 1);
 }
 
-STEP(powers)
+STEP(any_powers)
 {
     return sum + weighted_power(known_difference(x, y), vec_splat(1), context);
 }
-TILE_LOOP(powers, .costly = true)
+TILE_LOOP(any_powers, .costly = true)
+
+static void powers(const tile *t, tally *out)
+{
+    (t->metric->power == 3 ? cubes : any_powers)(t, out);
+}
 
 static void take_roots(tally *total, const pbd_sweep *sweep)
 {
@@ -225,6 +216,16 @@ static void add_powers(tally *total, tally *part, const pbd_metric *metric)
     add_sums(total, part, metric);
 }
 
+static void take_square_roots(tally *total, const pbd_sweep *sweep)
+{
+    for (int i = 0; i < sweep->rows * ROW_VECTORS; i++)
+        total->sum[i] = vec_sqrt(total->sum[i]);
+}
+
+FORMULA_OF(EUCLIDEAN) = {squares, known_squares, rescue_powers, add_powers,
+                         .finish = take_square_roots};
+FORMULA_OF(MINKOWSKI) = {powers, powers, rescue_powers, add_powers, .finish = take_roots};
+
 #ifdef PBD_ELEMENT_F64
 
 /* mahalanobis, on features that alternate with their products by the matrix (covariance.h). */
@@ -246,95 +247,7 @@ static void rescue_products(const tile *t, tally *out)
     rescue_with(scaled_products, t, out);
 }
 
+FORMULA_OF(MAHALANOBIS) = {products, products, rescue_products, add_powers,
+                           .finish = take_square_roots};
+
 #endif
-
-/* canberra */
-
-STEP(ratios)
-{
-    return sum + vec_max_magnitude((x - y) / (vec_abs(x) + vec_abs(y)), (vec){0}) * context.weight;
-}
-TILE_LOOP(ratios, )
-
-/* Halves two values whose sum would overflow, and takes Inf / Inf as 1. */
-STEP(known_ratios)
-{
-    vec unit = vec_select(vec_abs(x) + vec_abs(y) > ELEM_MAX, vec_splat(0.5f), vec_splat(1));
-    vec difference = vec_abs(x * unit - y * unit);
-    vec ratio = vec_min(difference / (vec_abs(x * unit) + vec_abs(y * unit)), vec_splat(1));
-    return sum + vec_select(difference > 0, ratio, (vec){0}) * context.weight;
-}
-TILE_LOOP(known_ratios, .costly = true)
-
-/* binary, on the marks alone. Two zeros are a gap, so the features used are those where either
- * value is set. Pairs that have two zeros somewhere get a scale of 0: if they use no feature they
- * are at 0, and not at NaN. */
-
-PBD_INLINE bitvec one_is_zero(const bitvec x[PBD_MARKS], const bitvec y[PBD_MARKS])
-{
-    return (x[PBD_ZERO] ^ y[PBD_ZERO]) & ~(x[PBD_MISSING] | y[PBD_MISSING]);
-}
-
-PBD_INLINE bitvec both_are_zero(const bitvec x[PBD_MARKS], const bitvec y[PBD_MARKS])
-{
-    return x[PBD_ZERO] & y[PBD_ZERO];
-}
-
-static void count_presences(const tile *t, tally *out)
-{
-    ivec different[TILE_VECTORS], absent[TILE_VECTORS];
-    count_marks(t, different, one_is_zero);
-    count_marks(t, absent, both_are_zero);
-    for (int i = 0; i < TILE_VECTORS; i++) {
-        out->sum[i] = __builtin_convertvector(different[i], vec);
-        out->scale[i] = vec_select(absent[i] > 0, (vec){0}, vec_splat(1));
-    }
-    out->has_scale = true;
-}
-
-static void add_presences(tally *total, tally *part, const pbd_metric *metric)
-{
-    for (int i = 0; i < TILE_VECTORS; i++)
-        total->scale[i] *= part->scale[i];
-    add_sums(total, part, metric);
-}
-
-static void take_shares(tally *total, const pbd_sweep *sweep)
-{
-    for (int i = 0; i < TILE_VECTORS; i++) {
-        vec used = features_used(total, i, sweep);
-        vec otherwise = vec_select(total->scale[i] == 0, (vec){0}, vec_splat(NAN));
-        total->sum[i] = vec_select(used > 0, total->sum[i] / used, otherwise);
-    }
-    total->has_scale = false;
-}
-
-const formula *formula_of(const pbd_metric *metric)
-{
-    static const formula formulas[PBD_FORMULAS] = {
-        [PBD_EUCLIDEAN] = {squares, known_squares, rescue_powers, add_powers,
-                           .finish = take_square_roots},
-        [PBD_SQEUCLIDEAN] = {squares, known_squares, .merge = add_sums},
-        [PBD_MANHATTAN] = {differences, known_differences, .merge = add_sums},
-        [PBD_MAXIMUM] = {largest, largest, .merge = keep_largest},
-        [PBD_MINKOWSKI] = {powers, powers, rescue_powers, add_powers, .finish = take_roots},
-        [PBD_CANBERRA] = {ratios, known_ratios, known_ratios, .merge = add_sums},
-        [PBD_BINARY] = {count_presences, count_presences, NULL, add_presences,
-                        .finish = take_shares},
-        [PBD_COSINE] = {squares, known_squares, NULL, add_sums, .finish = halve},
-#ifdef PBD_ELEMENT_F64
-        [PBD_MAHALANOBIS] = {products, products, rescue_products, add_powers,
-                             .finish = take_square_roots},
-#endif
-    };
-    static const formula cubic = {cubes, cubes, rescue_powers, add_powers, .finish = take_roots};
-#ifdef PBD_ELEMENT_F64
-    if (pbd_metric_counts_bits(metric))
-        return counting_formula(metric->formula);
-    if (metric->formula == PBD_BRAYCURTIS)
-        return &braycurtis_formula;
-    if (metric->formula == PBD_JENSENSHANNON)
-        return &jensenshannon_formula;
-#endif
-    return metric->power == 3 ? &cubic : &formulas[metric->formula];
-}
