@@ -86,7 +86,7 @@ def test_a_traced_function_means_what_numpy_means(client, body, kinds):
         (lambda r: math.sqrt(r[0]), "math.sqrt"),
         (lambda r: np.array([r[0], r[1]]), "np.array"),
         (lambda r: np.fft.fft(r), "np.fft"),
-        (lambda r: np.arctan(r), "np.arctan"),
+        (lambda r: np.gcd(r, r), "np.gcd"),
         (lambda r: r.reshape(2, 3), ".reshape"),
         (lambda r: r.sum(keepdims=True), "keepdims"),
         (lambda r: np.add.reduce(r), "np.add.reduce"),

@@ -1,5 +1,6 @@
 """NumPy's ufuncs in pbd's language, with NumPy's meaning wherever R's differs."""
 
+import re
 from typing import Any
 
 import numpy as np
@@ -30,9 +31,8 @@ _ON_BOOLS = {
     "bitwise_xor": "logical_xor",
     "invert": "logical_not",
 }
-_SAME_NAME = "sign sqrt exp expm1 log log1p log2 log10 sin cos tan tanh floor trunc"
+# Any other ufunc of one operand goes to the daemon under R's spelling of its name.
 _TEMPLATES = {
-    **{name: name + "({0})" for name in _SAME_NAME.split()},
     **{f"logical_{name}": template for name, template in _LOGIC.items()},
     "add": "{0} + {1}",
     "subtract": "{0} - {1}",
@@ -72,7 +72,7 @@ def translate(ufunc: Any, *operands: Term) -> Term:
     name = ufunc.__name__
     if all(operand.dtype == BOOL for operand in operands):
         name = _ON_BOOLS.get(name, name)
-    if name not in _TEMPLATES and name not in _COMPARISONS:
+    if name not in _TEMPLATES and name not in _COMPARISONS and ufunc.nargs != 2:
         raise untranslatable(f"np.{name}")
     shape, samples = common_shape(*operands), [operand.sample() for operand in operands]
     with np.errstate(all="ignore"):
@@ -90,7 +90,8 @@ def translate(ufunc: Any, *operands: Term) -> Term:
     if dtype.kind in "iu" and name == "power":
         return _whole_power(operands[0], operands[1].data, dtype)
     template = _ON_INTEGERS.get(name) if dtype.kind in "iu" else None
-    return call(template or _TEMPLATES[name], dtype, shape, *operands)
+    template = template or _TEMPLATES.get(name, re.sub("^arc", "a", name) + "({0})")
+    return call(template, dtype, shape, *operands)
 
 
 def _whole_power(base: Term, exponent: Any, dtype: np.dtype[Any]) -> Term:

@@ -4,23 +4,18 @@ language_operators <- c(
   "+", "-", "*", "/", "^", "%%", "%/%", "<", "<=", ">", ">=", "==", "!=", "&", "|", "!", ":"
 )
 
-# The daemon has these, under the same names.
+# These go to the daemon under the same names. It refuses any of R's groups' members that it lacks.
 daemon_functions <- c(
-  language_operators, "[",
-  "abs", "sign", "sqrt", "exp", "expm1", "log", "log1p", "log2", "log10", "sin", "cos", "tan",
-  "tanh", "plogis", "floor", "ceiling", "round", "trunc", "pmin", "pmax", "ifelse", "is.na",
-  "is.finite", "as.integer", "as.double",
-  "sum", "prod", "mean", "var", "sd", "min", "max", "median", "mad", "IQR", "which.min",
-  "which.max", "any", "all", "length", "cor", "weighted.mean",
-  "c", "range", "quantile", "cumsum", "cumprod", "cummin", "cummax", "diff", "rev", "sort", "rank",
-  "order", "seq_len"
+  language_operators, "[", unlist(lapply(c("Math", "Math2", "Summary"), methods::getGroupMembers)),
+  "plogis", "pmin", "pmax", "ifelse", "is.na", "is.finite", "as.integer", "as.double",
+  "mean", "var", "sd", "median", "mad", "IQR", "which.min", "which.max", "length", "cor",
+  "weighted.mean", "c", "quantile", "diff", "rev", "sort", "rank", "order", "seq_len"
 )
 
 # R computes these, once, where their arguments are the same for all slices. None has side effects.
 constant_functions <- c(
   "$", "[[", "list", "names", "nrow", "ncol", "is.null", "isTRUE", "isFALSE", "identical", "%in%",
-  "match", "which", "seq", "rep", "numeric", "choose", "factorial", "gamma", "lgamma",
-  "qnorm", "qt", "qchisq"
+  "match", "which", "seq", "rep", "numeric", "choose", "factorial", "qnorm", "qt", "qchisq"
 )
 
 # These are said in terms of the others.

@@ -140,7 +140,7 @@ walk_call <- function(call, scope, program) {
 
 check_translatable <- function(f, call) {
   if (belongs_to_r(f) && is.na(language_name(f))) {
-    refuse(call, "pbd's expressions have no such function; ?pbd_apply lists those that they have")
+    refuse(call, "pbd's expressions have no such function; see ?pbd_apply")
   }
 }
 

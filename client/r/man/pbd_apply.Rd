@@ -22,12 +22,9 @@ pbd_eval(.program, ..., .keep = FALSE, .at = NULL, .keep_storage = FALSE)
 \details{
 A function is translated, with the variables it closes over and your own functions that it calls.
 It may use assignments to variables, \code{if}, \code{return}, arithmetic, comparisons, \code{:},
-\code{x[i]}, and:
-\preformatted{abs sign sqrt exp expm1 log log1p log2 log10 sin cos tan tanh plogis
-floor ceiling round trunc pmin pmax ifelse is.na is.finite as.integer as.double
-sum prod mean var sd min max median mad IQR which.min which.max any all anyNA
-length cor weighted.mean c range quantile cumsum cumprod cummin cummax diff rev
-sort rank order seq_len seq_along identity}
+\code{x[i]}, \code{anyNA}, \code{identity}, and the functions that \file{expressions.md} in pbd's
+manual lists, such as \code{log}, \code{ifelse}, \code{sd}, \code{quantile}, \code{cumsum} and
+\code{rank}.
 On values that are the same for all slices it may also use \code{$}, \code{[[}, \code{\%in\%} and:
 \preformatted{list names nrow ncol is.null isTRUE isFALSE identical match which seq rep
 numeric choose factorial gamma lgamma qnorm qt qchisq}
