@@ -120,6 +120,7 @@ typedef struct {
     X(COS, vec_cos, "cos", 1, FLOATS, WAVE, )                                                      \
     X(TAN, vec_tan, "tan", 1, FLOATS, NONE, )                                                      \
     X(TANH, vec_tanh, "tanh", 1, FLOATS, SMOOTH, )                                                 \
+    X(ATAN, vec_atan, "atan", 1, FLOATS, SMOOTH, )                                                 \
     X(FLOOR, vec_floor, "floor", 1, ROUNDS, MONOTONE, )                                            \
     X(CEILING, vec_ceil, "ceiling", 1, ROUNDS, MONOTONE, )                                         \
     X(ROUND, vec_rint, "round", 1, ROUNDS, MONOTONE, )                                             \

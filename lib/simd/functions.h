@@ -51,6 +51,7 @@ PBD_FUNCTION(sin)
 PBD_FUNCTION(cos)
 PBD_FUNCTION(tan)
 PBD_FUNCTION(tanh)
+PBD_FUNCTION(atan)
 
 /* SLEEF's overflows near the top of the range, where adding 1 changes nothing. */
 PBD_INLINE vec vec_log1p(vec x)
