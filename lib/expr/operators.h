@@ -119,8 +119,15 @@ typedef struct {
     X(SIN, vec_sin, "sin", 1, FLOATS, WAVE, )                                                      \
     X(COS, vec_cos, "cos", 1, FLOATS, WAVE, )                                                      \
     X(TAN, vec_tan, "tan", 1, FLOATS, NONE, )                                                      \
-    X(TANH, vec_tanh, "tanh", 1, FLOATS, SMOOTH, )                                                 \
+    X(ASIN, vec_asin, "asin", 1, FLOATS, SMOOTH, )                                                 \
+    X(ACOS, vec_acos, "acos", 1, FLOATS, SMOOTH, )                                                 \
     X(ATAN, vec_atan, "atan", 1, FLOATS, SMOOTH, )                                                 \
+    X(SINH, vec_sinh, "sinh", 1, FLOATS, SMOOTH, )                                                 \
+    X(COSH, vec_cosh, "cosh", 1, FLOATS, NONE, )                                                   \
+    X(TANH, vec_tanh, "tanh", 1, FLOATS, SMOOTH, )                                                 \
+    X(ASINH, vec_asinh, "asinh", 1, FLOATS, SMOOTH, )                                              \
+    X(ACOSH, vec_acosh, "acosh", 1, FLOATS, SMOOTH, )                                              \
+    X(ATANH, vec_atanh, "atanh", 1, FLOATS, SMOOTH, )                                              \
     X(FLOOR, vec_floor, "floor", 1, ROUNDS, MONOTONE, )                                            \
     X(CEILING, vec_ceil, "ceiling", 1, ROUNDS, MONOTONE, )                                         \
     X(ROUND, vec_rint, "round", 1, ROUNDS, MONOTONE, )                                             \

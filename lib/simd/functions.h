@@ -1,4 +1,5 @@
-/* Elementary functions of vectors, within 1 ULP. For float elements. */
+/* Elementary functions of vectors, for float elements: within 1 ULP, and sinh, cosh and tanh
+ * within 3.5. */
 #pragma once
 
 #include "simd/lanes.h"
@@ -50,16 +51,44 @@ PBD_FUNCTION(log10)
 PBD_FUNCTION(sin)
 PBD_FUNCTION(cos)
 PBD_FUNCTION(tan)
-PBD_FUNCTION(tanh)
+PBD_FUNCTION(asin)
+PBD_FUNCTION(acos)
 PBD_FUNCTION(atan)
+PBD_FUNCTION(atanh)
 
-/* SLEEF's overflows near the top of the range, where adding 1 changes nothing. */
-PBD_INLINE vec vec_log1p(vec x)
+PBD_INLINE vec vec_tanh(vec x)
 {
-    vec y = PBD_SLEEF(log1p, u10)(x);
-    ivec large = x > (elem)1e30;
-    return vec_any(large) ? vec_select(large, vec_log(x), y) : y;
+    return PBD_SLEEF(tanh, u35)(x);
 }
+
+PBD_INLINE vec vec_half_exp(vec x)
+{
+    vec root = vec_exp(x / 2);
+    return root / 2 * root;
+}
+
+PBD_INLINE vec vec_log_twice(vec x)
+{
+    return vec_log(x) + (elem)M_LN2;
+}
+
+PBD_INLINE vec vec_signed_as(vec sign, vec magnitude)
+{
+    return vec_select(sign < 0, -magnitude, magnitude);
+}
+
+/* SLEEF's overflow too early. In the lanes that are `large`, a simpler formula is as exact. */
+#define PBD_WIDE_FUNCTION(name, ulp, large, simpler)                                               \
+    PBD_INLINE vec vec_##name(vec x)                                                               \
+    {                                                                                              \
+        vec y = PBD_SLEEF(name, ulp)(x), size = vec_abs(x);                                        \
+        return vec_any(large) ? vec_select(large, simpler, y) : y;                                 \
+    }
+PBD_WIDE_FUNCTION(log1p, u10, size > (elem)1e30, vec_log(x))
+PBD_WIDE_FUNCTION(sinh, u35, size > 80, vec_signed_as(x, vec_half_exp(size)))
+PBD_WIDE_FUNCTION(cosh, u35, size > 80, vec_half_exp(size))
+PBD_WIDE_FUNCTION(asinh, u10, size > (elem)1e18, vec_signed_as(x, vec_log_twice(size)))
+PBD_WIDE_FUNCTION(acosh, u10, size > (elem)1e18, vec_log_twice(x))
 
 #if defined(__AVX512F__)
 #define PBD_WHOLE_NUMBER(x, name, mode) x = PBD_X86(roundscale)(x, (mode) | _MM_FROUND_NO_EXC)
