@@ -13,7 +13,8 @@ from harness.programs import Client
 BY_ELEMENT = """
 abs(x); sign(x); sqrt(x); exp(x); expm1(x); log(x); log1p(x); log2(x); log10(x); log(x, 3); sin(x)
 cos(x); tan(x); tanh(x); plogis(x); floor(x); ceiling(x); round(x); round(x / 7, 2)
-round(x * 7, -1); trunc(x)
+round(x * 7, -1); trunc(x); asin(x); acos(x); atan(x); sinh(x); cosh(x); asinh(x); acosh(x)
+atanh(x)
 is.na(x); is.finite(x); as.double(x); -x; +x; !x; x + w; x - w; x * w; x / w; w / x
 x^w; x^2; x^3; x^0.5; x^-1; 2^x; -2^2 + x; x %% w; x %/% w; x %% 3; x %/% -2; x %% 0.3; -x %% 4L
 x < w; x <= w; x > w; x >= w; x == w; x != w; x & w; x | w; !x > 1 & w < 0 | x == 2
@@ -252,6 +253,18 @@ def test_integers_are_exact_up_to_the_ends_of_i64(jobs):
     for program in ["x + 1", "-x - 2", "x * 2", "sum(abs(x))", "cumsum(x)", "abs(-x - 1)"]:
         with pytest.raises(AssertionError, match="overflow"):
             jobs.eval(program, x=x)
+
+
+@pytest.mark.parametrize(("dtype", "last"), [("f8", 710.4), ("f4", 89.4)])
+def test_hyperbolic_functions_are_right_up_to_the_ends_of_their_range(jobs, dtype, last):
+    kind = np.finfo(dtype)
+    x = np.array([kind.tiny, 1e-9, 0.3, 1.5, 79, 81, last, 800, 1e17, 1e19, kind.max], dtype)
+    x = np.concatenate([x, -x])
+    for name in ["sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"]:
+        with np.errstate(all="ignore"):
+            expected = getattr(np, name)(x.astype(np.longdouble)).astype(dtype)
+        ours = jobs.eval(name.replace("arc", "a") + "(x)", x=x)
+        np.testing.assert_allclose(ours, expected, 4 * kind.eps, kind.tiny, err_msg=name)
 
 
 def test_sums_keep_their_digits(jobs):

@@ -52,6 +52,7 @@ FOR_NUMBERS = """
 np.ptp(r) ; np.abs(r - r.mean()).max() ; np.sqrt(((r - r.mean()) ** 2).sum()) / abs(r).max()
 r / r.sum() ; -r ** 3 ; r ** 0 ; 2.0 ** r ; r.clip(-1, 4) ; np.round(r / 3, 2) ; np.round(r, -1)
 np.sign(r) ; np.log1p(abs(r)) ; np.exp(r) ; np.tanh(r) ; np.rint(r / 2) ; np.ceil(r / 3)
+np.arctan(r) ; np.arccos(r / 99) ; np.cosh(r) ; np.arcsinh(r)
 scipy.special.expit(r) ; np.minimum(r, 2) ; np.square(r) ; r * np.float64(0.1)
 np.quantile(r[1:], 0.3) ; np.percentile(r[1:], [10, 50]) ; np.nanquantile(r[1:], 0.9)
 r[1:] // 2 ; r[1:] % -3 ; 7 // r[1:] ; 7 % r[1:]
@@ -98,6 +99,11 @@ def test_a_traced_function_means_what_numpy_means(client, body, kinds):
 def test_what_cannot_be_translated_is_named(client, function, construct):
     with pytest.raises(pbdclient.UsageError, match=f"cannot translate .*{construct}"):
         client.apply(MATRICES["reals"], function, axis=1)
+
+
+def test_a_ufunc_that_the_daemon_lacks_is_named(client):
+    with pytest.raises(pbdclient.InvalidError, match='unknown function "spacing"'):
+        client.apply(MATRICES["reals"], np.spacing, axis=1)
 
 
 @quick

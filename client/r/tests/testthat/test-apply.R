@@ -13,7 +13,8 @@ cube <- array(1:24, 2:4, list(a = c("p", "q"), b = NULL, c = letters[1:4]))
 test_that("R's own functions give apply's values, types, shapes and names", {
   functions <- list(
     sum, prod, mean, var, sd, min, max, median, mad, IQR, which.min, which.max, length, range,
-    quantile, cumsum, cummax, diff, rev, rank, order, sqrt, abs, is.na, anyNA, identity, "-"
+    quantile, cumsum, cummax, diff, rev, rank, order, sqrt, abs, is.na, anyNA, identity, "-",
+    atan, asinh
   )
   for (f in functions) {
     for (margin in 1:2) {
@@ -129,6 +130,7 @@ test_that("what cannot be translated is an error that names it", {
   }
   endless <- function(v) endless(v)
   refused(function(v) fft(v), "'fft(v)'")
+  refused(trigamma, 'unknown function "trigamma"')
   refused(function(v) v + rnorm(1), "'rnorm(1)'")
   refused(function(v) for (i in v) i, "no loops")
   refused(function(v) total <<- sum(v), "total <<- sum(v)")
