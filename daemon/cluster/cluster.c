@@ -35,17 +35,29 @@ static int open_bell(int other)
     return pbd_shared_open(bell->path, bell->device, bell->inode);
 }
 
-/* A worker is near if it and the front end can each ring the other. */
-static void connect_bells(int *reached)
+static int parent_of(int worker_rank)
 {
-    for (int other = 0; other < size; other++) {
-        bells[other] = (rank == PBD_FRONT) != (other == PBD_FRONT) ? open_bell(other) : -1;
-        if (bells[other] >= 0)
-            reached[rank == PBD_FRONT ? other : rank] = 1;
+    return (worker_rank - 1) / PBD_FAN_OUT;
+}
+
+/* Who can ring whom, as bits for each worker. */
+enum { RINGS_FRONT = 1, RUNG_BY_FRONT = 2, RUNG_BY_PARENT = 4 };
+
+static void connect_bells(int *reach)
+{
+    bells[PBD_FRONT] = rank == PBD_FRONT ? -1 : open_bell(PBD_FRONT);
+    reach[rank] = bells[PBD_FRONT] >= 0 ? RINGS_FRONT : 0;
+    for (int other = 1; other < size; other++) {
+        int role = (rank == PBD_FRONT ? RUNG_BY_FRONT : 0) |
+                   (rank == parent_of(other) ? RUNG_BY_PARENT : 0);
+        bells[other] = role ? open_bell(other) : -1;
+        reach[other] |= bells[other] >= 0 ? role : 0;
     }
-    MPI_Allreduce(MPI_IN_PLACE, reached, size, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
-    for (int other = 0; other < size; other++)
-        ranks[other].near = other == PBD_FRONT || reached[other] == 2;
+    MPI_Allreduce(MPI_IN_PLACE, reach, size, MPI_INT, MPI_BOR, MPI_COMM_WORLD);
+    for (int other = 1; other < size; other++) {
+        ranks[other].near = reach[other] & RINGS_FRONT && reach[other] & RUNG_BY_FRONT;
+        ranks[other].rung = ranks[other].near && reach[other] & RUNG_BY_PARENT;
+    }
 }
 
 void pbd_cluster_join(pbd_rank self)
@@ -59,15 +71,15 @@ void pbd_cluster_join(pbd_rank self)
     MPI_Comm_split(MPI_COMM_WORLD, rank != PBD_FRONT, rank, &workers);
     ranks = calloc((size_t)size, sizeof *ranks);
     bells = calloc((size_t)size, sizeof *bells);
-    int *reached = calloc((size_t)size, sizeof *reached);
-    if (!ranks || !bells || !reached || pipe2(own_bell, O_NONBLOCK | O_CLOEXEC) != 0)
+    int *reach = calloc((size_t)size, sizeof *reach);
+    if (!ranks || !bells || !reach || pipe2(own_bell, O_NONBLOCK | O_CLOEXEC) != 0)
         abort();
     gethostname(self.host, sizeof self.host - 1);
     self.pid = getpid();
     self.bell = pbd_shared_describe(own_bell[0]);
     MPI_Allgather(&self, sizeof self, MPI_BYTE, ranks, sizeof self, MPI_BYTE, MPI_COMM_WORLD);
-    connect_bells(reached);
-    free(reached);
+    connect_bells(reach);
+    free(reach);
     /* The default slack of 50 us would be most of a short pause. */
     prctl(PR_SET_TIMERSLACK, 2000);
 }
@@ -135,4 +147,22 @@ void pbd_await_all(int count, MPI_Request *requests)
         if (pause > 0)
             pbd_sleep(fmin(pause, 100e-6));
     }
+}
+
+MPI_Request pbd_post(bool send, int member, void *bytes, int64_t length)
+{
+    MPI_Request request = MPI_REQUEST_NULL;
+    if (length > 0 && send)
+        MPI_Isend(bytes, (int)length, MPI_BYTE, member, 0, workers, &request);
+    else if (length > 0)
+        MPI_Irecv(bytes, (int)length, MPI_BYTE, member, 0, workers, &request);
+    return request;
+}
+
+void *pbd_for_each_member(size_t bytes)
+{
+    void *list = calloc((size_t)pbd_cluster_workers(), bytes);
+    if (!list)
+        abort();
+    return list;
 }

@@ -13,9 +13,19 @@ typedef struct {
     uint64_t home_mark; /* as this rank reads it (host/pulse.h) */
     pbd_shared_file bell;
     bool near; /* it shares bells and windows with the front end */
+    bool rung; /* all that send it orders can ring it */
 } pbd_rank;
 
 enum { PBD_FRONT = 0 }; /* worker w is rank w + 1 */
+
+/* An order for many workers goes down a tree, in which the children of rank r are the PBD_FAN_OUT
+ * ranks from pbd_first_child(r) on. */
+enum { PBD_FAN_OUT = 8 };
+
+static inline int pbd_first_child(int rank)
+{
+    return rank * PBD_FAN_OUT + 1;
+}
 
 /* Collective. The caller fills `isa`, `host_memory` and `home_mark`. */
 void pbd_cluster_join(pbd_rank self);
@@ -25,8 +35,11 @@ int pbd_cluster_rank(void);
 int pbd_cluster_workers(void);
 const pbd_rank *pbd_cluster_about(int rank);
 
+/* Zeroed room for each worker. The ranks could not stay in step without it, so a failure aborts. */
+void *pbd_for_each_member(size_t bytes);
+
 /* MPI can only spin while it waits. So a rank sleeps on its bell, a pipe, and whoever needs it to
- * enter MPI rings. Ranks that are not near cannot ring each other, and poll. */
+ * enter MPI rings. Ranks on different hosts cannot ring each other, and poll. */
 int pbd_bell(void);
 void pbd_bell_ring(int rank);
 void pbd_bell_silence(void);

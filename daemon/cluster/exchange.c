@@ -1,41 +1,102 @@
+/* Each member sends each other a block of its own. */
 #include "base/arithmetic.h"
 #include "cluster/team.h"
 #include "cluster/world.h"
 
+#include <string.h>
+
 enum { BETWEEN_MEETINGS = 32 * PBD_MIB };
 
-/* Where piece `round` of a member's block number `block` lies, in a buffer of blocks end to end. */
-static pbd_range piece_of(const int64_t *bytes, int64_t stride, int block, int64_t piece,
-                          int64_t round)
+bool pbd_team_announce(pbd_team *team, const int64_t *leaving, int64_t *arriving, pbd_error *err)
 {
-    int64_t start = 0, size = bytes[block * stride];
-    for (int earlier = 0; earlier < block; earlier++)
-        start += bytes[earlier * stride];
-    return (pbd_range){start + pbd_min(round * piece, size),
-                       start + pbd_min((round + 1) * piece, size)};
+    if (!pbd_team_agree(team, err))
+        return false;
+    if (team->size > 1)
+        MPI_Alltoall(leaving, 1, MPI_INT64_T, arriving, 1, MPI_INT64_T, pbd_workers_comm());
+    else
+        *arriving = *leaving;
+    return true;
 }
 
-bool pbd_team_exchange(pbd_team *team, const int64_t *bytes, const void *send, void *receive,
-                       pbd_error *err)
+/* Walks round the blocks, from this member's own. Each round moves an equal share of every block. */
+typedef struct {
+    pbd_blocks blocks;
+    int64_t size, rounds;
+    int members, member;
+    int64_t start, total; /* of that member's block, and of all, in bytes */
+} cursor;
+
+static int64_t block_bytes(const cursor *at, int member)
 {
-    int size = team->size, me = team->member;
-    int64_t piece = BETWEEN_MEETINGS / size, rounds = 0;
-    for (int pair = 0; pair < size * size; pair++)
-        rounds = pbd_max(rounds, pbd_ceil_div(bytes[pair], piece));
-    for (int64_t round = 0; round < rounds; round++) {
-        if (!pbd_team_agree(team, err))
-            return false;
-        for (int shift = 0; shift < size; shift++) {
-            int to = (me + shift) % size, from = (me + size - shift) % size;
-            pbd_range out = piece_of(bytes + (int64_t)me * size, 1, to, piece, round);
-            pbd_range in = piece_of(bytes + me, size, from, piece, round);
-            MPI_Request requests[2];
-            MPI_Irecv((char *)receive + in.begin, (int)(in.end - in.begin), MPI_BYTE, from, 0,
-                      pbd_workers_comm(), &requests[0]);
-            MPI_Isend((const char *)send + out.begin, (int)(out.end - out.begin), MPI_BYTE, to, 0,
-                      pbd_workers_comm(), &requests[1]);
-            pbd_await_all(2, requests);
+    return at->blocks.counts[member] * at->size;
+}
+
+static cursor own_block(const pbd_team *team, pbd_blocks blocks, size_t size)
+{
+    cursor at = {blocks, (int64_t)size, .members = team->size, .member = team->member};
+    for (int member = 0; member < at.members; member++) {
+        at.start += member < at.member ? block_bytes(&at, member) : 0;
+        at.total += block_bytes(&at, member);
+    }
+    return at;
+}
+
+static void go_up(cursor *at)
+{
+    at->start += block_bytes(at, at->member);
+    if (++at->member == at->members)
+        at->start = at->member = 0;
+}
+
+static void go_down(cursor *at)
+{
+    if (at->member == 0)
+        at->member = at->members, at->start = at->total;
+    at->start -= block_bytes(at, --at->member);
+}
+
+typedef struct {
+    char *bytes;
+    int64_t size;
+} piece;
+
+static piece piece_of(const cursor *at, int64_t round)
+{
+    int64_t bytes = block_bytes(at, at->member), begin = pbd_share(bytes, at->rounds, round);
+    return (piece){bytes ? (char *)at->blocks.things + at->start + begin : NULL,
+                   pbd_share(bytes, at->rounds, round + 1) - begin};
+}
+
+static void run_round(cursor out, cursor in, int64_t round)
+{
+    MPI_Request requests[PBD_MOST_POSTED];
+    int posted = 0;
+    piece sent = piece_of(&out, round), received = piece_of(&in, round);
+    if (sent.size > 0)
+        memcpy(received.bytes, sent.bytes, (size_t)sent.size);
+    for (int shift = 1; shift < out.members; shift++) {
+        go_up(&out);
+        go_down(&in);
+        sent = piece_of(&out, round), received = piece_of(&in, round);
+        requests[posted++] = pbd_post(false, in.member, received.bytes, received.size);
+        requests[posted++] = pbd_post(true, out.member, sent.bytes, sent.size);
+        if (posted == PBD_MOST_POSTED || shift + 1 == out.members) {
+            pbd_await_all(posted, requests);
+            posted = 0;
         }
     }
-    return true;
+}
+
+bool pbd_team_deal(pbd_team *team, pbd_blocks leaving, pbd_blocks arriving, size_t size,
+                   pbd_error *err)
+{
+    cursor out = own_block(team, leaving, size), in = own_block(team, arriving, size);
+    int64_t rounds = pbd_ceil_div(pbd_max(out.total, in.total), BETWEEN_MEETINGS);
+    bool ok = pbd_team_most(team, &rounds, err);
+    out.rounds = in.rounds = rounds;
+    for (int64_t round = 0; ok && round < rounds; round++) {
+        run_round(out, in, round);
+        ok = round + 1 == rounds || pbd_team_agree(team, err);
+    }
+    return ok;
 }

@@ -1,6 +1,7 @@
 #include "cluster/fetch.h"
 
 #include "base/arithmetic.h"
+#include "cluster/cluster.h"
 #include "cluster/relay.h"
 #include "cluster/routes.h"
 

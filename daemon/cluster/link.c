@@ -1,5 +1,6 @@
 #include "cluster/link.h"
 
+#include "base/arithmetic.h"
 #include "cluster/cluster.h"
 #include "cluster/world.h"
 
@@ -70,6 +71,14 @@ void pbd_link_send(int first, int ranks, const ProtobufCMessage *message)
     for (int rank = first; rank < first + ranks; rank++)
         pbd_bell_ring(rank);
     sent(copy);
+}
+
+void pbd_link_hand_down(const Pbd__Order *order)
+{
+    int first = pbd_first_child(pbd_cluster_rank());
+    int children = (int)pbd_min(PBD_FAN_OUT, (int)order->workers + 1 - first);
+    if (children > 0)
+        pbd_link_send(first, children, &order->base);
 }
 
 void pbd_link_send_payload(int rank, const void *bytes, size_t size, pbd_link_done *done,

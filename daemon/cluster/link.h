@@ -12,6 +12,9 @@ typedef void pbd_link_done(void *context);
 /* To `count` ranks, from `first` on. The message is copied. */
 void pbd_link_send(int first, int count, const ProtobufCMessage *message);
 
+/* To those children of this rank that the order is for. */
+void pbd_link_hand_down(const Pbd__Order *order);
+
 /* A payload may be shorter than the room that awaits it. */
 void pbd_link_send_payload(int rank, const void *bytes, size_t size, pbd_link_done *done,
                            void *context);

@@ -34,39 +34,72 @@ static pbd_range piece_of(const exchange *x, int wisher, int owner, int64_t roun
     return (pbd_range){begin, pbd_min(begin + length, all.end)};
 }
 
-static MPI_Request post(bool send, void *bytes, int64_t size, int peer)
+/* The pieces that are on their way. Those of this part that are not contiguous pass through `packed`.
+ * Members may end a batch at different shifts: the lowest shift that is unfinished anywhere has been
+ * posted by both its ends, so nobody waits for ever. */
+typedef struct {
+    int count;
+    int64_t bytes; /* of `packed` that are in use */
+    MPI_Request requests[PBD_MOST_POSTED];
+    struct {
+        const pbd_region *region;
+        pbd_range piece;
+        char *packed; /* NULL unless it is to be stored from there */
+    } served[PBD_MOST_POSTED / 2];
+} batch;
+
+static void finish(const exchange *x, batch *posted)
 {
-    MPI_Request request = MPI_REQUEST_NULL;
-    if (size > 0 && send)
-        MPI_Isend(bytes, (int)size, MPI_BYTE, peer, 0, pbd_workers_comm(), &request);
-    else if (size > 0)
-        MPI_Irecv(bytes, (int)size, MPI_BYTE, peer, 0, pbd_workers_comm(), &request);
-    return request;
+    pbd_await_all(2 * posted->count, posted->requests);
+    for (int i = 0; i < posted->count; i++)
+        if (posted->served[i].packed)
+            pbd_part_copy(x->part, PBD_STORE, posted->served[i].region, posted->served[i].piece,
+                          posted->served[i].packed);
+    posted->count = 0;
+    posted->bytes = 0;
+}
+
+static char *in_buffer(const exchange *x, pbd_range piece)
+{
+    return piece.end > piece.begin ? x->buffer + piece.begin * x->element_size : NULL;
 }
 
 /* Serves one piece of `wisher`'s region from this part, while `owner` serves one of this member's.
  */
-static void swap_pieces(const exchange *x, int wisher, int owner, int64_t round)
+static void swap_pieces(const exchange *x, batch *posted, int wisher, int owner, int64_t round)
 {
     static char packed[PIECE];
     const pbd_region *region = &x->wishes[wisher].region;
     pbd_range theirs = piece_of(x, wisher, x->me, round), mine = piece_of(x, x->me, owner, round);
-    char *loose = mine.end > mine.begin ? x->buffer + mine.begin * x->element_size : NULL;
-    if (wisher == x->me) {
-        pbd_part_copy(x->part, x->direction, region, mine, loose);
+    int64_t bytes = (theirs.end - theirs.begin) * x->element_size;
+    if (bytes == 0 && mine.begin == mine.end)
         return;
-    }
     bool fetch = x->direction == PBD_FETCH;
-    void *held = theirs.end > theirs.begin ? pbd_part_in_place(x->part, region, theirs) : NULL;
-    if (!held && fetch)
-        pbd_part_copy(x->part, PBD_FETCH, region, theirs, packed);
-    MPI_Request requests[] = {
-        post(!fetch, loose, (mine.end - mine.begin) * x->element_size, owner),
-        post(fetch, held ? held : packed, (theirs.end - theirs.begin) * x->element_size, wisher),
-    };
-    pbd_await_all(2, requests);
-    if (!held && !fetch)
-        pbd_part_copy(x->part, PBD_STORE, region, theirs, packed);
+    char *held = bytes > 0 ? pbd_part_in_place(x->part, region, theirs) : NULL;
+    if (2 * posted->count == PBD_MOST_POSTED || (!held && posted->bytes + bytes > PIECE))
+        finish(x, posted);
+    char *staged = held ? NULL : packed + posted->bytes;
+    posted->bytes += held ? 0 : bytes;
+    if (staged && fetch)
+        pbd_part_copy(x->part, PBD_FETCH, region, theirs, staged);
+    MPI_Request *requests = &posted->requests[2L * posted->count];
+    requests[0] =
+        pbd_post(!fetch, owner, in_buffer(x, mine), (mine.end - mine.begin) * x->element_size);
+    requests[1] = pbd_post(fetch, wisher, held ? held : staged, bytes);
+    posted->served[posted->count].region = region;
+    posted->served[posted->count].piece = theirs;
+    posted->served[posted->count++].packed = fetch ? NULL : staged;
+}
+
+static void run_round(const exchange *x, int size, int64_t round)
+{
+    batch posted;
+    posted.bytes = posted.count = 0;
+    pbd_range own = piece_of(x, x->me, x->me, round);
+    pbd_part_copy(x->part, x->direction, &x->wishes[x->me].region, own, in_buffer(x, own));
+    for (int shift = 1; shift < size; shift++)
+        swap_pieces(x, &posted, (x->me + shift) % size, (x->me + size - shift) % size, round);
+    finish(x, &posted);
 }
 
 static wish make_wish(const pbd_part *part, pbd_region region)
@@ -82,13 +115,12 @@ static wish make_wish(const pbd_part *part, pbd_region region)
 
 static bool exchange_in_pairs(pbd_team *team, const exchange *x, pbd_error *err)
 {
-    int size = team->size, me = team->member;
+    int size = team->size;
     int64_t rounds = 0, between_meetings = pbd_max(1, BETWEEN_MEETINGS / PIECE / size);
     for (int member = 0; member < size; member++)
         rounds = pbd_max(rounds, x->wishes[member].rounds);
     for (int64_t round = 0; round < rounds; round++) {
-        for (int shift = 0; shift < size; shift++)
-            swap_pieces(x, (me + shift) % size, (me + size - shift) % size, round);
+        run_round(x, size, round);
         if ((round + 1) % between_meetings == 0 && !pbd_team_agree(team, err))
             return false;
     }

@@ -38,14 +38,6 @@ void pbd_receive(int member, void *bytes, int64_t size)
     convey(false, member, bytes, size);
 }
 
-void *pbd_for_each_member(size_t size)
-{
-    void *list = calloc((size_t)pbd_cluster_workers(), size);
-    if (!list)
-        abort();
-    return list;
-}
-
 typedef struct {
     const pbd_relay *relay;
     int me;

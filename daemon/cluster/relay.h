@@ -20,7 +20,3 @@ void pbd_relay_run(const pbd_relay *relay);
  * receiver's leave first, which over TCP would take a round trip. */
 void pbd_send(int member, const void *bytes, int64_t size);
 void pbd_receive(int member, void *bytes, int64_t size);
-
-/* A number for each member. The ranks could not stay in step without it, so it aborts on failure.
- */
-void *pbd_for_each_member(size_t size);

@@ -12,9 +12,10 @@
 
 #include <stdlib.h>
 
-/* Open MPI gathers from one member after another. Up to this many bytes from each, a binomial tree
- * is known to be quicker without any model, if there are more than a few of them. */
-enum { SMALL_BLOCK = 4 * PBD_KIB, FEW_OWNERS = 4 };
+/* Open MPI gathers from one member after another, and to all it may pass each block round a ring.
+ * Among more than a few members, a binomial tree is known to be quicker without any model if the
+ * blocks are small, or if most of the ring would only pass them on. */
+enum { SMALL_BLOCK = 4 * PBD_KIB, FEW = 4 };
 
 enum { REMEMBERED = 251 };
 
@@ -119,14 +120,20 @@ static bool beats_mpi(const choice *made, double seconds)
     return true;
 }
 
+static bool needs_no_model(pbd_errand errand)
+{
+    int workers = pbd_cluster_workers();
+    return (errand.owners > FEW && errand.bytes / errand.owners <= SMALL_BLOCK) ||
+           (errand.to_all && errand.owners > 1 && workers > FEW && 2 * errand.owners <= workers);
+}
+
 static void choose(choice *made, pbd_errand errand)
 {
     forget(made);
     made->errand = errand;
     if (own_model && !beats_mpi(made, plant_trees(made)))
         forget(made);
-    else if (!own_model && !errand.to_all && errand.owners > FEW_OWNERS &&
-             errand.bytes / errand.owners <= SMALL_BLOCK)
+    else if (!own_model && needs_no_model(errand))
         plant_trees(made);
     made->errand = errand;
 }

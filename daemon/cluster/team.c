@@ -4,13 +4,16 @@
 #include "cluster/world.h"
 
 #include <string.h>
+#include <math.h>
 
 /* Every wait among the members is a meeting, at which each says why it came. A member whose step is
  * used up comes too, so nobody is left waiting for one that has paused. */
 typedef enum { PAUSING, ARRIVED, FAILING } reason;
 
 /* What is said at a meeting; all hear the greatest of each. */
-enum { FIRST_FAILED, ANY_PAUSING, ANY_LATE, MOST_LEFT, TOPICS };
+enum { FIRST_FAILED, ANY_PAUSING, ANY_LATE, MOST_LEFT, MOST, TOPICS };
+
+const pbd_error pbd_cancellation = {PBD_CANCELLED, "the job was cancelled"};
 
 int pbd_team_size(const pbd_team *team)
 {
@@ -43,18 +46,20 @@ static void meet(pbd_team *team, reason why, double news[TOPICS], const pbd_erro
                   pbd_workers_comm());
 }
 
-static bool attend(pbd_team *team, reason why, bool last, pbd_error *err)
+static bool attend(pbd_team *team, reason why, bool last, int64_t *most, pbd_error *err)
 {
     while (!team->failed) {
-        double news[TOPICS];
+        double news[TOPICS] = {[MOST] = most ? (double)*most : -INFINITY};
         meet(team, why, news, err);
         if (team->failed)
             break;
         bool pause = news[ANY_PAUSING] > 0 || (news[ANY_LATE] > 0 && !last);
         if (pause && !team->pause(team) && !team->committed) {
             team->failed = true;
-            pbd_error_set(&team->cause, PBD_CANCELLED, "the job was cancelled");
+            team->cause = pbd_cancellation;
         } else if (why == PAUSING || news[ANY_PAUSING] == 0) {
+            if (most)
+                *most = (int64_t)news[MOST];
             return true;
         }
     }
@@ -65,12 +70,12 @@ static bool attend(pbd_team *team, reason why, bool last, pbd_error *err)
 bool pbd_team_continue(pbd_team *team, double done, pbd_error *err)
 {
     team->done = done;
-    return (!team->failed && pbd_now() < team->deadline) || attend(team, PAUSING, false, err);
+    return (!team->failed && pbd_now() < team->deadline) || attend(team, PAUSING, false, NULL, err);
 }
 
 bool pbd_team_agree(pbd_team *team, pbd_error *err)
 {
-    return attend(team, ARRIVED, false, err);
+    return attend(team, ARRIVED, false, NULL, err);
 }
 
 bool pbd_team_commit(pbd_team *team, pbd_error *err)
@@ -81,7 +86,21 @@ bool pbd_team_commit(pbd_team *team, pbd_error *err)
 bool pbd_team_finish(pbd_team *team, bool ok, pbd_error *err)
 {
     team->done = 1;
-    return attend(team, ok ? ARRIVED : FAILING, true, err);
+    return attend(team, ok ? ARRIVED : FAILING, true, NULL, err);
+}
+
+bool pbd_team_most(pbd_team *team, int64_t *value, pbd_error *err)
+{
+    return attend(team, ARRIVED, false, value, err);
+}
+
+bool pbd_team_sum(pbd_team *team, int64_t *values, int count, pbd_error *err)
+{
+    if (!pbd_team_agree(team, err))
+        return false;
+    if (team->size > 1)
+        MPI_Allreduce(MPI_IN_PLACE, values, count, MPI_INT64_T, MPI_SUM, pbd_workers_comm());
+    return true;
 }
 
 bool pbd_team_allgather(pbd_team *team, const void *mine, void *all, size_t size, pbd_error *err)

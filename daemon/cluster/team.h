@@ -20,6 +20,9 @@ typedef struct pbd_team {
     pbd_error cause;
 } pbd_team;
 
+/* The error of a job that was cancelled. */
+extern const pbd_error pbd_cancellation;
+
 int pbd_team_size(const pbd_team *team);
 int pbd_team_member(const pbd_team *team); /* this worker, from 0 */
 
@@ -36,13 +39,31 @@ bool pbd_team_agree(pbd_team *team, pbd_error *err);
  * and no member may fail. */
 bool pbd_team_commit(pbd_team *team, pbd_error *err);
 
-/* Collective: `all` receives `size` bytes from each member, in order. For small amounts. */
+/* Collective: `value`, which is at most 2^53, becomes the greatest of all members'. It costs no more
+ * than agreeing. */
+bool pbd_team_most(pbd_team *team, int64_t *value, pbd_error *err);
+
+/* Collective: each of `values` becomes its sum over all members. */
+bool pbd_team_sum(pbd_team *team, int64_t *values, int count, pbd_error *err);
+
+/* Collective: `all` receives `size` bytes from each member, in order. Its cost grows with the team,
+ * so it is for a few words that cannot be combined by one of the above. */
 bool pbd_team_allgather(pbd_team *team, const void *mine, void *all, size_t size, pbd_error *err);
 
-/* Collective: member i sends member j `bytes[i * size + j]` bytes, in bounded pieces and steps. In
- * both buffers the blocks lie end to end, by member. */
-bool pbd_team_exchange(pbd_team *team, const int64_t *bytes, const void *send, void *receive,
-                       pbd_error *err);
+/* Collective: this member has `leaving[m]` things for member m, and learns that `arriving[m]` will
+ * come from it. */
+bool pbd_team_announce(pbd_team *team, const int64_t *leaving, int64_t *arriving, pbd_error *err);
+
+/* Blocks of things that lie end to end, one for each member. */
+typedef struct {
+    void *things;
+    const int64_t *counts;
+} pbd_blocks;
+
+/* Collective: moves things of `size` bytes as announced, in bounded pieces and steps. An empty block
+ * costs no message. */
+bool pbd_team_deal(pbd_team *team, pbd_blocks leaving, pbd_blocks arriving, size_t size,
+                   pbd_error *err);
 
 /* Collective: moves elements between a dataset, wherever they lie, and each member's buffer. Each
  * member names its own region, which may be empty; regions that are stored must not overlap. Any

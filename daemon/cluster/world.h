@@ -2,9 +2,17 @@
 #pragma once
 
 #include <mpi.h>
+#include <stdbool.h>
+#include <stdint.h>
 
 /* Orders, reports and payloads use MPI_COMM_WORLD; teams use the workers' own communicator. */
 MPI_Comm pbd_workers_comm(void);
 
 /* Waits among workers, which are all awake: spins briefly, then leaves the core to others. */
 void pbd_await_all(int count, MPI_Request *requests);
+
+/* Begins a message to or from a member, unless it is empty. It has fewer than 2 GiB. */
+MPI_Request pbd_post(bool send, int member, void *bytes, int64_t length);
+
+/* Messages that a member leaves unfinished at a time. */
+enum { PBD_MOST_POSTED = 64 };

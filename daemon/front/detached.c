@@ -321,9 +321,8 @@ bool pbd_detached_submit(pbd_call *call, pbd_job *job, pbd_error *err)
 
 bool pbd_detached_withdraw(uint64_t id, pbd_error *err)
 {
-    static const pbd_error cancelled = {PBD_CANCELLED, "the job was cancelled"};
     detached *self = pbd_index_find(&by_id, id);
-    make_record(self, NULL, &cancelled);
+    make_record(self, NULL, &pbd_cancellation);
     return commit_failure(self, err);
 }
 

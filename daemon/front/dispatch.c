@@ -22,7 +22,10 @@ static int awaited;
 static struct {
     int awaited;
     bool silent;
+    uint64_t last_direct, last_handed_down; /* numbers of orders */
+    Pbd__Order__Precedent precedent;
 } * workers;
+static Pbd__Order__Precedent **precedents;
 static bool all_near;
 static double last_news;
 static int timer;
@@ -106,8 +109,8 @@ static void plan_sleep(uv_prepare_t *handle)
 void pbd_dispatch_open(void)
 {
     uv_loop_t *loop = uv_default_loop();
-    if (!(workers = calloc((size_t)pbd_cluster_workers(), sizeof *workers)))
-        abort();
+    workers = pbd_for_each_member(sizeof *workers);
+    precedents = pbd_for_each_member(sizeof(void *));
     all_near = true;
     for (int rank = 1; rank <= pbd_cluster_workers(); rank++)
         all_near &= pbd_cluster_about(rank)->near;
@@ -145,13 +148,48 @@ void pbd_ticket_close(pbd_ticket *ticket)
     pbd_index_take(&tickets, ticket->number);
 }
 
+static void put_after(Pbd__Order *order, int worker, uint64_t number)
+{
+    Pbd__Order__Precedent *precedent = &workers[worker].precedent;
+    pbd__order__precedent__init(precedent);
+    precedent->worker = (uint32_t)worker;
+    precedent->number = number;
+    order->precedents[order->n_precedents++] = precedent;
+}
+
+static void send_direct(Pbd__Order *order, int worker)
+{
+    put_after(order, worker, workers[worker].last_handed_down);
+    workers[worker].last_direct = order->number;
+    pbd_link_send(worker + 1, 1, &order->base);
+}
+
+/* The front end's own children get all orders by one way. */
+static void hand_down(Pbd__Order *order, int count)
+{
+    order->workers = (uint32_t)count;
+    for (int worker = PBD_FAN_OUT; worker < count; worker++) {
+        if (workers[worker].awaited > 0)
+            put_after(order, worker, workers[worker].last_direct);
+        workers[worker].last_handed_down = order->number;
+    }
+    pbd_link_hand_down(order);
+}
+
 void pbd_dispatch(int first, int count, const Pbd__Order *order, int reports)
 {
+    static uint64_t last_number;
+    Pbd__Order numbered = *order;
+    numbered.number = ++last_number;
+    numbered.precedents = precedents;
+    if (first > 0)
+        send_direct(&numbered, first);
+    else
+        hand_down(&numbered, count);
     awaited += reports;
     for (int worker = first; worker < first + reports; worker++)
         workers[worker].awaited++;
     last_news = pbd_now();
-    pbd_link_send(first + 1, count, &order->base);
 }
 
 bool pbd_dispatch_idle(void)

@@ -18,7 +18,8 @@ typedef struct pbd_ticket {
 bool pbd_ticket_open(pbd_ticket *ticket, pbd_error *err);
 void pbd_ticket_close(pbd_ticket *ticket);
 
-/* To `count` workers from worker `first` on, the first `reports` of whom will report. */
+/* To the first `count` workers; or to the one worker `first`, who must then report. The first
+ * `reports` of those addressed will report. */
 void pbd_dispatch(int first, int count, const Pbd__Order *order, int reports);
 
 /* No report is awaited. */

@@ -180,8 +180,6 @@ static void run_next(void)
     pbd_job_step(job);
 }
 
-static const pbd_error cancellation = {PBD_CANCELLED, "the job was cancelled"};
-
 /* Sparse data is not planned, so a job may learn only while it runs that others must give way. */
 static bool retries_with_more_room(pbd_job *job, const Pbd__Report *report)
 {
@@ -198,7 +196,7 @@ static bool runs_again(pbd_job *job, const Pbd__Report *report)
 
 static void conclude(pbd_job *job, const Pbd__Report *report)
 {
-    pbd_error failure = cancellation;
+    pbd_error failure = pbd_cancellation;
     if (runs_again(job, report)) {
         count_running(job, -1);
         if (pbd_job_rewind(job, report, &failure)) {
@@ -259,7 +257,7 @@ static void cancel(pbd_job *job)
     job->cancelled = true;
     if (job->state == PBD_QUEUED) {
         TAILQ_REMOVE(&queued, job, turn);
-        end(job, NULL, &cancellation);
+        end(job, NULL, &pbd_cancellation);
     }
 }
 

@@ -11,7 +11,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_SECONDS = 366 * 24 * 3600, LONGEST_FILE = 64 * PBD_KIB };
+enum { MOST_SECONDS = 366 * 24 * 3600, LONGEST_STEP_MS = 10000, LONGEST_FILE = 64 * PBD_KIB };
 
 /* Each checks a value and stores it in its field. `base` is where relative paths start. */
 typedef bool reader(cJSON *value, const char *base, void *field, pbd_error *err);
@@ -37,6 +37,12 @@ static bool read_seconds(cJSON *value, const char *base, void *field, pbd_error 
 {
     (void)base;
     return read_whole(value, 1, MOST_SECONDS, field, err);
+}
+
+static bool read_step(cJSON *value, const char *base, void *field, pbd_error *err)
+{
+    (void)base;
+    return read_whole(value, 1, LONGEST_STEP_MS, field, err);
 }
 
 static bool read_size(cJSON *value, const char *base, void *field, pbd_error *err)
@@ -96,6 +102,7 @@ static const struct {
     {"metrics", read_text, offsetof(pbd_settings, metrics)},
     {"plugin_dir", read_path, offsetof(pbd_settings, plugin_dir)},
     {"data_dirs", read_paths, offsetof(pbd_settings, data_dirs)},
+    {"step_milliseconds", read_step, offsetof(pbd_settings, step_milliseconds)},
     {"hang_seconds", read_seconds, offsetof(pbd_settings, hang_seconds)},
     {"drain_seconds", read_seconds, offsetof(pbd_settings, drain_seconds)},
     {"result_seconds", read_seconds, offsetof(pbd_settings, result_seconds)},

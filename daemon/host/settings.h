@@ -21,11 +21,13 @@ typedef struct {
     const char *plugin_dir;
     const cJSON *data_dirs; /* an array of paths without links */
     int64_t hang_seconds, drain_seconds, result_seconds;
+    int64_t step_milliseconds;
 } pbd_settings;
 
 #define PBD_DEFAULT_SETTINGS                                                                       \
     {                                                                                              \
-        .hang_seconds = 30, .drain_seconds = 10, .result_seconds = 24 * 3600                       \
+        .hang_seconds = 30, .drain_seconds = 10, .result_seconds = 24 * 3600,                      \
+        .step_milliseconds = 25                                                                    \
     }
 
 /* Each adds to the settings, and overrides what is there. Relative paths start

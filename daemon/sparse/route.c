@@ -6,22 +6,21 @@
 
 bool pbd_route_groups(pbd_team *team, pbd_entries *entries, const int64_t *sizes, pbd_error *err)
 {
-    int members = pbd_team_size(team), me = pbd_team_member(team);
+    int members = pbd_team_size(team);
     if (members == 1)
         return true;
-    int64_t *all = pbd_new((int64_t)members * members, sizeof *all, err), arriving = 0;
+    int64_t *coming = pbd_new(members, sizeof *coming, err), arriving = 0;
     pbd_entries arrived = {0};
-    bool ok = all && pbd_team_allgather(team, sizes, all, (size_t)members * sizeof *sizes, err);
-    for (int pair = 0; ok && pair < members * members; pair++) {
-        arriving += pair % members == me ? all[pair] : 0;
-        all[pair] *= (int64_t)sizeof(pbd_entry);
-    }
+    bool ok = coming && pbd_team_announce(team, sizes, coming, err);
+    for (int member = 0; ok && member < members; member++)
+        arriving += coming[member];
     ok = ok && pbd_entries_reserve(&arrived, arriving, err) &&
-         pbd_team_exchange(team, all, entries->at, arrived.at, err);
+         pbd_team_deal(team, (pbd_blocks){entries->at, sizes}, (pbd_blocks){arrived.at, coming},
+                       sizeof(pbd_entry), err);
     arrived.count = ok ? arriving : 0;
     pbd_entries_free(entries);
     *entries = arrived;
-    free(all);
+    free(coming);
     return ok;
 }
 
@@ -125,26 +124,21 @@ bool pbd_sparsify(pbd_team *team, const pbd_part *part, pbd_vector *vector, pbd_
 bool pbd_select_keys(pbd_team *team, const pbd_entries *sorted, int64_t repeated, int64_t repeats,
                      int64_t *ranks, int64_t count, pbd_error *err)
 {
-    int members = pbd_team_size(team);
-    int64_t *found = pbd_new(count * (members + 2), sizeof *found, err);
+    int64_t *found = pbd_new(2 * count, sizeof *found, err);
     if (!found)
         return false;
-    int64_t *mine = found + count, *all = mine + count;
+    int64_t *below = found + count;
     bool ok = true;
     for (int64_t r = 0; r < count; r++)
         found[r] = INT64_MIN;
     for (uint64_t bit = (uint64_t)1 << 63; ok && bit; bit >>= 1) {
         for (int64_t r = 0; r < count; r++) {
             int64_t last = (int64_t)((uint64_t)found[r] + bit - 1);
-            mine[r] = pbd_entries_rank(sorted, last) + (repeated <= last ? repeats : 0);
+            below[r] = pbd_entries_rank(sorted, last) + (repeated <= last ? repeats : 0);
         }
-        ok = pbd_team_allgather(team, mine, all, (size_t)count * sizeof *mine, err);
-        for (int64_t r = 0; r < count; r++) {
-            int64_t below = 0;
-            for (int member = 0; member < members; member++)
-                below += all[member * count + r];
-            found[r] = (int64_t)((uint64_t)found[r] + (below < ranks[r] ? bit : 0));
-        }
+        ok = pbd_team_sum(team, below, (int)count, err);
+        for (int64_t r = 0; r < count; r++)
+            found[r] = (int64_t)((uint64_t)found[r] + (below[r] < ranks[r] ? bit : 0));
     }
     memcpy(ranks, found, (size_t)count * sizeof *ranks);
     free(found);

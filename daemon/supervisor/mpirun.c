@@ -94,6 +94,8 @@ static void become_mpirun(const pbd_path *home, const pbd_settings *settings, co
         "none", NULL);
     prefer("odls_base_sigkill_timeout", "0");
     prefer("mpi_yield_when_idle", "1");
+    /* A meeting then takes half the hops of a reduce and a broadcast. */
+    prefer("coll_libnbc_iallreduce_algorithm", "recursive_doubling");
     prefer("btl_vader_single_copy_mechanism", "none");
     /* Eight times the defaults: ranks that share a core take turns after every few fragments. */
     prefer("btl_vader_max_send_size", "262144");

@@ -8,12 +8,13 @@
 
 #include <malloc.h>
 #include <poll.h>
+#include <stdlib.h>
 
 static const double spin = 50e-6;       /* before sleeping, in case another order follows */
 static const double reminders = 25e-6;  /* often enough to keep the front end awake */
 static const double keep_buffers = 2.0; /* idle time after which freed memory goes back */
 
-/* Lets unfinished operations work. Those with a near front end need it awake. */
+/* Lets unfinished operations work. They need the ranks at their other ends awake. */
 static void flush(void)
 {
     for (double start = pbd_now(), reminded = start; pbd_link_busy();) {
@@ -32,16 +33,16 @@ static void flush(void)
 
 static void sleep_on_bell(double waited)
 {
-    bool near = pbd_cluster_about(pbd_cluster_rank())->near;
-    struct timespec limit = pbd_timespec(near ? keep_buffers : pbd_poll_pause(waited));
+    bool rung = pbd_cluster_about(pbd_cluster_rank())->rung;
+    struct timespec limit = pbd_timespec(rung ? keep_buffers : pbd_poll_pause(waited));
     struct pollfd bell = {.fd = pbd_bell(), .events = POLLIN};
     if (ppoll(&bell, 1, &limit, NULL) > 0)
         pbd_bell_silence();
 }
 
-Pbd__Order *pbd_order_next(void)
+static Pbd__Order *receive(void)
 {
-    bool near = pbd_cluster_about(pbd_cluster_rank())->near, trimmed = false;
+    bool rung = pbd_cluster_about(pbd_cluster_rank())->rung, trimmed = false;
     double start = pbd_now(), woken = start;
     for (int polls = 0;; polls++) {
         Pbd__Order *order = pbd_link_poll(&pbd__order__descriptor);
@@ -51,7 +52,7 @@ Pbd__Order *pbd_order_next(void)
         if (pbd_link_busy()) {
             flush();
             polls = 0;
-        } else if (polls >= PBD_POLLS_BEFORE_SLEEP && (!near || now - woken > spin)) {
+        } else if (polls >= PBD_POLLS_BEFORE_SLEEP && (!rung || now - woken > spin)) {
             if (!trimmed && now - start >= keep_buffers) {
                 pbd_buffers_trim();
                 malloc_trim(0);
@@ -62,6 +63,48 @@ Pbd__Order *pbd_order_next(void)
             polls = 0;
         }
     }
+}
+
+/* Orders that have arrived and are not yet obeyed, by their numbers. */
+typedef struct held {
+    Pbd__Order *order;
+    struct held *next;
+} held;
+
+static void hold(held **place, Pbd__Order *order)
+{
+    while (*place && (*place)->order->number < order->number)
+        place = &(*place)->next;
+    held *made = malloc(sizeof *made);
+    if (!made)
+        abort();
+    *made = (held){order, *place};
+    *place = made;
+}
+
+static bool is_due(const Pbd__Order *order, uint64_t last_obeyed)
+{
+    for (size_t i = 0; i < order->n_precedents; i++)
+        if ((int)order->precedents[i]->worker == pbd_cluster_rank() - 1)
+            return order->precedents[i]->number <= last_obeyed;
+    return true;
+}
+
+Pbd__Order *pbd_order_next(void)
+{
+    static held *first;
+    static uint64_t last_obeyed;
+    while (!first || !is_due(first->order, last_obeyed)) {
+        Pbd__Order *order = receive();
+        pbd_link_hand_down(order);
+        flush();
+        hold(&first, order);
+    }
+    held due = *first;
+    free(first);
+    first = due.next;
+    last_obeyed = due.order->number;
+    return due.order;
 }
 
 void pbd_order_report(Pbd__Report *report, const pbd_error *failure)

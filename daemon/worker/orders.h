@@ -4,7 +4,8 @@
 #include "base/error.h"
 #include "orders.pb-c.h"
 
-/* Sleeps until the next order comes. Free it with pbd_message_free. */
+/* Sleeps until the next order comes, and hands it down to the workers below this one. Free it with
+ * pbd_message_free. */
 Pbd__Order *pbd_order_next(void);
 
 /* `failure` is NULL for success. */

@@ -16,8 +16,6 @@
 
 #include <stdlib.h>
 
-static const double step_seconds = 25e-3;
-
 typedef struct {
     uint64_t ticket;
     Pbd__Order *order;
@@ -258,7 +256,7 @@ static bool proceed(pbd_error *err)
 static void step(job *self)
 {
     current = self;
-    self->team.deadline = pbd_now() + step_seconds;
+    self->team.deadline = pbd_now() + 1e-3 * (double)pbd_job_settings->step_milliseconds;
     pbd_proceed_through(proceed);
     bool unfinished = pbd_coroutine_resume(self->coroutine);
     pbd_proceed_through(NULL);

@@ -1,0 +1,83 @@
+"""Many workers: orders go down a tree, and no rank's traffic grows faster than it must."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from scipy.spatial.distance import pdist
+
+import pbdclient
+from harness.daemon import Daemon
+from harness.hosts import can_make_hosts
+from harness.traffic import KINDS, CountedCluster, Jobs
+
+SHARE = 8192
+# A client's chunks pass through the front end when the workers are on other hosts.
+JOBS = [kind for kind in KINDS if kind not in ("put", "get")]
+
+
+@pytest.fixture(scope="module")
+def handled():
+    """handled[workers, share][kind] is the messages and the bytes of each rank."""
+    if not can_make_hosts():
+        pytest.skip("needs network namespaces")
+    counts = {}
+    for workers, shares in [(8, [SHARE]), (16, [SHARE, 4 * SHARE])]:
+        with CountedCluster(workers) as cluster, pbdclient.connect(cluster.start().url) as client:
+            for share in shares:
+                jobs = Jobs(client, workers, share)
+                counts[workers, share] = {
+                    kind: cluster.count(getattr(jobs, kind)()).handled() for kind in JOBS
+                }
+    return counts
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("kind", JOBS)
+def test_the_front_end_handles_no_more_for_more_workers_or_more_data(handled, kind):
+    least_messages, least_bytes = (each[0] for each in handled[8, SHARE][kind])
+    for size in [(16, SHARE), (16, 4 * SHARE)]:
+        messages, sizes = handled[size][kind]
+        assert 0 < messages[0] <= least_messages
+        assert sizes[0] <= 1.1 * least_bytes
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("kind", ["apply_by_row", "eval_with_a_reduction", "sparse_update"])
+def test_twice_the_workers_add_a_hop_to_a_job_that_keeps_its_data_in_place(handled, kind):
+    # The last worker hands no orders down.
+    few, many = (handled[workers, SHARE][kind][0][-1] for workers in (8, 16))
+    assert many <= 1.5 * few
+
+
+@pytest.fixture(scope="module")
+def crowd():
+    """Enough workers that some get their orders from another, and steps that end all the time."""
+    with Daemon() as daemon:
+        daemon.home.mkdir()
+        (daemon.home / "config.json").write_text('{"step_milliseconds": 1}')
+        with pbdclient.connect(daemon.start(11).url) as client:
+            yield client
+
+
+def test_reads_and_updates_keep_their_order_down_the_tree(crowd):
+    x = crowd.put(np.zeros(300_000), "x", scratch=True)
+
+    def update():
+        for _ in range(30):
+            crowd.eval("@x <- @x + 1")
+
+    with ThreadPoolExecutor() as pool:
+        updates = pool.submit(update)
+        while not updates.done():
+            assert np.ptp(x.get()) == 0
+        updates.result()
+    assert set(x.get()) == {30}
+
+
+def test_data_moves_whole_between_many_workers(crowd):
+    x = np.random.default_rng(0).random((1500, 700))
+    assert np.array_equal(crowd.apply(x, "median(x)", axis=0).get(), np.median(x, axis=0))
+    assert np.allclose(crowd.dist(x[:400]).get(), pdist(x[:400]), rtol=1e-12)
+    keys = np.arange(0, x.size, 7)
+    assert np.array_equal(crowd.put(x.ravel(), storage="sorted")[keys], x.ravel()[keys])
