@@ -1,7 +1,7 @@
 /* Replies that describe datasets. */
 #pragma once
 
-#include "front/server.h"
+#include "front/network/server.h"
 
 typedef struct {
     uint64_t handle, serial;

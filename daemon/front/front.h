@@ -1,6 +1,7 @@
-/* Rank 0. A request goes: server (decode) -> handlers (table) -> datasets, transfer or queue
- * (check)
- * -> dispatch (workers) -> reply. All of it runs on libuv's default loop, on one thread. */
+/* Rank 0. All of it runs on libuv's default loop, on one thread.
+ *
+ * A request comes in through network/, and handlers.c gives it to a file here or in queue/, which
+ * orders the workers through dispatch.c. datasets/ knows what they hold, in memory and on disk. */
 #pragma once
 
 #include "host/settings.h"

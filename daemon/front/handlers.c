@@ -2,7 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "front/front.h"
-#include "front/outcomes.h"
+#include "front/queue/outcomes.h"
 
 static pbd_handler *const handlers[] = {
     [PBD__REQUEST__BODY_HELLO] = pbd_handle_hello,

@@ -1,7 +1,7 @@
 /* Which function serves which request. */
 #pragma once
 
-#include "front/server.h"
+#include "front/network/server.h"
 
 /* A handler either answers the call, now or later, or returns false and leaves that to its caller.
  */
@@ -11,9 +11,9 @@ pbd_handler pbd_handle;
 
 /* service.c */
 pbd_handler pbd_handle_hello, pbd_handle_status, pbd_handle_stop, pbd_handle_share;
-/* datasets.c */
+/* listing.c */
 pbd_handler pbd_handle_open, pbd_handle_release, pbd_handle_list, pbd_handle_remove;
-/* access.c */
+/* datasets/access.c */
 pbd_handler pbd_handle_snapshot;
 /* upload.c */
 pbd_handler pbd_handle_create, pbd_handle_commit;
@@ -21,7 +21,7 @@ pbd_handler pbd_handle_create, pbd_handle_commit;
 pbd_handler pbd_handle_write, pbd_handle_read;
 /* model.c */
 pbd_handler pbd_handle_model;
-/* submit.c */
+/* queue/submit.c */
 pbd_handler pbd_handle_run, pbd_handle_wait, pbd_handle_cancel;
-/* roster.c */
+/* queue/roster.c */
 pbd_handler pbd_handle_jobs;

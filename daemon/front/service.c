@@ -2,11 +2,11 @@
 #include "front/service.h"
 #include "base/memory.h"
 #include "cluster/cluster.h"
-#include "front/budget.h"
+#include "front/datasets/budget.h"
 #include "front/front.h"
 #include "front/handlers.h"
-#include "front/listeners.h"
-#include "front/queue.h"
+#include "front/network/listeners.h"
+#include "front/queue/queue.h"
 #include "host/pulse.h"
 
 #include <stdlib.h>

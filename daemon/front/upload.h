@@ -2,7 +2,7 @@
  * neither read nor committed until each of its elements has been written. */
 #pragma once
 
-#include "front/catalogue.h"
+#include "front/datasets/catalogue.h"
 
 /* Notes a write that starts, unless it overlaps an earlier one; and notes its end. */
 bool pbd_upload_begin(struct pbd_upload *upload, pbd_range range, pbd_error *err);

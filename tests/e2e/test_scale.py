@@ -27,7 +27,7 @@ def handled():
             for share in shares:
                 jobs = Jobs(client, workers, share)
                 counts[workers, share] = {
-                    kind: cluster.count(getattr(jobs, kind)()).handled() for kind in JOBS
+                    kind: cluster.count(client, getattr(jobs, kind)()).handled() for kind in JOBS
                 }
     return counts
 

@@ -13,7 +13,7 @@ import numpy as np
 import pbdclient
 from harness.hosts import Cluster
 
-QUIET_SECONDS = 0.02
+QUIET_SECONDS = 0.01
 
 
 @dataclass
@@ -56,8 +56,9 @@ class CountedCluster(Cluster):
             time.sleep(QUIET_SECONDS)
         return np.moveaxis(before, 2, 0)
 
-    def count(self, work):
-        """The traffic of `work()`, without that of releasing its result."""
+    def count(self, client, work):
+        """The traffic of `work()`, without that of releasing handles, which rides on a request."""
+        client.status()
         before = self._sent()
         result = work()
         traffic = Traffic(*(self._sent() - before))

@@ -1,0 +1,103 @@
+#include "front/datasets/catalogue.h"
+
+#include "base/nearest.h"
+#include "front/datasets/ledger.h"
+
+#include <search.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static void *names; /* a search tree of datasets, each of which starts with its name */
+
+static int compare(const void *a, const void *b)
+{
+    return strcmp(a, b);
+}
+
+pbd_dataset *pbd_catalogue_get(const char *name)
+{
+    pbd_dataset **node = tfind(name, &names, compare);
+    return node ? *node : NULL;
+}
+
+bool pbd_catalogue_check(const Pbd__Target *target, pbd_error *err)
+{
+    static const char allowed[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-";
+    const char *name = target->name;
+    if (name[strspn(name, allowed)] || strlen(name) > PBD_LONGEST_NAME || strspn(name, ".-") > 0)
+        return pbd_fail(err, PBD_USAGE,
+                        "\"%.140s\" cannot name a dataset: use up to %d letters, digits, \"_\", "
+                        "\".\" and \"-\", the first not \".\" or \"-\"",
+                        name, PBD_LONGEST_NAME);
+    return target->replace || !pbd_catalogue_get(name) ||
+           pbd_fail(err, PBD_EXISTS, "a dataset named @%s exists: remove it, or ask to replace it",
+                    name);
+}
+
+void pbd_catalogue_set(const char *name, pbd_dataset *dataset)
+{
+    pbd_dataset *former = pbd_catalogue_get(name);
+    if (dataset)
+        snprintf(pbd_dataset_retain(dataset)->name, sizeof dataset->name, "%s", name);
+    if (former) {
+        tdelete(former, &names, compare);
+        former->name[0] = '\0';
+        pbd_dataset_release(former);
+    }
+    /* The name is on disk by now, so the way to be rid of this failure is to start again. */
+    if (dataset && !tsearch(dataset, &names, compare))
+        abort();
+}
+
+static void offer(pbd_dataset *dataset, void *search)
+{
+    pbd_nearest_offer(search, dataset->name);
+}
+
+pbd_dataset *pbd_catalogue_find(const char *name, pbd_error *err)
+{
+    pbd_dataset *dataset = pbd_catalogue_get(name);
+    if (dataset)
+        return dataset;
+    pbd_nearest search = {.typed = name};
+    pbd_catalogue_each(offer, &search);
+    if (pbd_ledger_was_scratch(name))
+        pbd_error_set(err, PBD_NOT_FOUND,
+                      "@%s was a scratch dataset, and was lost when the daemon restarted", name);
+    else if (search.best)
+        pbd_error_set(err, PBD_NOT_FOUND, "no dataset is named @%s: did you mean @%s?", name,
+                      search.best);
+    else
+        pbd_error_set(err, PBD_NOT_FOUND, "no dataset is named @%.140s", name);
+    return NULL;
+}
+
+static void release(void *dataset)
+{
+    pbd_dataset_release(dataset);
+}
+
+void pbd_catalogue_clear(void)
+{
+    tdestroy(names, release);
+    names = NULL;
+}
+
+typedef struct {
+    void (*visit)(pbd_dataset *, void *);
+    void *context;
+} visitor;
+
+static void visit_node(const void *node, VISIT when, void *context)
+{
+    const visitor *walk = context;
+    if (when == postorder || when == leaf)
+        walk->visit(*(pbd_dataset *const *)node, walk->context);
+}
+
+void pbd_catalogue_each(void (*visit)(pbd_dataset *dataset, void *context), void *context)
+{
+    twalk_r(names, visit_node, &(visitor){visit, context});
+}

@@ -1,0 +1,93 @@
+#include "front/datasets/residence.h"
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "front/datasets/budget.h"
+
+static TAILQ_HEAD(, pbd_dataset) resident = TAILQ_HEAD_INITIALIZER(resident);
+static int64_t resident_bytes;
+static double last_read;
+static const double between_chunks = 0.2;
+
+void pbd_residence_leave(pbd_dataset *dataset)
+{
+    if (dataset->yields == 0)
+        return;
+    TAILQ_REMOVE(&resident, dataset, recency);
+    resident_bytes -= dataset->yields;
+    dataset->yields = 0;
+}
+
+void pbd_residence_touch(pbd_dataset *dataset)
+{
+    pbd_residence_leave(dataset);
+    if (!dataset->contents || dataset->bytes + dataset->memo == 0)
+        return;
+    dataset->yields = dataset->bytes + dataset->memo;
+    resident_bytes += dataset->yields;
+    TAILQ_INSERT_TAIL(&resident, dataset, recency);
+}
+
+void pbd_residence_read(pbd_dataset *dataset)
+{
+    last_read = dataset->last_read = pbd_now();
+    pbd_residence_touch(dataset);
+}
+
+bool pbd_residence_has_readers(void)
+{
+    return pbd_now() - last_read < 2 * between_chunks;
+}
+
+static bool is_idle(const pbd_dataset *dataset, bool urgent)
+{
+    return dataset->users == 0 && (urgent || pbd_now() - dataset->last_read > between_chunks);
+}
+
+void pbd_residence_unload(pbd_dataset *dataset)
+{
+    pbd_residence_leave(dataset);
+    pbd_dataset_drop_parts(dataset);
+    pbd_dataset_revert(dataset);
+}
+
+int64_t pbd_residence_bytes(void)
+{
+    return resident_bytes;
+}
+
+static bool unload_idle(int64_t lacking, bool urgent)
+{
+    int64_t before = resident_bytes;
+    for (pbd_dataset *next = TAILQ_FIRST(&resident), *dataset;
+         before - resident_bytes < lacking && (dataset = next);) {
+        next = TAILQ_NEXT(dataset, recency);
+        if (is_idle(dataset, urgent))
+            pbd_residence_unload(dataset);
+    }
+    return resident_bytes < before;
+}
+
+bool pbd_residence_make_room(int64_t bytes, bool urgent)
+{
+    int64_t lacking = bytes - pbd_max(0, pbd_budget_limit() - pbd_budget_used()), idle = 0;
+    for (pbd_dataset *next = TAILQ_FIRST(&resident); next && idle < lacking;
+         next = TAILQ_NEXT(next, recency))
+        idle += is_idle(next, urgent) ? next->yields : 0;
+    if (idle >= lacking)
+        unload_idle(lacking, urgent);
+    return idle >= lacking;
+}
+
+bool pbd_residence_unload_idle(void)
+{
+    return unload_idle(INT64_MAX, true);
+}
+
+int64_t pbd_residence_size(const pbd_dataset *dataset)
+{
+    int64_t bytes = dataset->sparsity.parts ? 0 : pbd_array_bytes(&dataset->array);
+    for (int p = 0; p < dataset->sparsity.parts; p++)
+        bytes += dataset->holdings[p].bytes;
+    return bytes;
+}

@@ -1,0 +1,248 @@
+#include "front/network/connection.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "front/network/operation.h"
+#include "pbd.pb-c.h"
+
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { HANDSHAKE = 8, ID = 4, INBOX = 4 * PBD_KIB, MOST_LETTERS = 256 };
+
+static const char from_req[HANDSHAKE] = "\0SP\0\0\x30\0", from_rep[HANDSHAKE] = "\0SP\0\0\x31\0";
+
+struct pbd_connection {
+    nng_stream *stream;
+    pbd_connection_handlers handlers;
+    pbd_operation receiving, sending;
+    bool local, trusted, shaken, closed;
+    bool is_receiving, is_sending;
+    int letters;         /* received, and not yet answered and sent */
+    pbd_letter *partial; /* its bytes are being received */
+    pbd_letter *leaving; /* its reply is being sent */
+    uint64_t skipping;   /* bytes of a refused message that are still to come */
+    STAILQ_HEAD(, pbd_letter) outbox;
+    uint8_t header[1 + sizeof(uint64_t) + ID];
+    size_t filled;
+    uint8_t inbox[INBOX];
+};
+
+static int all_letters, all_connections;
+
+/* A header is, on a socket file, a byte of 1; then the size of the rest; then the request's id. */
+static size_t header_size(const pbd_connection *self)
+{
+    return self->local + sizeof(uint64_t) + ID;
+}
+
+static void free_letter(pbd_letter *letter)
+{
+    letter->connection->letters--;
+    all_letters--;
+    pbd_buffer_free(letter->bytes);
+    if (letter->reply)
+        nng_msg_free(letter->reply);
+    free(letter);
+}
+
+/* Answers come from anywhere in the front end, so nothing here calls the owner or frees the
+ * connection. A letter that cannot be sent ends as a send that failed. */
+static void send_next(pbd_connection *self)
+{
+    pbd_letter *letter = self->leaving = STAILQ_FIRST(&self->outbox);
+    self->is_sending = letter != NULL;
+    if (!letter)
+        return;
+    STAILQ_REMOVE_HEAD(&self->outbox, link);
+    nng_iov body = {0};
+    if (letter->reply)
+        body = (nng_iov){nng_msg_body(letter->reply), nng_msg_len(letter->reply)};
+    else
+        pbd_operation_forbid(&self->sending);
+    uint64_t size = htobe64(ID + body.iov_len);
+    self->header[0] = 1;
+    memcpy(mempcpy(self->header + self->local, &size, sizeof size), &letter->id, ID);
+    pbd_operation_send_all(&self->sending, self->stream, (nng_iov){self->header, header_size(self)},
+                           body);
+}
+
+/* It is freed later: an operation is always under way, or a letter is out. */
+void pbd_connection_close(pbd_connection *self)
+{
+    if (self->closed)
+        return;
+    self->closed = true;
+    pbd_operation_forbid(&self->receiving);
+    pbd_operation_forbid(&self->sending);
+    nng_stream_close(self->stream);
+    self->handlers.closed(self->handlers.owner);
+}
+
+/* Starts the message whose header is at `next`. Returns how many of the `left` bytes it took. */
+static size_t begin_message(pbd_connection *self, const uint8_t *next, size_t left)
+{
+    uint64_t size;
+    memcpy(&size, next + self->local, sizeof size);
+    size = be64toh(size) - ID;
+    pbd_letter *letter = calloc(1, self->handlers.letter_size);
+    if (!letter || size > (self->trusted ? 4 * (uint64_t)PBD_GIB : INBOX)) {
+        free(letter);
+        pbd_connection_close(self);
+        return left;
+    }
+    *letter = (pbd_letter){.connection = self, .size = size};
+    self->letters++;
+    all_letters++;
+    memcpy(&letter->id, next + header_size(self) - ID, ID);
+    size_t here = (size_t)pbd_min((int64_t)size, (int64_t)(left - header_size(self)));
+    if (size <= PBD__LIMIT__LIMIT_FRAME &&
+        (letter->bytes = pbd_buffer((int64_t)size, &(pbd_error){0})))
+        memcpy(letter->bytes, next + header_size(self), here);
+    else
+        self->skipping = size - here;
+    if (letter->bytes && here < size) {
+        self->partial = letter;
+        self->is_receiving = true;
+        pbd_operation_receive_all(&self->receiving, self->stream,
+                                  (nng_iov){letter->bytes + here, size - here});
+    } else {
+        self->handlers.received(self->handlers.owner, letter);
+    }
+    return header_size(self) + here;
+}
+
+static bool wants_more(const pbd_connection *self)
+{
+    return !self->closed && !self->is_receiving &&
+           self->letters < (self->trusted ? MOST_LETTERS : 1);
+}
+
+/* Returns how many bytes it took; 0 if it needs more. */
+static size_t parse(pbd_connection *self, const uint8_t *next, size_t left)
+{
+    if (self->skipping > 0) {
+        size_t skipped = self->skipping < left ? self->skipping : left;
+        self->skipping -= skipped;
+        return skipped;
+    }
+    if (self->shaken)
+        return left < header_size(self) ? 0 : begin_message(self, next, left);
+    if (left < HANDSHAKE)
+        return 0;
+    self->shaken = true;
+    if (memcmp(next, from_req, HANDSHAKE) != 0)
+        pbd_connection_close(self);
+    return HANDSHAKE;
+}
+
+static void receive_more(pbd_connection *self)
+{
+    static uint8_t nowhere[256 * PBD_KIB];
+    nng_iov room = {self->inbox + self->filled, INBOX - self->filled};
+    if (self->skipping > 0)
+        room = (nng_iov){nowhere, (size_t)pbd_min((int64_t)self->skipping, sizeof nowhere)};
+    self->is_receiving = true;
+    pbd_operation_receive_some(&self->receiving, self->stream, room);
+}
+
+/* Does whatever can be done now. Every event ends here, and so does the connection. */
+static void proceed(pbd_connection *self)
+{
+    size_t used = 0;
+    for (size_t taken = 1; taken > 0 && wants_more(self); used += taken)
+        taken = parse(self, self->inbox + used, self->filled - used);
+    if (used > 0)
+        memmove(self->inbox, self->inbox + used, self->filled -= used);
+    if (wants_more(self))
+        receive_more(self);
+    if (self->closed && !self->is_receiving && !self->is_sending && self->letters == 0) {
+        nng_aio_free(self->receiving.aio);
+        nng_aio_free(self->sending.aio);
+        nng_stream_free(self->stream);
+        all_connections--;
+        free(self);
+    }
+}
+
+static void on_received(void *owner, int failure)
+{
+    pbd_connection *self = owner;
+    pbd_letter *letter = self->partial;
+    self->partial = NULL;
+    if (failure)
+        pbd_connection_close(self);
+    if (letter && self->closed)
+        free_letter(letter);
+    else if (letter)
+        self->handlers.received(self->handlers.owner, letter);
+    else if (!failure && self->skipping > 0)
+        self->skipping -= nng_aio_count(self->receiving.aio);
+    else if (!failure)
+        self->filled += nng_aio_count(self->receiving.aio);
+    self->is_receiving = false;
+    proceed(self);
+}
+
+static void on_sent(void *owner, int failure)
+{
+    pbd_connection *self = owner;
+    if (failure)
+        pbd_connection_close(self);
+    if (self->leaving)
+        free_letter(self->leaving);
+    self->leaving = NULL;
+    send_next(self);
+    proceed(self);
+}
+
+pbd_connection *pbd_connection_open(nng_stream *stream, bool local,
+                                    pbd_connection_handlers handlers)
+{
+    pbd_connection *self = calloc(1, sizeof *self);
+    if (!self || !pbd_operation_init(&self->receiving, on_received, self) ||
+        !pbd_operation_init(&self->sending, on_sent, self)) {
+        if (self)
+            nng_aio_free(self->receiving.aio);
+        free(self);
+        nng_stream_free(stream);
+        return NULL;
+    }
+    all_connections++;
+    self->stream = stream;
+    self->local = local;
+    self->handlers = handlers;
+    STAILQ_INIT(&self->outbox);
+    self->is_sending = self->is_receiving = true;
+    pbd_operation_send_all(&self->sending, stream, (nng_iov){(char *)from_rep, HANDSHAKE},
+                           (nng_iov){0});
+    pbd_operation_receive_some(&self->receiving, stream, (nng_iov){self->inbox, INBOX});
+    return self;
+}
+
+void pbd_connection_trust(pbd_connection *connection)
+{
+    connection->trusted = true;
+}
+
+void pbd_letter_answer(pbd_letter *letter, nng_msg *reply)
+{
+    pbd_connection *self = letter->connection;
+    pbd_buffer_free(letter->bytes);
+    letter->bytes = NULL;
+    letter->reply = reply;
+    STAILQ_INSERT_TAIL(&self->outbox, letter, link);
+    if (!self->is_sending)
+        send_next(self);
+}
+
+int pbd_letters_pending(void)
+{
+    return all_letters;
+}
+
+int pbd_connections_alive(void)
+{
+    return all_connections;
+}

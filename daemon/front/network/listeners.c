@@ -1,0 +1,189 @@
+#include "front/network/listeners.h"
+
+#include "front/network/operation.h"
+#include "host/pulse.h"
+#include "proto/address.h"
+
+#include <arpa/inet.h>
+#include <sodium.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { RETRY_MS = 100 };
+
+typedef struct {
+    nng_stream_listener *listener;
+    pbd_operation accepting;
+    bool resting;
+} door;
+
+static door home_door, network_door;
+static void (*on_stream)(nng_stream *, bool);
+static bool closing;
+static pbd_path url;
+static pbd_token token;
+
+static bool is_owner(nng_stream *stream)
+{
+    uint64_t user;
+    return nng_stream_get_uint64(stream, NNG_OPT_IPC_PEER_UID, &user) == 0 &&
+           (user == geteuid() || user == 0);
+}
+
+static void on_accepted(void *owner, int failure)
+{
+    door *self = owner;
+    nng_stream *stream =
+        failure || self->resting ? NULL : nng_aio_get_output(self->accepting.aio, 0);
+    if (stream && !closing && (self != &home_door || is_owner(stream)))
+        on_stream(stream, self == &home_door);
+    else
+        nng_stream_free(stream);
+    if (closing)
+        return;
+    /* Out of descriptors, the same failure would come again at once. */
+    if ((self->resting = failure != 0))
+        nng_sleep_aio(RETRY_MS, self->accepting.aio);
+    else
+        nng_stream_listener_accept(self->listener, self->accepting.aio);
+}
+
+static int start(door *self)
+{
+    int failure = nng_stream_listener_listen(self->listener);
+    if (!failure && !pbd_operation_init(&self->accepting, on_accepted, self))
+        failure = NNG_ENOMEM;
+    if (!failure)
+        nng_stream_listener_accept(self->listener, self->accepting.aio);
+    return failure;
+}
+
+static bool is_loopback(const char *host)
+{
+    struct in_addr address;
+    return strcmp(host, "::1") == 0 || (inet_pton(AF_INET, host, &address) == 1 &&
+                                        ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET);
+}
+
+static bool check_address(const nng_url *address, const pbd_settings *settings, pbd_error *err)
+{
+    bool tls = address && strcmp(address->u_scheme, "tls+tcp") == 0;
+    if (!address || !*address->u_port || !*address->u_hostname ||
+        !(tls || strcmp(address->u_scheme, "tcp") == 0))
+        return pbd_fail(
+            err, PBD_USAGE,
+            "\"listen\" must be an address such as tls+tcp://host:7373 or tcp://127.0.0.1:7373");
+    if (!tls && !is_loopback(address->u_hostname))
+        return pbd_fail(err, PBD_USAGE,
+                        "\"listen\": tcp:// is not encrypted, and is for loopback addresses alone. "
+                        "pbdctl secure sets up tls+tcp://");
+    if (!settings->token_file || (tls && !settings->certificate_file))
+        return pbd_fail(err, PBD_USAGE, "\"listen\" needs a \"%s\", which pbdctl secure makes",
+                        settings->token_file ? "certificate_file" : "token_file");
+    return pbd_token_read(settings->token_file, &token, err);
+}
+
+static void set_network_url(const char *listen, int port)
+{
+    snprintf(url.text, sizeof url.text, "%.*s:%d", (int)(strrchr(listen, ':') - listen), listen,
+             port);
+}
+
+static bool listen_on_network(const pbd_settings *settings, pbd_error *err)
+{
+    nng_url *address = NULL;
+    nng_url_parse(&address, settings->listen);
+    bool ok = check_address(address, settings, err), tls = ok && address->u_scheme[1] == 'l';
+    nng_url_free(address);
+    if (!ok)
+        return false;
+    /* Ranks that were restarted take the port that their clients know. */
+    int port = pbd_pulse()->port;
+    if (port)
+        set_network_url(settings->listen, port);
+    int failure =
+        nng_stream_listener_alloc(&network_door.listener, port ? url.text : settings->listen);
+    nng_stream_listener *listener = network_door.listener;
+    if (!failure && tls &&
+        (failure = nng_stream_listener_set_string(listener, NNG_OPT_TLS_CERT_KEY_FILE,
+                                                  settings->certificate_file)))
+        return pbd_fail(err, PBD_USAGE, "%s must hold a certificate and its key, as PEM: %s",
+                        settings->certificate_file, nng_strerror(failure));
+    if (failure || (failure = nng_stream_listener_set_bool(listener, NNG_OPT_TCP_NODELAY, true)) ||
+        (failure = nng_stream_listener_set_bool(listener, NNG_OPT_TCP_KEEPALIVE, true)) ||
+        (failure = start(&network_door)) ||
+        (failure = nng_stream_listener_get_int(listener, NNG_OPT_TCP_BOUND_PORT, &port)))
+        return pbd_fail(err, PBD_SYSTEM, "cannot listen on %s: %s", settings->listen,
+                        nng_strerror(failure));
+    pbd_pulse()->port = port;
+    set_network_url(settings->listen, port);
+    return true;
+}
+
+static bool write_url(const pbd_path *home, pbd_error *err)
+{
+    pbd_path path = pbd_path_in(home, PBD_URL_FILE);
+    FILE *file = fopen(path.text, "we");
+    if (file)
+        fprintf(file, "%s\n", url.text);
+    return (file && fclose(file) == 0) || pbd_fail(err, PBD_SYSTEM, "%s: %m", path.text);
+}
+
+static bool listen_in_home(const pbd_path *home_url, pbd_error *err)
+{
+    pbd_path shortened;
+    int directory; /* stays open, because nng removes the file through it */
+    if (!pbd_url_shorten(home_url->text, &shortened, &directory, err))
+        return false;
+    int failure = nng_stream_listener_alloc(&home_door.listener, shortened.text);
+    if (failure ||
+        (failure =
+             nng_stream_listener_set_int(home_door.listener, NNG_OPT_IPC_PERMISSIONS, 0600)) ||
+        (failure = start(&home_door)))
+        return pbd_fail(err, PBD_SYSTEM, "cannot listen on %s: %s", home_url->text,
+                        nng_strerror(failure));
+    return true;
+}
+
+bool pbd_listeners_open(const pbd_settings *settings, void (*accepted)(nng_stream *, bool),
+                        pbd_error *err)
+{
+    pbd_path home;
+    if (!pbd_home(&home, err))
+        return false;
+    on_stream = accepted;
+    pbd_path home_url = url = pbd_home_url(&home);
+    /* The socket file comes last: that it answers is the sign that the daemon is ready. */
+    return (!settings->listen || (listen_on_network(settings, err) && write_url(&home, err))) &&
+           listen_in_home(&home_url, err);
+}
+
+static void close_door(door *self)
+{
+    if (self->listener)
+        nng_stream_listener_close(self->listener);
+    if (self->accepting.aio)
+        nng_aio_stop(self->accepting.aio);
+    pbd_operations_flush();
+    nng_aio_free(self->accepting.aio);
+    nng_stream_listener_free(self->listener);
+}
+
+void pbd_listeners_close(void)
+{
+    closing = true;
+    close_door(&home_door);
+    close_door(&network_door);
+}
+
+const char *pbd_listeners_url(void)
+{
+    return url.text;
+}
+
+bool pbd_listeners_admit(ProtobufCBinaryData offered)
+{
+    return offered.len > 0 && offered.len == strlen(token.text) &&
+           sodium_memcmp(offered.data, token.text, offered.len) == 0;
+}

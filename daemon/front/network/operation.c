@@ -1,0 +1,116 @@
+#include "front/network/operation.h"
+
+#include <pthread.h>
+#include <uv.h>
+
+static STAILQ_HEAD(, pbd_operation) ended = STAILQ_HEAD_INITIALIZER(ended);
+static pthread_mutex_t ended_lock = PTHREAD_MUTEX_INITIALIZER;
+static uv_async_t wake;
+
+static void advance(nng_iov rest[2], size_t moved)
+{
+    if (moved >= rest[0].iov_len) {
+        moved -= rest[0].iov_len;
+        rest[0] = rest[1];
+        rest[1] = (nng_iov){0};
+    }
+    if (moved > 0)
+        rest[0] = (nng_iov){(char *)rest[0].iov_buf + moved, rest[0].iov_len - moved};
+}
+
+static void post(pbd_operation *operation, int failure)
+{
+    operation->failure = failure;
+    pthread_mutex_lock(&ended_lock);
+    STAILQ_INSERT_TAIL(&ended, operation, link);
+    pthread_mutex_unlock(&ended_lock);
+    uv_async_send(&wake);
+}
+
+static void submit(pbd_operation *operation, void (*how)(nng_stream *, nng_aio *))
+{
+    nng_aio_set_iov(operation->aio, operation->rest[1].iov_len ? 2 : 1, operation->rest);
+    pthread_mutex_lock(&operation->lock);
+    bool refused = operation->forbidden;
+    if (!refused)
+        how(operation->stream, operation->aio);
+    pthread_mutex_unlock(&operation->lock);
+    if (refused)
+        post(operation, NNG_ECLOSED);
+}
+
+void pbd_operation_forbid(pbd_operation *operation)
+{
+    pthread_mutex_lock(&operation->lock);
+    operation->forbidden = true;
+    pthread_mutex_unlock(&operation->lock);
+}
+
+/* On one of nng's threads. */
+static void on_aio(void *context)
+{
+    pbd_operation *operation = context;
+    int failure = nng_aio_result(operation->aio);
+    if (operation->resume && !failure)
+        advance(operation->rest, nng_aio_count(operation->aio));
+    if (operation->resume && !failure && operation->rest[0].iov_len > 0)
+        submit(operation, operation->resume);
+    else
+        post(operation, failure);
+}
+
+void pbd_operations_flush(void)
+{
+    pthread_mutex_lock(&ended_lock);
+    pbd_operation *next = STAILQ_FIRST(&ended);
+    STAILQ_INIT(&ended);
+    pthread_mutex_unlock(&ended_lock);
+    for (pbd_operation *operation; (operation = next);) {
+        next = STAILQ_NEXT(operation, link);
+        operation->ended(operation->owner, operation->failure);
+    }
+}
+
+static void on_wake(uv_async_t *handle)
+{
+    (void)handle;
+    pbd_operations_flush();
+}
+
+void pbd_operations_open(void)
+{
+    uv_async_init(uv_default_loop(), &wake, on_wake);
+}
+
+bool pbd_operation_init(pbd_operation *operation, void (*on_end)(void *, int), void *owner)
+{
+    *operation =
+        (pbd_operation){.ended = on_end, .owner = owner, .lock = PTHREAD_MUTEX_INITIALIZER};
+    return nng_aio_alloc(&operation->aio, on_aio, operation) == 0;
+}
+
+static void begin(pbd_operation *operation, nng_stream *stream, nng_iov first, nng_iov second,
+                  void (*how)(nng_stream *, nng_aio *), bool whole)
+{
+    operation->stream = stream;
+    operation->rest[0] = first;
+    operation->rest[1] = second;
+    operation->resume = whole ? how : NULL;
+    submit(operation, how);
+}
+
+void pbd_operation_receive_some(pbd_operation *operation, nng_stream *stream, nng_iov room)
+{
+    begin(operation, stream, room, (nng_iov){0}, nng_stream_recv, false);
+}
+
+void pbd_operation_receive_all(pbd_operation *operation, nng_stream *stream, nng_iov room)
+{
+    begin(operation, stream, room, (nng_iov){0}, nng_stream_recv, true);
+}
+
+void pbd_operation_send_all(pbd_operation *operation, nng_stream *stream, nng_iov head,
+                            nng_iov body)
+{
+    begin(operation, stream, head, body, nng_stream_send, true);
+}

@@ -1,0 +1,31 @@
+/* Turns connections into sessions, and messages into calls. */
+#pragma once
+
+#include "front/network/session.h"
+#include "host/settings.h"
+
+#include <nng/nng.h>
+
+bool pbd_server_open(const pbd_settings *settings, pbd_error *err);
+
+/* Now and then: drops connections that have not said Hello in time. */
+void pbd_server_tidy(void);
+
+/* Closes the listeners and all connections, which are freed on later turns of the loop. */
+void pbd_server_close(void);
+
+int pbd_server_clients(void);
+
+/* A request that awaits its one reply. Answering ends the life of all that is here. */
+typedef struct {
+    pbd_session *session;
+    Pbd__Request *request; /* a handler that keeps it longer sets this to NULL */
+    char *payload;
+    size_t payload_size;
+} pbd_call;
+
+/* NULL is an empty reply. */
+void pbd_call_reply(pbd_call *call, const Pbd__Reply *reply);
+void pbd_call_fail(pbd_call *call, const pbd_error *err);
+/* Takes the frame over. With NULL, for want of memory, it drops the connection. */
+void pbd_call_send(pbd_call *call, nng_msg *frame);

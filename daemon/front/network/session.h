@@ -1,0 +1,38 @@
+/* One connection, and what it holds: handles to datasets, jobs, and a window of shared memory. */
+#pragma once
+
+#include "base/index.h"
+#include "base/shared.h"
+#include "front/datasets/catalogue.h"
+
+typedef struct {
+    int references; /* the connection, and each request that is not yet answered */
+    bool local;     /* it came through the socket file, from the daemon's owner */
+    bool greeted;
+    pbd_index handles, jobs;
+    int running; /* jobs; these two are for the queue */
+    double last_turn;
+    struct {
+        int fd;
+        char *memory; /* NULL without a window */
+        size_t size;
+        pbd_shared_file file;
+    } window;
+} pbd_session;
+
+/* With the connection's reference, which pbd_session_close gives up. */
+pbd_session *pbd_session_new(bool local, pbd_error *err);
+void pbd_session_close(pbd_session *session);
+void pbd_session_release(pbd_session *session);
+
+/* Whether the client may use this number for a new handle. */
+bool pbd_session_check_handle(const pbd_session *session, uint64_t handle, pbd_error *err);
+bool pbd_session_hold(pbd_session *session, uint64_t handle, pbd_dataset *dataset, pbd_error *err);
+void pbd_session_let_go(pbd_session *session, uint64_t handle);
+
+/* `uploading` says whether the dataset must be between Create and Commit, or must not be. */
+pbd_dataset *pbd_session_find(const pbd_session *session, uint64_t handle, bool uploading,
+                              pbd_error *err);
+
+bool pbd_session_share(pbd_session *session, int64_t size, pbd_error *err);
+Pbd__Window pbd_session_window(pbd_session *session);

@@ -1,0 +1,68 @@
+#include "front/queue/errand.h"
+
+#include "base/memory.h"
+#include "front/queue/queue.h"
+#include "proto/frame.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    pbd_errand_done *done;
+    void *context;
+} errand;
+
+static void on_end(pbd_job *job)
+{
+    errand *self = job->context;
+    self->done(self->context, job->error.code == PBD_OK ? NULL : &job->error);
+    free(self);
+    pbd_job_free(job);
+}
+
+static pbd_job *new_job(pbd_dataset *const *datasets, int count, pbd_error *err)
+{
+    Pbd__Input input = PBD__INPUT__INIT, *inputs[PBD_MAX_INPUTS];
+    for (int i = 0; i < count; i++)
+        inputs[i] = &input;
+    Pbd__Empty empty = PBD__EMPTY__INIT;
+    Pbd__Job spec = PBD__JOB__INIT;
+    spec.kind_case = PBD__JOB__KIND_STORE;
+    spec.store = &empty;
+    Pbd__Run run = PBD__RUN__INIT;
+    run.spec = &spec;
+    run.n_inputs = (size_t)count;
+    run.inputs = inputs;
+    Pbd__Request request = PBD__REQUEST__INIT;
+    request.body_case = PBD__REQUEST__BODY_RUN;
+    request.run = &run;
+    Pbd__Request *owned = pbd_message_copy(&request.base, err);
+    return owned ? pbd_job_new(NULL, owned, &(pbd_binding){datasets, 0}, err) : NULL;
+}
+
+static bool begin(pbd_dataset *const *datasets, int count, bool save, errand wish, pbd_error *err)
+{
+    pbd_job *job = new_job(datasets, count, err);
+    if (!job)
+        return false;
+    job->saves = save;
+    job->ended = on_end;
+    if ((job->context = pbd_new(1, sizeof wish, err))) {
+        *(errand *)job->context = wish;
+        if (pbd_queue_add(job, err))
+            return true;
+    }
+    free(job->context);
+    pbd_job_free(job);
+    return false;
+}
+
+bool pbd_errand_load(pbd_dataset *dataset, pbd_errand_done *done, void *context, pbd_error *err)
+{
+    return begin(&dataset, 1, false, (errand){done, context}, err);
+}
+
+bool pbd_errand_save(pbd_dataset *const *datasets, int count, pbd_errand_done *done, void *context,
+                     pbd_error *err)
+{
+    return begin(datasets, count, true, (errand){done, context}, err);
+}

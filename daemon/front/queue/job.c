@@ -1,0 +1,301 @@
+#include "front/queue/job.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "base/size.h"
+#include "cluster/cluster.h"
+#include "front/datasets/budget.h"
+#include "proto/frame.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+static bool count_fits(const pbd_array *array)
+{
+    int64_t count = 1;
+    bool overflows = false;
+    for (int d = 0; d < array->ndim; d++)
+        overflows |= __builtin_mul_overflow(count, array->dims[d].length, &count);
+    return !overflows;
+}
+
+static bool find_carried(pbd_job *job, int i, pbd_error *err)
+{
+    const Pbd__Input *input = job->request->run->inputs[i];
+    pbd_array *array = &job->carried[i];
+    job->plan.inputs[i] = array;
+    if (!pbd_array_decode(array, input->array, err))
+        return false;
+    int64_t bytes = pbd_array_bytes(array), keys = (int64_t)(input->keys.len / sizeof keys);
+    if (input->sparse) {
+        int64_t size = pbd_type_size(array->type);
+        if (!count_fits(array))
+            return pbd_fail(err, PBD_LIMIT, "the shape %s has more than 2^63 - 1 elements",
+                            pbd_shape(array).text);
+        if (input->keys.len % sizeof keys || (size == 4 && input->sparse->fill > UINT32_MAX))
+            return pbd_fail(err, PBD_INVALID,
+                            "the keys or the fill of an input have the wrong size");
+        bytes = keys * size;
+        job->plan.sparse_inputs[i] =
+            (pbd_sparsity){pbd_stripes(pbd_array_count(array), 0, job->plan.workers).parts,
+                           input->sparse->fill, keys};
+    }
+    return bytes == (int64_t)input->elements.len ||
+           pbd_fail(err, PBD_INVALID,
+                    "an input of shape %s has %zu bytes, and should have %" PRId64,
+                    pbd_shape(array).text, input->elements.len, bytes);
+}
+
+static pbd_dataset *find_dataset(const pbd_job *job, const Pbd__Input *input, pbd_error *err)
+{
+    if (input->source_case == PBD__INPUT__SOURCE_NAME)
+        return pbd_catalogue_find(input->name, err);
+    if (job->session)
+        return pbd_session_find(job->session, input->handle, false, err);
+    pbd_error_set(err, PBD_NOT_FOUND,
+                  "an input was a scratch dataset, and was lost when the daemon restarted");
+    return NULL;
+}
+
+static bool find_input(pbd_job *job, int i, pbd_dataset *bound, pbd_error *err)
+{
+    const Pbd__Input *input = job->request->run->inputs[i];
+    if (input->source_case == PBD__INPUT__SOURCE_ARRAY)
+        return find_carried(job, i, err);
+    pbd_dataset *dataset = bound ? bound : find_dataset(job, input, err);
+    if (!dataset || !pbd_dataset_check(dataset, err))
+        return false;
+    job->inputs[i] = pbd_dataset_retain(dataset);
+    job->plan.inputs[i] = &dataset->array;
+    return !dataset->is_snapshot || pbd_fail(err, PBD_INVALID, "a snapshot is for Read alone");
+}
+
+static bool check_updates(const pbd_job *job, pbd_error *err)
+{
+    for (int i = 0; i < job->plan.input_count; i++) {
+        if (!(job->plan.updates >> i & 1))
+            continue;
+        if (!job->inputs[i])
+            return pbd_fail(err, PBD_INVALID, "only a dataset on the cluster can be assigned to");
+        for (int other = 0; other < i; other++)
+            if (job->plan.updates >> other & 1 && job->inputs[other] == job->inputs[i])
+                return pbd_fail(err, PBD_INVALID, "a dataset is assigned to under two names");
+    }
+    return true;
+}
+
+static pbd_dataset *bound_mention(const pbd_job *job, int mention)
+{
+    if (!job->bound || !(job->bound->found >> mention & 1))
+        return NULL;
+    int before = __builtin_popcountll(job->bound->found & (((uint64_t)1 << mention) - 1));
+    return job->bound->inputs[job->request->run->n_inputs + (size_t)before];
+}
+
+static bool find_named(void *context, const char *name, bool assigned, pbd_error *err)
+{
+    pbd_job *job = context;
+    int mention = job->mentions++;
+    pbd_dataset *dataset = bound_mention(job, mention);
+    dataset = dataset ? dataset : pbd_catalogue_find(name, err);
+    /* If it is read before it is assigned, the plan says so. */
+    if (!dataset)
+        return assigned;
+    if (!pbd_dataset_check(dataset, err))
+        return false;
+    if (job->plan.input_count == PBD_MAX_INPUTS)
+        return pbd_fail(err, PBD_LIMIT, "a job has at most %d inputs", PBD_MAX_INPUTS);
+    job->plan.found |= (uint64_t)1 << mention;
+    job->inputs[job->plan.input_count] = pbd_dataset_retain(dataset);
+    job->plan.inputs[job->plan.input_count++] = &dataset->array;
+    return true;
+}
+
+static int64_t carried_bytes(const pbd_job *job)
+{
+    int64_t bytes = 0;
+    for (size_t i = 0; i < job->request->run->n_inputs; i++)
+        bytes += (int64_t)job->request->run->inputs[i]->elements.len +
+                 (int64_t)job->request->run->inputs[i]->keys.len;
+    return bytes;
+}
+
+Pbd__Target pbd_job_target(const pbd_job *job, int result)
+{
+    const Pbd__Run *run = job->request->run;
+    Pbd__Target target = PBD__TARGET__INIT;
+    if (!job->plan.assigns[result])
+        return (size_t)result < run->n_results ? *run->results[result] : target;
+    target.name = (char *)job->plan.assigns[result];
+    target.replace = true;
+    target.scratch = run->n_results > 0 && run->results[0]->scratch;
+    return target;
+}
+
+bool pbd_job_check_targets(const pbd_job *job, pbd_error *err)
+{
+    for (int r = 0; !job->fetch && r < job->plan.result_count; r++) {
+        Pbd__Target target = pbd_job_target(job, r);
+        bool held = job->session && !job->request->run->detach && !job->plan.assigns[r];
+        if ((held && !pbd_session_check_handle(job->session, target.handle, err)) ||
+            !pbd_catalogue_check(&target, err))
+            return false;
+        for (int other = 0; *target.name && other < r; other++)
+            if (strcmp(target.name, pbd_job_target(job, other).name) == 0)
+                return pbd_fail(err, PBD_USAGE, "two results would be named @%s", target.name);
+    }
+    return true;
+}
+
+static bool plan_results(pbd_job *job, pbd_error *err)
+{
+    const Pbd__Run *run = job->request->run;
+    int64_t bytes = 0, kept = 0;
+    int answers = pbd_plan_answers(&job->plan);
+    bool stays = run->detach || answers < job->plan.result_count;
+    for (int r = 0; r < job->plan.result_count; r++) {
+        bytes = pbd_plus(bytes, pbd_array_bytes(&job->plan.results[r]));
+        kept = pbd_plus(kept, pbd_dataset_size(&job->plan.results[r], job->plan.result_parts[r]));
+        stays |=
+            job->plan.result_parts[r] || ((size_t)r < run->n_results && *run->results[r]->name);
+    }
+    job->fetch = !stays && run->fetch_limit > 0 &&
+                 bytes <= pbd_min(run->fetch_limit, PBD__LIMIT__LIMIT_CHUNK);
+    job->reserved = pbd_plus(carried_bytes(job) + (job->fetch ? 2 * bytes : 0), job->plan.scratch);
+    job->need = pbd_plus(job->reserved, job->fetch ? 0 : kept);
+    if (!job->fetch && !run->detach && run->n_results < (size_t)answers)
+        return pbd_fail(err, PBD_INVALID, "the job has %d results, and the request %zu targets",
+                        answers, run->n_results);
+    return pbd_job_check_targets(job, err);
+}
+
+static uint64_t versions_now(const pbd_job *job)
+{
+    uint64_t versions = 0;
+    for (int i = 0; i < job->plan.input_count; i++)
+        versions += job->inputs[i] ? job->inputs[i]->version : 0;
+    return versions;
+}
+
+bool pbd_job_replan(pbd_job *job, pbd_error *err)
+{
+    pbd_plan_forget(&job->plan);
+    job->versions = versions_now(job);
+    for (int i = 0; i < job->plan.input_count; i++)
+        if (job->inputs[i])
+            job->plan.sparse_inputs[i] = job->inputs[i]->sparsity;
+    return pbd_plan_make(&job->plan, job->kind, err) && check_updates(job, err) &&
+           plan_results(job, err);
+}
+
+static bool find_mentioned(pbd_job *job, pbd_error *err)
+{
+    return !job->kind->datasets || job->kind->datasets(job->plan.spec, find_named, job, err);
+}
+
+static bool plan(pbd_job *job, pbd_error *err)
+{
+    const Pbd__Run *run = job->request->run;
+    job->plan.spec = run->spec;
+    job->plan.workers = pbd_cluster_workers();
+    job->plan.memory = pbd_budget_limit();
+    job->plan.input_count = (int)run->n_inputs;
+    for (int i = 0; i < job->plan.input_count; i++)
+        if (!find_input(job, i, job->bound ? job->bound->inputs[i] : NULL, err))
+            return false;
+    if (carried_bytes(job) > PBD__LIMIT__LIMIT_CHUNK)
+        return pbd_fail(err, PBD_LIMIT,
+                        "a request carries inputs of at most %s: put larger ones first",
+                        pbd_size(PBD__LIMIT__LIMIT_CHUNK).text);
+    return (job->kind = pbd_job_kind_of(run->spec, err)) && find_mentioned(job, err) &&
+           pbd_job_replan(job, err);
+}
+
+pbd_job *pbd_job_new(pbd_session *session, Pbd__Request *request, const pbd_binding *bound,
+                     pbd_error *err)
+{
+    /* All detached jobs take turns as one client, and so do the front end's errands. */
+    static pbd_session detached = {.references = 1}, errands = {.references = 1};
+    const Pbd__Run *run = request->run;
+    pbd_job *job = NULL;
+    if (run->n_inputs > PBD_MAX_INPUTS)
+        pbd_error_set(err, PBD_LIMIT, "a job has at most %d inputs", PBD_MAX_INPUTS);
+    else
+        job = pbd_new(1, sizeof *job + run->n_inputs * sizeof *job->carried, err);
+    if (!job) {
+        pbd_message_free(request);
+        return NULL;
+    }
+    job->handle = run->job;
+    job->session = session;
+    job->client = run->detach ? &detached : session ? session : &errands;
+    job->client->references++;
+    job->request = request;
+    uv_timer_init(uv_default_loop(), &job->patience);
+    job->patience.data = job;
+    job->bound = bound;
+    bool planned = plan(job, err);
+    job->bound = NULL;
+    if (planned && pbd_ticket_open(&job->ticket, err))
+        return job;
+    pbd_job_free(job);
+    return NULL;
+}
+
+static void free_after_timer(uv_handle_t *timer)
+{
+    free(timer->data);
+}
+
+void pbd_job_free(pbd_job *job)
+{
+    pbd_ticket_close(&job->ticket);
+    pbd_datasets_release(job->inputs, job->plan.input_count);
+    pbd_datasets_release(job->results, PBD_MAX_RESULTS);
+    for (int r = 0; r < PBD_MAX_RESULTS; r++)
+        free(job->fetched[r].data);
+    pbd_plan_forget(&job->plan);
+    free(job->plan.finding.data);
+    pbd_message_free(job->request);
+    pbd_session_release(job->client);
+    uv_close((uv_handle_t *)&job->patience, free_after_timer);
+}
+
+pbd_access pbd_job_access(const pbd_job *job)
+{
+    return (pbd_access){job->inputs, job->plan.input_count,
+                        job->loads ? job->loads : job->plan.updates};
+}
+
+static bool is_new_to(const pbd_job *job, const pbd_dataset *dataset)
+{
+    for (int i = 0; i < job->plan.input_count; i++)
+        if (job->inputs[i] == dataset)
+            return false;
+    return dataset != NULL;
+}
+
+bool pbd_job_refresh(pbd_job *job, bool *replanned, pbd_error *err)
+{
+    int given = (int)job->request->run->n_inputs;
+    bool replaced = false;
+    for (int i = given; i < job->plan.input_count; i++)
+        replaced |= !*job->inputs[i]->name;
+    replaced &= job->plan.updates != 0;
+    /* A name that it was to create may have come to exist, and is then updated instead. */
+    for (int r = 0; r < job->plan.result_count; r++)
+        replaced |= job->plan.assigns[r] && is_new_to(job, pbd_catalogue_get(job->plan.assigns[r]));
+    *replanned = replaced || job->versions != versions_now(job);
+    if (!*replanned)
+        return true;
+    free(job->plan.finding.data);
+    job->plan.finding = (ProtobufCBinaryData){0};
+    if (!replaced)
+        return pbd_job_replan(job, err);
+    pbd_datasets_release(job->inputs + given, job->plan.input_count - given);
+    job->plan.input_count = given;
+    job->plan.found = 0;
+    job->mentions = 0;
+    return find_mentioned(job, err) && pbd_job_replan(job, err);
+}

@@ -1,0 +1,88 @@
+/* A job as the front end knows it: its request, its datasets and its outcome. */
+#pragma once
+
+#include "front/datasets/access.h"
+#include "front/dispatch.h"
+#include "front/network/server.h"
+#include "jobs/job.h"
+
+#include <sys/queue.h>
+#include <uv.h>
+
+/* Datasets to use in place of those that a request names: by input, and NULL for none. */
+typedef struct {
+    pbd_dataset *const *inputs;
+    uint64_t found; /* as in the plan that had these inputs */
+} pbd_binding;
+
+typedef struct pbd_job {
+    uint64_t handle; /* its key among its session's jobs */
+    uint64_t id;     /* 0 for an errand */
+    Pbd__Request *request;
+    const pbd_job_kind *kind;
+
+    /* From whoever submits it. */
+    pbd_session *session; /* that gets its results; NULL if none does */
+    pbd_session *client;  /* whose turns it takes */
+    bool saves;           /* it files those of its inputs that are not filed */
+    void (*ended)(struct pbd_job *job);
+    /* Optional: commits the store at its success, in place of recording the outcome by its key. */
+    bool (*commit)(struct pbd_job *job, Pbd__Outcome *outcome, pbd_error *err);
+    void *context;
+    pbd_call *waiter;
+    uv_timer_t patience; /* of the waiter */
+
+    /* Its plan. */
+    pbd_plan plan;
+    const pbd_binding *bound;            /* while the first one is made */
+    uint64_t versions;                   /* of its inputs when it was planned, added up */
+    int mentions;                        /* datasets that its spec names */
+    pbd_dataset *inputs[PBD_MAX_INPUTS]; /* NULL for one that came with the request */
+    bool fetch;                          /* the results go into the reply, and are not datasets */
+    int64_t need;                        /* all memory that it takes while it runs */
+    int64_t reserved;                    /* the part of that which no dataset is charged for */
+
+    /* In the queue. */
+    TAILQ_ENTRY(pbd_job) turn;
+    enum { PBD_QUEUED, PBD_RUNNING, PBD_ENDED } state;
+    bool cancelled, postponed; /* the second if that was because the daemon is stopping */
+    double since;
+    uint64_t passed_over;
+    int retries;
+
+    /* Its present run, which either loads inputs or computes. */
+    pbd_ticket ticket;
+    uint64_t loads;             /* a bit for each input that it loads */
+    int64_t held, reserved_now; /* as `need` and `reserved`, for this run */
+    uint64_t first_file;        /* it may create `files` files, with ids from this one on */
+    size_t files;
+    double began, done;
+
+    pbd_error error;
+    bool committed; /* the outcome of its key is its own */
+    pbd_dataset *results[PBD_MAX_RESULTS];
+    ProtobufCBinaryData fetched[PBD_MAX_RESULTS];
+    pbd_array carried[]; /* for each input that came with the request */
+} pbd_job;
+
+/* Finds the inputs and plans the job, which takes the request over even if that fails. Either of
+ * `session` and `bound` may be NULL. */
+pbd_job *pbd_job_new(pbd_session *session, Pbd__Request *request, const pbd_binding *bound,
+                     pbd_error *err);
+void pbd_job_free(pbd_job *job);
+
+bool pbd_job_replan(pbd_job *job, pbd_error *err);
+
+/* For a queued job: plans it again if an input has been updated or replaced since it was planned.
+ */
+bool pbd_job_refresh(pbd_job *job, bool *replanned, pbd_error *err);
+
+pbd_access pbd_job_access(const pbd_job *job);
+
+/* What becomes of a result, and whether all those names and handles are free. */
+Pbd__Target pbd_job_target(const pbd_job *job, int result);
+bool pbd_job_check_targets(const pbd_job *job, pbd_error *err);
+
+/* launch.c. Charges its memory to the budget, and orders its first step; then each further one. */
+bool pbd_job_start(pbd_job *job, pbd_error *err);
+void pbd_job_step(pbd_job *job);

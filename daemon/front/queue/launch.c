@@ -1,0 +1,152 @@
+/* The orders that start a job and continue it. */
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "front/datasets/budget.h"
+#include "front/datasets/ledger.h"
+#include "front/datasets/residence.h"
+#include "front/queue/admission.h"
+#include "front/queue/outcomes.h"
+#include "proto/frame.h"
+
+typedef struct {
+    Pbd__Order__Start start;
+    Pbd__Resident *inputs[PBD_MAX_INPUTS], *results[PBD_MAX_RESULTS];
+    struct {
+        pbd_resident_message resident;
+        pbd_filing_message filing;
+    } rooms[PBD_MAX_INPUTS + PBD_MAX_RESULTS];
+} start_message;
+
+static bool is_spread(const pbd_plan *planned, const pbd_array *array, int sparse_parts)
+{
+    return sparse_parts > 1 || ((!sparse_parts || !planned->takes_sparse) &&
+                                pbd_cut_array(array, planned->workers).parts > 1);
+}
+
+/* Small data lies on the first worker, which then need not wake the others. */
+static bool runs_alone(const pbd_job *job)
+{
+    const pbd_plan *planned = &job->plan;
+    bool spread = false;
+    for (int i = 0; i < planned->input_count; i++)
+        spread |= is_spread(planned, planned->inputs[i], planned->sparse_inputs[i].parts);
+    for (int r = 0; r < planned->result_count; r++)
+        spread |= is_spread(planned, &planned->results[r], planned->result_parts[r]);
+    return !spread && !planned->everyone;
+}
+
+static void order_team(const pbd_job *job, Pbd__Order *order)
+{
+    order->ticket = job->ticket.number;
+    pbd_dispatch(0, runs_alone(job) ? 1 : job->plan.workers, order, 1);
+}
+
+/* Each dataset that is written gets ids for two layers: a whole one, and a log. */
+static Pbd__Filing *plan_filing(pbd_job *job, pbd_filing_message *room, const pbd_dataset *dataset)
+{
+    Pbd__Filing *filing = pbd_ledger_plan(room, dataset, job->first_file + job->files);
+    job->files += 2 * (size_t)job->plan.workers;
+    return filing;
+}
+
+static void list_inputs(pbd_job *job, start_message *message)
+{
+    for (int i = 0; i < job->plan.input_count; i++) {
+        const pbd_dataset *dataset = job->inputs[i];
+        if (job->loads && !(job->loads >> i & 1))
+            continue;
+        Pbd__Resident *input =
+            pbd_resident_encode(&message->rooms[i].resident, dataset ? dataset->id : 0,
+                                job->plan.inputs[i], job->plan.sparse_inputs[i]);
+        message->inputs[message->start.n_inputs++] = input;
+        if (!dataset) {
+            input->elements = job->request->run->inputs[i]->elements;
+            input->keys = job->request->run->inputs[i]->keys;
+        } else if (job->loads) {
+            input->load = dataset->contents;
+        } else if (dataset->contents ? job->plan.updates >> i & 1 : job->saves) {
+            input->filing = plan_filing(job, &message->rooms[i].filing, dataset);
+        }
+    }
+}
+
+static bool list_results(pbd_job *job, start_message *message, pbd_error *err)
+{
+    for (int r = 0; !job->loads && !job->fetch && r < job->plan.result_count; r++) {
+        pbd_dataset *dataset = job->results[r] =
+            pbd_dataset_new(&job->plan.results[r], job->plan.result_parts[r], err);
+        if (!dataset)
+            return false;
+        Pbd__Resident *result = &message->rooms[PBD_MAX_INPUTS + r].resident.resident;
+        pbd__resident__init(message->results[message->start.n_results++] = result);
+        result->id = dataset->id;
+        Pbd__Target target = pbd_job_target(job, r);
+        if (*target.name ? !target.scratch : job->request->run->detach)
+            result->filing = plan_filing(job, &message->rooms[PBD_MAX_INPUTS + r].filing, dataset);
+    }
+    return true;
+}
+
+/* An earlier request with the same key may have ended while this one waited. */
+static bool check_repeat(const pbd_job *job, pbd_error *err)
+{
+    Pbd__Outcome *earlier =
+        job->plan.updates && !job->commit ? pbd_outcome_find(job->request->key) : NULL;
+    pbd_message_free(earlier);
+    return !earlier || pbd_fail(err, PBD_CANCELLED, "the request has taken effect already");
+}
+
+static void reserve(pbd_job *job)
+{
+    job->reserved_now = job->loads ? 0 : job->reserved;
+    for (int i = 0; i < job->plan.input_count; i++)
+        if (job->loads >> i & 1 && !job->inputs[i]->sparsity.parts)
+            job->reserved_now += pbd_residence_size(job->inputs[i]);
+    job->held = job->loads ? job->reserved_now : job->need;
+    pbd_budget_charge(job->reserved_now);
+}
+
+bool pbd_job_start(pbd_job *job, pbd_error *err)
+{
+    static start_message message;
+    Pbd__Order__Start *start = &message.start;
+    pbd__order__start__init(start);
+    job->loads = pbd_admission_loads(job);
+    job->first_file = pbd_ledger_new_ids();
+    job->files = 0;
+    if (!check_repeat(job, err) || !pbd_job_check_targets(job, err) ||
+        !pbd_budget_check("the job", job->need, 0, err) || !list_results(job, &message, err))
+        return false;
+    list_inputs(job, &message);
+    start->spec = job->loads ? NULL : job->request->run->spec;
+    start->inputs = message.inputs;
+    start->results = message.results;
+    start->found = job->plan.found;
+    start->finding = job->plan.finding;
+    start->memory = job->plan.memory;
+    start->keeps_memo = !job->loads && job->plan.memo > 0 && job->inputs[0] &&
+                        !job->inputs[0]->sparsity.parts &&
+                        pbd_dataset_allow_memo(job->inputs[0], job->plan.memo, job->reserved);
+    start->alone = runs_alone(job);
+    reserve(job);
+    pbd_access_begin(pbd_job_access(job));
+    start->room = pbd_max(0, pbd_budget_limit() - pbd_budget_used()) / job->plan.workers;
+    Pbd__Order order = PBD__ORDER__INIT;
+    order.body_case = PBD__ORDER__BODY_START;
+    order.start = start;
+    order_team(job, &order);
+    job->state = PBD_RUNNING;
+    job->began = pbd_now();
+    job->done = 0;
+    return true;
+}
+
+void pbd_job_step(pbd_job *job)
+{
+    Pbd__Order__Step step = PBD__ORDER__STEP__INIT;
+    step.cancel = job->cancelled;
+    Pbd__Order order = PBD__ORDER__INIT;
+    order.body_case = PBD__ORDER__BODY_STEP;
+    order.step = &step;
+    order_team(job, &order);
+}

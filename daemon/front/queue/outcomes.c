@@ -1,0 +1,138 @@
+#include "front/queue/outcomes.h"
+
+#include "front/describe.h"
+#include "host/pulse.h"
+#include "jobs/job.h"
+#include "proto/frame.h"
+#include "store/records.h"
+
+#include <sodium.h>
+#include <string.h>
+#include <time.h>
+
+/* The protocol promises ten minutes. */
+enum { OUTCOME_SECONDS = 15 * 60, STRIKE_SECONDS = 24 * 3600, MOST_STRIKES = 2 };
+
+typedef struct {
+    char text[2 * PBD_KEY_SIZE + 1];
+} key_text;
+
+static key_text text_of(const uint8_t *key)
+{
+    key_text out;
+    sodium_bin2hex(out.text, sizeof out.text, key, PBD_KEY_SIZE);
+    return out;
+}
+
+bool pbd_key_is_valid(const Pbd__Request *request, pbd_error *err)
+{
+    return request->key.len == 0 || request->key.len == PBD_KEY_SIZE ||
+           pbd_fail(err, PBD_INVALID, "a request's key has %d bytes, not %zu", PBD_KEY_SIZE,
+                    request->key.len);
+}
+
+void pbd_outcome_record(ProtobufCBinaryData key, const Pbd__Outcome *outcome)
+{
+    if (key.len)
+        pbd_records_put(text_of(key.data).text, &outcome->base, time(NULL) + OUTCOME_SECONDS);
+}
+
+/* A record that is damaged still shows that the request took effect. */
+Pbd__Outcome *pbd_outcome_find(ProtobufCBinaryData key)
+{
+    pbd_error err = {.code = PBD_NOT_FOUND};
+    Pbd__Outcome *outcome =
+        key.len ? pbd_records_get(text_of(key.data).text, &pbd__outcome__descriptor, &err) : NULL;
+    if (outcome || err.code == PBD_NOT_FOUND)
+        return outcome;
+    Pbd__Dataset lost = PBD__DATASET__INIT, *results = &lost;
+    Pbd__Outcome unknown = PBD__OUTCOME__INIT;
+    unknown.n_results = 1;
+    unknown.results = &results;
+    return pbd_message_copy(&unknown.base, &err);
+}
+
+static bool find_result(pbd_session *session, const Pbd__Dataset *result, uint64_t handle,
+                        pbd_dataset *dataset, pbd_array *room, pbd_description *description,
+                        pbd_error *err)
+{
+    if (result->array) {
+        *description = (pbd_description){.name = "", .array = room, .elements = result->elements};
+        return pbd_array_decode(room, result->array, err);
+    }
+    if (!dataset && !*result->name)
+        return pbd_fail(err, PBD_NOT_FOUND,
+                        "the job took effect, but its result was lost with the connection");
+    if (!dataset && !(dataset = pbd_catalogue_find(result->name, err)))
+        return false;
+    if (*result->name && result->serial != pbd_dataset_serial(dataset))
+        return pbd_fail(err, PBD_NOT_FOUND,
+                        "the request took effect, but @%s has been replaced since", result->name);
+    *description = pbd_description_of(dataset, handle);
+    return pbd_dataset_check(dataset, err) && pbd_session_hold(session, handle, dataset, err);
+}
+
+void pbd_outcome_reply(pbd_call *call, const Pbd__Outcome *outcome, const uint64_t *handles,
+                       pbd_dataset *const *numbered, Pbd__JobStatus *status)
+{
+    static pbd_array arrays[PBD_MAX_RESULTS];
+    pbd_description results[PBD_MAX_RESULTS];
+    pbd_error err;
+    size_t found = 0;
+    while (found < outcome->n_results &&
+           find_result(call->session, outcome->results[found], handles ? handles[found] : 0,
+                       numbered ? numbered[found] : NULL, &arrays[found], &results[found], &err))
+        found++;
+    if (found == outcome->n_results) {
+        pbd_call_describe(call, results, found, status);
+        return;
+    }
+    while (found > 0)
+        pbd_session_let_go(call->session, results[--found].handle);
+    pbd_call_fail(call, &err);
+}
+
+bool pbd_outcome_replay(pbd_call *call, const uint64_t *handles)
+{
+    Pbd__Outcome *outcome = pbd_outcome_find(call->request->key);
+    if (outcome)
+        pbd_outcome_reply(call, outcome, handles, NULL, NULL);
+    pbd_message_free(outcome);
+    return outcome != NULL;
+}
+
+void pbd_outcomes_suspect(ProtobufCBinaryData key)
+{
+    static const uint8_t none[PBD_KEY_SIZE];
+    memcpy(pbd_pulse()->key, key.len ? key.data : none, PBD_KEY_SIZE);
+}
+
+static uint32_t strikes_of(const uint8_t *key)
+{
+    Pbd__Strikes *record =
+        pbd_records_get(text_of(key).text, &pbd__strikes__descriptor, &(pbd_error){0});
+    uint32_t count = record ? record->count : 0;
+    pbd_message_free(record);
+    return count;
+}
+
+void pbd_outcomes_blame(void)
+{
+    const uint8_t *key = pbd_pulse()->key;
+    if (sodium_is_zero(key, PBD_KEY_SIZE))
+        return;
+    Pbd__Strikes record = PBD__STRIKES__INIT;
+    record.count = strikes_of(key) + 1;
+    pbd_records_begin(false);
+    pbd_records_put(text_of(key).text, &record.base, time(NULL) + STRIKE_SECONDS);
+    pbd_records_commit(&(pbd_error){0});
+    pbd_outcomes_suspect((ProtobufCBinaryData){0});
+}
+
+bool pbd_outcomes_check_strikes(ProtobufCBinaryData key, pbd_error *err)
+{
+    return key.len == 0 || strikes_of(key.data) < MOST_STRIKES ||
+           pbd_fail(
+               err, PBD_SYSTEM,
+               "the ranks died twice while this job ran, so it is not run again: see pbdctl logs");
+}

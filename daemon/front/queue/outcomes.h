@@ -1,0 +1,30 @@
+/* What became of requests that have keys, so that one which is sent again takes effect only once,
+ * and one whose job keeps killing the ranks is given up. */
+#pragma once
+
+#include "front/network/server.h"
+#include "stored.pb-c.h"
+
+/* A request's key is absent or has the right size. */
+bool pbd_key_is_valid(const Pbd__Request *request, pbd_error *err);
+
+/* Inside a commit of the store. Does nothing for a request without a key. */
+void pbd_outcome_record(ProtobufCBinaryData key, const Pbd__Outcome *outcome);
+
+/* For pbd_message_free; NULL if the request has not taken effect. */
+Pbd__Outcome *pbd_outcome_find(ProtobufCBinaryData key);
+
+/* Answers the call as the first request was answered. Result r gets the handle `handles[r]`; one
+ * that has only a number is `numbered[r]`. */
+void pbd_outcome_reply(pbd_call *call, const Pbd__Outcome *outcome, const uint64_t *handles,
+                       pbd_dataset *const *numbered, Pbd__JobStatus *status);
+
+/* The same, if the call's key has an outcome. Returns whether it has. */
+bool pbd_outcome_replay(pbd_call *call, const uint64_t *handles);
+
+/* Says whose step is running, in case the ranks die. An empty key says that none is. */
+void pbd_outcomes_suspect(ProtobufCBinaryData key);
+
+/* At the start: counts a strike against the job whose step was running when the ranks died. */
+void pbd_outcomes_blame(void);
+bool pbd_outcomes_check_strikes(ProtobufCBinaryData key, pbd_error *err);

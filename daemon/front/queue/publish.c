@@ -1,0 +1,176 @@
+#include "front/queue/publish.h"
+
+#include "base/memory.h"
+#include "front/datasets/budget.h"
+#include "front/datasets/ledger.h"
+#include "front/datasets/residence.h"
+#include "front/queue/outcomes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool copy_bytes(ProtobufCBinaryData *to, ProtobufCBinaryData from, pbd_error *err)
+{
+    free(to->data);
+    *to = (ProtobufCBinaryData){from.len, pbd_new((int64_t)from.len, 1, err)};
+    if (to->data && from.len > 0)
+        memcpy(to->data, from.data, from.len);
+    return to->data != NULL;
+}
+
+/* The workers count sparse results, and then the sparse inputs that they loaded or updated. */
+static void recount(pbd_job *job, const Pbd__Report *report)
+{
+    Pbd__Report__Census **next = report->censuses;
+    for (int r = 0; !job->loads && r < job->plan.result_count; r++)
+        if (job->plan.result_parts[r])
+            pbd_dataset_recount(job->results[r], *next++);
+    for (int i = 0; i < job->plan.input_count; i++) {
+        if (job->loads >> i & 1)
+            pbd_dataset_arrive(job->inputs[i]);
+        if (pbd_job_access(job).updates >> i & 1 && job->inputs[i]->sparsity.parts)
+            pbd_dataset_recount(job->inputs[i], *next++);
+    }
+}
+
+/* After a run that failed, the workers may hold half a load, or an update that is not on disk. */
+static void clear_up(const pbd_job *job, const Pbd__Report *report)
+{
+    for (int i = 0; i < job->plan.input_count; i++)
+        if (job->loads >> i & 1 ||
+            (report->spoiled && job->plan.updates >> i & 1 && job->inputs[i]->contents))
+            pbd_residence_unload(job->inputs[i]);
+    pbd_ledger_unlink(job->first_file, job->files);
+}
+
+static void take_stock(pbd_job *job, const Pbd__Report *report)
+{
+    pbd_budget_charge(-job->reserved_now);
+    if (report->error)
+        clear_up(job, report);
+    else
+        recount(job, report);
+}
+
+static void let_others_in(const pbd_job *job)
+{
+    for (int i = 0; i < job->plan.input_count; i++)
+        if (job->inputs[i])
+            pbd_residence_touch(job->inputs[i]);
+    pbd_access_end(pbd_job_access(job));
+}
+
+bool pbd_job_rewind(pbd_job *job, const Pbd__Report *report, pbd_error *err)
+{
+    take_stock(job, report);
+    let_others_in(job);
+    job->state = PBD_QUEUED;
+    job->loads = 0;
+    pbd_datasets_release(job->results, PBD_MAX_RESULTS);
+    return !report->finding.len ||
+           (copy_bytes(&job->plan.finding, report->finding, err) && pbd_job_replan(job, err));
+}
+
+static pbd_dataset *dataset_with_id(const pbd_job *job, uint64_t id)
+{
+    for (int r = 0; r < job->plan.result_count; r++)
+        if (job->results[r] && job->results[r]->id == id)
+            return job->results[r];
+    int i = 0;
+    while (!job->inputs[i] || job->inputs[i]->id != id)
+        i++;
+    return job->inputs[i];
+}
+
+typedef struct {
+    ProtobufCBinaryData key;
+    Pbd__Outcome message;
+    Pbd__Dataset results[PBD_MAX_RESULTS], *pointers[PBD_MAX_RESULTS];
+    pbd_array_message arrays[PBD_MAX_RESULTS];
+} outcome;
+
+/* As it will be once the commit has filed it. */
+static uint64_t serial_of(pbd_dataset *dataset)
+{
+    uint64_t number = pbd_ledger_number(dataset);
+    return number ? number : pbd_dataset_serial(dataset);
+}
+
+static void describe_outcome(outcome *room, const pbd_job *job)
+{
+    room->key = job->request->key;
+    pbd__outcome__init(&room->message);
+    room->message.results = room->pointers;
+    for (int r = 0; job->error.code == PBD_OK && r < pbd_plan_answers(&job->plan); r++) {
+        pbd__dataset__init(room->pointers[room->message.n_results++] = &room->results[r]);
+        room->results[r].name = job->fetch ? "" : pbd_job_target(job, r).name;
+        room->results[r].array =
+            job->fetch ? pbd_array_encode(&room->arrays[r], &job->plan.results[r]) : NULL;
+        room->results[r].serial = job->fetch ? 0 : serial_of(job->results[r]);
+        room->results[r].elements = job->fetched[r];
+    }
+}
+
+static void record_outcome(void *context)
+{
+    const outcome *room = context;
+    pbd_outcome_record(room->key, &room->message);
+}
+
+/* Updates are committed even if the results cannot be published, since the workers hold them. */
+static bool commit(pbd_job *job, const Pbd__Report *report, pbd_error *err)
+{
+    static outcome room;
+    bool ok = job->error.code == PBD_OK, effects = job->plan.updates;
+    for (size_t f = 0; f < report->n_filed; f++)
+        pbd_ledger_file(dataset_with_id(job, report->filed[f]->dataset), report->filed[f]);
+    for (int r = 0; ok && !job->fetch && r < job->plan.result_count; r++)
+        if (*pbd_job_target(job, r).name) {
+            pbd_ledger_name(job->results[r], pbd_job_target(job, r).name);
+            effects = true;
+        }
+    if (!effects && !report->n_filed && !job->commit)
+        return true;
+    describe_outcome(&room, job);
+    job->committed = effects;
+    if (ok && job->commit)
+        return job->commit(job, &room.message, err);
+    return pbd_ledger_commit(effects && !job->commit ? record_outcome : NULL, &room, false, err);
+}
+
+static bool prepare_results(pbd_job *job, const Pbd__Report *report, pbd_error *err)
+{
+    for (int r = 0; job->fetch && r < job->plan.result_count; r++)
+        if (!copy_bytes(&job->fetched[r], report->results[r], err))
+            return false;
+    return pbd_job_check_targets(job, err);
+}
+
+static bool hold_results(const pbd_job *job, pbd_error *err)
+{
+    bool ok = true;
+    for (int r = 0; ok && job->session && !job->fetch && r < pbd_plan_answers(&job->plan); r++)
+        ok = pbd_session_hold(job->session, pbd_job_target(job, r).handle, job->results[r], err);
+    return ok;
+}
+
+void pbd_job_end(pbd_job *job, const Pbd__Report *report, const pbd_error *failure)
+{
+    if (failure)
+        job->error = *failure;
+    if (report) {
+        take_stock(job, report);
+        if (!failure)
+            prepare_results(job, report, &job->error);
+        if (!report->error && !job->loads && commit(job, report, &job->error) &&
+            job->error.code == PBD_OK)
+            hold_results(job, &job->error);
+        let_others_in(job);
+    }
+    job->state = PBD_ENDED;
+    if (job->error.code != PBD_OK)
+        pbd_datasets_release(job->results, PBD_MAX_RESULTS);
+    /* The descriptions of fetched results borrow their labels from the inputs. */
+    if (!job->fetch)
+        pbd_datasets_release(job->inputs, job->plan.input_count);
+}

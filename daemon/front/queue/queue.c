@@ -1,0 +1,302 @@
+#include "front/queue/queue.h"
+
+#include "base/arithmetic.h"
+#include "base/clock.h"
+#include "front/datasets/residence.h"
+#include "front/queue/admission.h"
+#include "front/queue/outcomes.h"
+#include "front/queue/publish.h"
+#include "host/log.h"
+#include "proto/frame.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_JOBS = 10000, MOST_RUNNING = 256, MOST_RUNNING_EACH = 4, SMALL_JOB = PBD_MIB };
+
+/* New jobs go first, which lets short ones overtake long ones, but for no longer than this. */
+static const double turn_of_new_jobs = 25e-3;
+
+static TAILQ_HEAD(job_list, pbd_job) queued = TAILQ_HEAD_INITIALIZER(queued),
+                                     paused = TAILQ_HEAD_INITIALIZER(paused);
+static pbd_job *stepping, *rewound;
+static uv_timer_t retry;
+static bool scheduling; /* the end of a job may add or cancel others */
+static size_t length, running;
+static int64_t running_need;
+static double last_old_step, step_began;
+static pbd_totals totals;
+
+static void count_running(const pbd_job *job, int change)
+{
+    running += (size_t)change;
+    running_need += change * job->held;
+    job->client->running += change;
+}
+
+static void end(pbd_job *job, const Pbd__Report *report, const pbd_error *failure)
+{
+    if (job->state == PBD_RUNNING)
+        count_running(job, -1);
+    length--;
+    pbd_job_end(job, report, failure);
+    if (job->kind->kind != PBD__JOB__KIND_STORE)
+        ++*(job->error.code ? &totals.failed : &totals.done);
+    if (job->error.code && job->error.code != PBD_CANCELLED)
+        pbd_log("%s failed: %s", job->kind->name, job->error.message);
+    job->ended(job);
+}
+
+/* A client that has just had a turn goes to the back. A job that has just loaded its inputs goes
+ * first, before another can push them out again. */
+static double place_in_line(const pbd_job *job)
+{
+    return job == rewound ? 0 : fmax(job->since, job->client->last_turn);
+}
+
+static const pbd_job *running_after(const pbd_job *job)
+{
+    return !job && stepping          ? stepping
+           : !job || job == stepping ? TAILQ_FIRST(&paused)
+                                     : TAILQ_NEXT(job, turn);
+}
+
+bool pbd_queue_reserves(const char *name)
+{
+    for (const pbd_job *job = NULL; (job = running_after(job));)
+        for (int r = 0; !job->fetch && !job->loads && r < job->plan.result_count; r++) {
+            Pbd__Target target = pbd_job_target(job, r);
+            if (strcmp(target.name, name) == 0)
+                return job->state == PBD_RUNNING;
+        }
+    return false;
+}
+
+static bool wants_reserved_name(const pbd_job *job)
+{
+    bool wants = false;
+    for (int r = 0; !job->fetch && r < job->plan.result_count; r++)
+        wants |= *pbd_job_target(job, r).name && pbd_queue_reserves(pbd_job_target(job, r).name);
+    return wants;
+}
+
+/* The job that has waited longest among those that may start, and were not passed over in this
+ * round. While one waits for memory, only small ones that came after it may pass. */
+static pbd_job *first_in_line(uint64_t round)
+{
+    pbd_job *best = NULL;
+    bool memory_awaited = false;
+    pbd_access_survey();
+    for (pbd_job *job = TAILQ_FIRST(&queued); job && !(best && job->since >= place_in_line(best));
+         job = TAILQ_NEXT(job, turn)) {
+        bool possible =
+            pbd_access_possible(pbd_job_access(job)) && job->client->running < MOST_RUNNING_EACH;
+        memory_awaited |= job->passed_over == round;
+        if (possible && job->passed_over != round && !wants_reserved_name(job) &&
+            !(memory_awaited && job->need > SMALL_JOB) &&
+            (!best || place_in_line(job) < place_in_line(best)))
+            best = job;
+    }
+    return best;
+}
+
+static void begin_step(pbd_job *job)
+{
+    stepping = job;
+    job->client->last_turn = step_began = pbd_now();
+    pbd_outcomes_suspect(job->request->key);
+}
+
+static void run_next(void);
+
+static void on_retry(uv_timer_t *timer)
+{
+    (void)timer;
+    run_next();
+}
+
+/* Nothing tells the queue when a client has finished reading. */
+static void try_again_soon(void)
+{
+    if (!retry.loop)
+        uv_timer_init(uv_default_loop(), &retry);
+    uv_timer_start(&retry, on_retry, 50, 0);
+}
+
+/* Starts a job if any can, and refuses those in line before it that never will. */
+static bool start_one(void)
+{
+    static uint64_t round;
+    pbd_error err;
+    round++;
+    for (pbd_job *job; running < MOST_RUNNING && (job = first_in_line(round));) {
+        bool replanned = false;
+        bool ok =
+            pbd_job_refresh(job, &replanned, &err) && pbd_admission_check(job, running_need, &err);
+        if (ok && replanned)
+            continue;
+        if (ok && !pbd_admission_make_room(job) && (running > 0 || pbd_residence_has_readers())) {
+            job->passed_over = round;
+            try_again_soon();
+            continue;
+        }
+        TAILQ_REMOVE(&queued, job, turn);
+        if (ok && pbd_job_start(job, &err)) {
+            count_running(job, 1);
+            begin_step(job);
+            return true;
+        }
+        end(job, NULL, &err);
+    }
+    return false;
+}
+
+/* A cancelled job goes first, since its step is short and gives memory back. */
+static pbd_job *next_paused(void)
+{
+    pbd_job *best = TAILQ_FIRST(&paused);
+    for (pbd_job *job = best; job && !best->cancelled; job = TAILQ_NEXT(job, turn))
+        if (job->cancelled || job->client->last_turn < best->client->last_turn)
+            best = job;
+    return best;
+}
+
+static void run_next(void)
+{
+    if (stepping || scheduling)
+        return;
+    scheduling = true;
+    if (TAILQ_EMPTY(&paused))
+        last_old_step = pbd_now();
+    bool new_first = rewound || pbd_now() - last_old_step < turn_of_new_jobs;
+    pbd_job *job = new_first && start_one() ? NULL : next_paused();
+    rewound = NULL;
+    scheduling = false;
+    if (!job)
+        return;
+    TAILQ_REMOVE(&paused, job, turn);
+    last_old_step = -1;
+    begin_step(job);
+    pbd_job_step(job);
+}
+
+/* Sparse data is not planned, so a job may learn only while it runs that others must give way. */
+static bool retries_with_more_room(pbd_job *job, const Pbd__Report *report)
+{
+    return report->error->code == PBD__ERROR__CODE__NO_MEMORY && !report->spoiled &&
+           job->retries++ == 0 && pbd_residence_unload_idle();
+}
+
+static bool runs_again(pbd_job *job, const Pbd__Report *report)
+{
+    if (job->cancelled)
+        return false;
+    return report->error ? retries_with_more_room(job, report) : job->loads || report->finding.len;
+}
+
+static void conclude(pbd_job *job, const Pbd__Report *report)
+{
+    pbd_error failure = pbd_cancellation;
+    if (runs_again(job, report)) {
+        count_running(job, -1);
+        if (pbd_job_rewind(job, report, &failure)) {
+            TAILQ_INSERT_HEAD(&queued, job, turn);
+            rewound = job;
+        } else {
+            end(job, NULL, &failure);
+        }
+        return;
+    }
+    if (report->error)
+        pbd_fail_with(&failure, report->error);
+    /* An update that the workers have applied counts, even if the job was cancelled meanwhile. */
+    bool applied = job->plan.updates && !job->loads && !report->finding.len;
+    end(job, report, report->error || (job->cancelled && !applied) ? &failure : NULL);
+}
+
+static void reported(pbd_ticket *ticket, const Pbd__Report *report)
+{
+    (void)ticket;
+    pbd_job *job = stepping;
+    pbd_outcomes_suspect((ProtobufCBinaryData){0});
+    totals.busy += pbd_now() - step_began;
+    if (last_old_step < 0)
+        last_old_step = pbd_now();
+    if (report->progress) {
+        job->done = report->progress->done;
+        TAILQ_INSERT_TAIL(&paused, job, turn);
+    } else {
+        conclude(job, report);
+    }
+    stepping = NULL;
+    run_next();
+}
+
+bool pbd_queue_check(const pbd_job *job, pbd_error *err)
+{
+    if (length >= MOST_JOBS)
+        return pbd_fail(err, PBD_LIMIT, "the queue is full: it holds %d jobs", MOST_JOBS);
+    return pbd_outcomes_check_strikes(job->request->key, err) &&
+           pbd_admission_check(job, running_need, err);
+}
+
+bool pbd_queue_add(pbd_job *job, pbd_error *err)
+{
+    if (!pbd_queue_check(job, err))
+        return false;
+    job->ticket.reported = reported;
+    job->since = pbd_now();
+    TAILQ_INSERT_TAIL(&queued, job, turn);
+    length++;
+    run_next();
+    return true;
+}
+
+static void cancel(pbd_job *job)
+{
+    job->cancelled = true;
+    if (job->state == PBD_QUEUED) {
+        TAILQ_REMOVE(&queued, job, turn);
+        end(job, NULL, &pbd_cancellation);
+    }
+}
+
+void pbd_queue_cancel(pbd_job *job)
+{
+    cancel(job);
+    run_next();
+}
+
+static void postpone(pbd_job *job, void *context)
+{
+    (void)context;
+    job->postponed |= !job->cancelled;
+    job->cancelled = true;
+}
+
+void pbd_queue_cancel_all(void)
+{
+    pbd_queue_each(postpone, NULL);
+    while (!TAILQ_EMPTY(&queued))
+        cancel(TAILQ_FIRST(&queued));
+}
+
+void pbd_queue_each(void (*visit)(pbd_job *job, void *context), void *context)
+{
+    if (stepping)
+        visit(stepping, context);
+    for (pbd_job *job = TAILQ_FIRST(&paused); job; job = TAILQ_NEXT(job, turn))
+        visit(job, context);
+    for (pbd_job *job = TAILQ_FIRST(&queued); job; job = TAILQ_NEXT(job, turn))
+        visit(job, context);
+}
+
+size_t pbd_queue_length(void)
+{
+    return length;
+}
+
+pbd_totals pbd_queue_totals(void)
+{
+    return totals;
+}

@@ -1,0 +1,177 @@
+#include "front/queue/submit.h"
+
+#include "front/describe.h"
+#include "front/handlers.h"
+#include "front/queue/detached.h"
+#include "front/queue/outcomes.h"
+#include "front/queue/queue.h"
+#include "front/queue/roster.h"
+#include "proto/frame.h"
+
+#include <inttypes.h>
+
+static void reply_progress(uv_timer_t *timer)
+{
+    pbd_job *job = timer->data;
+    pbd_job_status room;
+    Pbd__Reply reply = PBD__REPLY__INIT;
+    reply.progress = pbd_job_describe(job, &room)->progress;
+    pbd_call_reply(job->waiter, &reply);
+    job->waiter = NULL;
+}
+
+/* Answers a request whose key has an outcome. Returns whether it has. */
+static bool replay(pbd_call *call, const Pbd__Request *request)
+{
+    Pbd__Outcome *outcome = pbd_outcome_find(request->key);
+    uint64_t handles[PBD_MAX_RESULTS] = {0};
+    pbd_error err;
+    for (size_t r = 0; r < request->run->n_results && r < PBD_MAX_RESULTS; r++)
+        handles[r] = request->run->results[r]->handle;
+    if (outcome && !outcome->job)
+        pbd_outcome_reply(call, outcome, handles, NULL, NULL);
+    else if (outcome && !pbd_detached_acknowledge(call, outcome->job, &err))
+        pbd_call_fail(call, &err);
+    pbd_message_free(outcome);
+    return outcome != NULL;
+}
+
+static void reply_outcome(pbd_job *job)
+{
+    pbd_description results[PBD_MAX_RESULTS];
+    int count = pbd_plan_answers(&job->plan);
+    for (int r = 0; job->error.code == PBD_OK && r < count; r++)
+        if (job->fetch)
+            results[r] = (pbd_description){
+                .name = "", .array = &job->plan.results[r], .elements = job->fetched[r]};
+        else
+            results[r] = pbd_description_of(job->results[r], job->request->run->results[r]->handle);
+    if (job->error.code == PBD_OK)
+        pbd_call_describe(job->waiter, results, (size_t)count, NULL);
+    else if (job->committed || !replay(job->waiter, job->request))
+        pbd_call_fail(job->waiter, &job->error);
+}
+
+/* Answers whoever waits, and frees the job if nobody is left to ask about it. */
+static void on_end(pbd_job *job)
+{
+    if (job->session && !job->waiter)
+        return;
+    if (job->session)
+        pbd_index_take(&job->session->jobs, job->handle);
+    if (job->waiter)
+        reply_outcome(job);
+    pbd_job_free(job);
+}
+
+static void await(pbd_job *job, pbd_call *call, uint32_t milliseconds)
+{
+    job->waiter = call;
+    if (job->state == PBD_ENDED)
+        on_end(job);
+    else
+        uv_timer_start(&job->patience, reply_progress, pbd_patience_ms(milliseconds), 0);
+}
+
+static bool attach(pbd_call *call, pbd_job *job, pbd_error *err)
+{
+    pbd_session *session = call->session;
+    job->ended = on_end;
+    if (!pbd_session_check_handle(session, job->handle, err))
+        return false;
+    if (pbd_index_add(&session->jobs, job, err) && pbd_queue_add(job, err)) {
+        await(job, call, job->request->run->wait_ms);
+        return true;
+    }
+    pbd_index_take(&session->jobs, job->handle);
+    return false;
+}
+
+bool pbd_handle_run(pbd_call *call, pbd_error *err)
+{
+    const Pbd__Job *spec = call->request->run->spec;
+    if (spec && spec->kind_case == PBD__JOB__KIND_LOAD && spec->load->inode &&
+        !call->session->local)
+        return pbd_fail(err, PBD_DENIED,
+                        "only the daemon's owner, on its host, may lend it a file");
+    Pbd__Request *request = call->request;
+    if (replay(call, request))
+        return true;
+    call->request = NULL;
+    pbd_job *job = pbd_job_new(call->session, request, NULL, err);
+    if (!job)
+        return false;
+    job->id = pbd_job_new_id();
+    if ((request->run->detach ? pbd_detached_submit : attach)(call, job, err))
+        return true;
+    pbd_job_free(job);
+    return false;
+}
+
+bool pbd_handle_wait(pbd_call *call, pbd_error *err)
+{
+    const Pbd__Wait *wait = call->request->wait;
+    if (wait->id)
+        return pbd_detached_wait(call, err);
+    pbd_job *job = pbd_index_find(&call->session->jobs, wait->job);
+    if (!job)
+        return pbd_fail(err, PBD_NOT_FOUND, "handle %" PRIu64 " is not that of a job", wait->job);
+    if (job->waiter)
+        reply_progress(&job->patience);
+    await(job, call, wait->wait_ms);
+    return true;
+}
+
+/* For a job that has left its session's index. */
+static void discard(void *item)
+{
+    pbd_job *job = item;
+    for (int r = 0; job->state == PBD_ENDED && r < pbd_plan_answers(&job->plan) && job->results[r];
+         r++)
+        pbd_session_let_go(job->session, job->request->run->results[r]->handle);
+    job->session = NULL;
+    if (job->state == PBD_ENDED)
+        pbd_job_free(job);
+    else
+        pbd_queue_cancel(job);
+}
+
+typedef struct {
+    uint64_t id;
+    pbd_job *job;
+} search;
+
+static void match(pbd_job *job, void *context)
+{
+    search *wanted = context;
+    wanted->job = job->id == wanted->id ? job : wanted->job;
+}
+
+static bool cancel_by_id(uint64_t id, pbd_error *err)
+{
+    search wanted = {.id = id};
+    pbd_queue_each(match, &wanted);
+    if (!wanted.job)
+        return pbd_detached_forget(id, err);
+    if (wanted.job->request->run->detach && !pbd_detached_withdraw(id, err))
+        return false;
+    pbd_queue_cancel(wanted.job);
+    return true;
+}
+
+bool pbd_handle_cancel(pbd_call *call, pbd_error *err)
+{
+    const Pbd__Cancel *cancel = call->request->cancel;
+    if (cancel->id && !cancel_by_id(cancel->id, err))
+        return false;
+    pbd_job *job = pbd_index_take(&call->session->jobs, cancel->job);
+    if (job)
+        discard(job);
+    pbd_call_reply(call, NULL);
+    return true;
+}
+
+void pbd_submit_abandon(pbd_session *session)
+{
+    pbd_index_clear(&session->jobs, discard);
+}
