@@ -4,7 +4,6 @@
 #include "simd/isa.h"
 
 #include <math.h>
-#include <pthread.h>
 #include <string.h>
 
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -87,20 +86,11 @@ int64_t pbd_convert(void *to, pbd_type to_type, const void *from, pbd_type from_
 PBD_DECLARE_KERNEL(pbd_transposer, pbd_transposer, i64);
 PBD_DECLARE_KERNEL(pbd_transposer, pbd_transposer, i32);
 
-static pbd_isa isa;
-
-static void choose_isa(void)
-{
-    if (!pbd_isa_choose(&isa, &(pbd_error){0}))
-        isa = PBD_BASELINE;
-}
-
 void pbd_transpose(void *to, int64_t to_stride, const void *from, int64_t from_stride, int64_t rows,
                    int64_t columns, int64_t element_size)
 {
     static const pbd_transposer *const builds[][PBD_ISAS] = {PBD_KERNEL_TABLE(pbd_transposer, i32),
                                                              PBD_KERNEL_TABLE(pbd_transposer, i64)};
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, choose_isa);
+    pbd_isa isa = pbd_isa_of_process();
     builds[element_size == 8][isa]->run(to, to_stride, from, from_stride, rows, columns);
 }

@@ -1,5 +1,6 @@
 #include "simd/isa.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -34,4 +35,19 @@ bool pbd_isa_choose(pbd_isa *isa, pbd_error *err)
                    pbd_fail(err, PBD_USAGE, "PBD_ISA is %s, which this processor lacks", forced);
     }
     return pbd_fail(err, PBD_USAGE, "PBD_ISA is \"%s\": use baseline, avx2 or avx512", forced);
+}
+
+static pbd_isa chosen;
+
+static void choose_once(void)
+{
+    if (!pbd_isa_choose(&chosen, &(pbd_error){0}))
+        chosen = PBD_BASELINE;
+}
+
+pbd_isa pbd_isa_of_process(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, choose_once);
+    return chosen;
 }

@@ -11,6 +11,9 @@ bool pbd_isa_supported(pbd_isa isa);
 /* The one that PBD_ISA names, or else the best that this processor has. */
 bool pbd_isa_choose(pbd_isa *isa, pbd_error *err);
 
+/* The same, chosen once, for code that cannot fail: the baseline if PBD_ISA is wrong. */
+pbd_isa pbd_isa_of_process(void);
+
 /* A kernel file exports `const T PBD_KERNEL(name)`. Its caller writes
  *
  *     PBD_DECLARE_KERNEL(T, name, f64);
