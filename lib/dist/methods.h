@@ -28,6 +28,7 @@
             .statistic = PBD_INVERSE_COVARIANCE)                                                   \
     FORMULA(BRAYCURTIS, F64, "braycurtis", )                                                       \
     FORMULA(JENSENSHANNON, F64, "jensenshannon", .preparation = PBD_SHARES, .unweighted = true)    \
+    FORMULA(HAVERSINE, F64, "haversine", .features = 2, .unweighted = true)                        \
     FORMULA(HAMMING, BITS, "hamming", )                                                            \
     FORMULA(JACCARD, BITS, "jaccard", )                                                            \
     FORMULA(DICE, BITS, "dice", )                                                                  \
