@@ -12,6 +12,7 @@ from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy.spatial import distance
 from scipy.stats import rankdata
+from sklearn.metrics.pairwise import haversine_distances
 
 import pbdclient
 from harness.daemon import machine_isas
@@ -259,6 +260,7 @@ def test_hard_cases_have_their_true_values(daemon, x, y, method, expected):
         (["--method", "seuclidean", "--variances", -np.ones(4)], 1, "number 1 of 4 is -1"),
         (["--method", "mahalanobis", "--inverse-covariance", np.ones(16)], 1, "a row and a column"),
         (["--method", "mahalanobis"], 1, "singular: column 3 of 4"),
+        (["--method", "haversine"], 1, "needs 2 columns, and X has 4"),
         (["--method", "mahalanobis", "--by", "columns"], 1, "9 rows need at least 10 points"),
     ],
 )
@@ -267,3 +269,30 @@ def test_a_bad_parameter_is_refused_with_its_cause(daemon, words, status, messag
     x[:, 2] = 0.1 * x[:, 0] - x[:, 1]
     words = [daemon.file(word) if isinstance(word, np.ndarray) else word for word in [x, *words]]
     assert message in daemon.fails("dist", *words, status=status)
+
+
+def places(count):
+    return np.random.default_rng(0).uniform(-1, 1, (count, 2)) * [np.pi / 2, np.pi]
+
+
+def test_haversine_is_scikit_learns_in_distances_neighbours_and_help(daemon, client):
+    x = places(150)
+    expected = haversine_distances(x)
+    assert_close(daemon.array("dist", x, "--method", "haversine", "--form", "square"), expected)
+    assert_close(pbdclient.cdist(x[:3], x, "haversine"), expected[:3])
+    assert_array_equal(client.knn(x, k=4, method="haversine")[1], expected.argsort()[:, 1:5])
+    assert "haversine" in daemon.ctl("knn", "--help")
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "expected"),
+    [
+        ([0.5, 1], [0.5 + 2**-40, 1], 2**-40),
+        ([0, 3], [0, -3], 2 * np.pi - 6),
+        ([0, 0], [0, np.pi - 1e-9], np.pi - 1e-9),
+        ([0.5, 0], [2**-30 - 0.5, np.pi], np.pi - 2**-30),
+        ([0.5, NAN], [0.5, 1], NAN),
+    ],
+)
+def test_haversine_keeps_its_digits_nearby_and_at_the_antipode(client, x, y, expected):
+    assert_allclose(client.dist(np.array([x, y]), method="haversine"), [expected], rtol=4e-15)

@@ -19,6 +19,11 @@ test_that("methods are abbreviated as for dist", {
   expect_equal(c(pbd_dist(cars, "sqeuclidean")), c(dist(cars))^2)
 })
 
+test_that("a method that only the daemon knows is passed on", {
+  pole_and_equator <- rbind(c(pi / 2, 0), c(0, 1), c(0, -1))
+  expect_equal(c(pbd_dist(pole_and_equator, "haversine")), c(pi / 2, pi / 2, 2))
+})
+
 test_that("integers, logicals, vectors, tables and mixed data frames are taken", {
   expect_as_dist(matrix(c(1L, NA, 3L, 4L, 5L, .Machine$integer.max), 3))
   expect_as_dist(matrix(c(TRUE, NA, FALSE, TRUE, TRUE, FALSE), 3), "binary")
