@@ -1,6 +1,7 @@
 """Arrays through the Python client and back, against NumPy and pandas."""
 
 import tracemalloc
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,7 +14,7 @@ from numpy.testing import assert_array_equal
 
 import pbdclient
 from harness.python import layouts, quick
-from pbdclient import _transfer
+from pbdclient import _link, _selection, _transfer
 
 WIDENED = {"f2": "f4", "f4": "f4", "f8": "f8", "i8": "i8", "u4": "i8"}
 WIDENED |= dict.fromkeys(["b1", "i1", "u1", "i2", "u2", "i4"], "i4")
@@ -57,7 +58,10 @@ def test_an_index_gives_what_numpy_gives(client, data, shape, order):
         picks = arrays.integer_array_indices(shape)
         keys += [picks, picks.map(lambda key: (..., key[-1])), picks.map(lambda key: key[0])]
     key = data.draw(st.one_of(keys))
-    assert_array_equal(client.put(array)[key], array[key], strict=True)
+    # At a negative cost of requests, a small array too is read by keys.
+    cost = data.draw(st.sampled_from([2048, -1e9])) if shape else 2048
+    with mock.patch.object(_selection, "_REQUEST_COST", cost):
+        assert_array_equal(client.put(array)[key], array[key], strict=True)
 
 
 def test_a_slice_fetches_only_its_elements(client, monkeypatch):
@@ -67,6 +71,34 @@ def test_a_slice_fetches_only_its_elements(client, monkeypatch):
     for key in np.s_[:2], np.s_[:, 7], np.s_[::-400, 5:9], np.s_[[0, 999]]:
         assert_array_equal(handle[key], array[key])
     assert fetched == [2000, 1000, 12, 2000]
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_scattered_index_takes_few_requests_and_fetches_little(client, monkeypatch, order):
+    array = np.arange(2_000_000.0).reshape((20_000, 10, 10), order=order)
+    handle, ask, asked = client.put(array), _link.Link.send, []
+    monkeypatch.setattr(_link.Link, "send", lambda *to: (asked.append(to[1]), ask(*to)))
+    for key in (
+        np.s_[::3, ::3, ::3],
+        np.s_[:, 1:3, 4:6],
+        np.s_[[0, 7, -1]],
+        np.s_[[9, 0, -1], ..., 2],
+    ):
+        asked.clear()
+        assert_array_equal(handle[key], array[key], strict=True)
+        assert len(asked) < 30
+        assert sum(request.read.count for request in asked) <= 8 * array[key].size
+
+
+def test_rows_of_a_vast_sparse_matrix_are_read_by_their_keys(client):
+    rows, shape = [5, 10**9 - 1], (10**9, 10**9)
+    handle = client.put(scipy.sparse.coo_array(([1.0, 2.0], (rows, [3, 4])), shape))
+    assert handle[[0, *rows], 3:5].tolist() == [[0, 0], [1, 0], [0, 2]]
+
+
+def test_dates_are_labels_as_in_a_csv_file(client):
+    series = pd.Series([1.0, 2.0], pd.date_range("2020-02-28", periods=2))
+    assert client.put(series).labels == (["2020-02-28", "2020-02-29"],)
 
 
 @pytest.mark.parametrize("key", [3, (0, 0), "a", 0.5, [0, 3]])

@@ -21,7 +21,9 @@ def encode(index: Any) -> bytes:
 
     if isinstance(index, pandas.RangeIndex) and (index.start, index.step) == (0, 1):
         return b""
-    text = "".join(f"{label}\0" for label in index)
+    if isinstance(index, pandas.DatetimeIndex):
+        index = index.astype(str)  # as in a CSV file of pandas'
+    text = "\0".join([*map(str, index.tolist()), ""])
     if text.count("\0") != len(index):
         label = next(label for label in map(str, index) if "\0" in label)
         raise InvalidError(f"the label {label!r} holds a NUL character")

@@ -75,8 +75,15 @@ class Dataset(Symbolic):
 
         if (keys := _vectors.keys_named(self, key)) is not None:
             return _vectors.read(self, keys)
-        ranges, rest = _selection.narrow(self.shape, key)
-        return self._fetch(ranges).astype(self.dtype, copy=False)[rest]
+        turn = -1 if self._array.order == _schema.Array.COLUMN_MAJOR else 1
+        fastest = None if self.is_sparse else 0 if turn < 0 else self.ndim - 1
+        ranges, rest = _selection.narrow(self.shape, key, fastest)
+        if (keys := _selection.scattered_keys(self.shape, ranges, rest, turn)) is not None:
+            return _vectors.read(self, keys)
+        block = self._fetch(ranges).astype(self.dtype, copy=False)
+        picked = block[rest]
+        # A view would keep the whole block alive.
+        return picked.copy() if picked.base is block and picked.size < block.size else picked
 
     def __setitem__(self, key: Any, values: Any) -> None:
         from pbdclient import _vectors

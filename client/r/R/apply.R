@@ -19,7 +19,7 @@ pbd_apply <- function(X, MARGIN, FUN, ..., simplify = TRUE, .keep = FALSE) { # n
   }
   mode <- typeof(translated$sample)
   outcome <- run_job(c(list(x), translated$inputs), .keep, start, function(result) {
-    values <- as_mode(fetch_slices(result, x, margin, translated$sample), mode)
+    values <- fetch_slices(result, x, margin, translated$sample)
     if (isTRUE(simplify)) values else as_slice_list(values, x, margin, translated$sample)
   })
   if (!isFALSE(.keep)) outcome$mode <- mode
@@ -47,7 +47,7 @@ fetch_slices <- function(result, x, margin, sample) {
   labels <- x$labels[margin]
   each <- prod(about$dims$shape) / prod(shape)
   if (each == 0) {
-    return(logical())
+    return(vector(typeof(sample)))
   }
   if (each > 1) {
     first <- list(if (length(sample) == each) names(sample))
@@ -58,7 +58,7 @@ fetch_slices <- function(result, x, margin, sample) {
     labels <- c(first, if (is.null(labels)) vector("list", length(margin)) else labels)
     shape <- c(each, shape)
   }
-  fetch_array(result, shape, as_dimnames(labels), about$row_major)
+  fetch_array(result, shape, as_dimnames(labels), about$row_major, typeof(sample))
 }
 
 as_slice_list <- function(values, x, margin, sample) {

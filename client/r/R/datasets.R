@@ -46,31 +46,24 @@ fetch_value <- function(handle) {
   if (!is.null(sparse)) {
     return(sparse)
   }
-  values <- fetch_array(handle$pointer, handle$shape, handle$labels, handle$row_major)
+  values <- fetch_array(handle$pointer, handle$shape, handle$labels, handle$row_major, handle$mode)
   if (handle$content == "triples") values[, 1:2] <- values[, 1:2] + 1
-  as_mode(values, handle$mode)
-}
-
-fetch_array <- function(pointer, shape, labels, row_major) {
-  if (length(shape) < 2) {
-    .Call(c_fetch, pointer, list(names = labels[[1]]))
-  } else if (row_major) {
-    aperm(fetch_array(pointer, rev(shape), rev(labels), FALSE))
-  } else {
-    .Call(c_fetch, pointer, list(dim = shape, dimnames = labels))
-  }
-}
-
-# Fetched values in another mode, if that holds them.
-as_mode <- function(values, mode) {
-  if (is.integer(values) && anyNA(values)) {
-    # R takes the least 32-bit integer for NA.
-    values[is.na(values)] <- -2^31
-  } else if (typeof(values) != mode) {
-    converted <- suppressWarnings(`storage.mode<-`(values, mode))
-    if (isTRUE(all(converted == values | is.na(values)))) values <- converted
-  }
   values
+}
+
+# The values have that mode if it holds them all, and are otherwise doubles.
+fetch_vector <- function(pointer, mode = "double", attributes = list()) {
+  .Call(c_fetch, pointer, mode, attributes)
+}
+
+fetch_array <- function(pointer, shape, labels, row_major, mode = "double") {
+  if (length(shape) < 2) {
+    fetch_vector(pointer, mode, list(names = labels[[1]]))
+  } else if (row_major) {
+    aperm(fetch_array(pointer, rev(shape), rev(labels), FALSE, mode))
+  } else {
+    fetch_vector(pointer, mode, list(dim = shape, dimnames = labels))
+  }
 }
 
 # `known` is what R knows better than the daemon, such as that the values are logical.

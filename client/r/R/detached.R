@@ -15,7 +15,7 @@ pbd_wait <- function(job, keep = FALSE) {
     if (!keep) on.exit(for (pointer in outcome$results) .Call(c_release, pointer))
     # A program that R has run says in a second result what R calls its values.
     if (outcome$kind %in% c("apply", "eval") && length(pointers) == 2) {
-      mode <- c("double", "integer", "logical")[.Call(c_fetch, pointers[[2]], list()) + 1]
+      mode <- c("double", "integer", "logical")[fetch_vector(pointers[[2]]) + 1]
       if (is.null(known$mode)) known$mode <- mode
       pointers <- pointers[1]
     }

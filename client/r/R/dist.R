@@ -38,5 +38,6 @@ dist_between <- function(x, y, keep, run) {
 # `about` holds the attributes that the daemon does not know, or is NULL.
 fetch_dist <- function(result, size, labels, about) {
   if (is.null(about)) about <- list(Diag = FALSE, Upper = FALSE)
-  .Call(c_fetch, result, c(list(Size = as.integer(size), Labels = labels), about, class = "dist"))
+  about <- c(list(Size = as.integer(size), Labels = labels), about, class = "dist")
+  fetch_vector(result, attributes = about)
 }

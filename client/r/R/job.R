@@ -37,7 +37,7 @@ run_once <- function(operands, target, start, finish) {
     start(pointers, target)
   })
   if (target$detach) {
-    return(structure(list(id = .Call(c_fetch, result, list())), class = "pbd_job"))
+    return(structure(list(id = fetch_vector(result)), class = "pbd_job"))
   }
   if (!finishes) {
     return(if (!is.null(result)) new_handle(result, connection, target$name))

@@ -6,7 +6,9 @@ encode_labels <- function(labels) {
   text <- enc2utf8(as.character(labels))
   text[is.na(text)] <- missing_label
   # Bytes that mean nothing in their encoding are spelled out, as R prints them.
-  writeBin(iconv(text, "UTF-8", "UTF-8", sub = "byte"), raw(), useBytes = TRUE)
+  broken <- !validUTF8(text)
+  text[broken] <- iconv(text[broken], "UTF-8", "UTF-8", sub = "byte")
+  writeBin(text, raw(), useBytes = TRUE)
 }
 
 decode_labels <- function(bytes, count) {

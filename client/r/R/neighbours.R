@@ -7,7 +7,7 @@ pbd_knn <- function(x, k, queries = NULL, method = "euclidean", p = 2, keep = FA
     by_query <- function(values) {
       matrix(values, ncol = k, byrow = TRUE, dimnames = as_dimnames(list(labels[[1]], NULL)))
     }
-    found <- list(distances = table[3, ], indices = as_mode(table[2, ] + 1, "integer"))
+    found <- list(distances = table[3, ], indices = as_indices(table[2, ]))
     found$labels <- labels[[2]][found$indices]
     lapply(found, by_query)
   })
@@ -39,11 +39,16 @@ fetch_neighbours <- function(pointer) {
 neighbour_frame <- function(table, labels) {
   table <- table[, !is.na(table[3, ]), drop = FALSE]
   found <- data.frame(
-    query = as_mode(table[1, ] + 1, "integer"),
-    neighbour = as_mode(table[2, ] + 1, "integer"),
+    query = as_indices(table[1, ]),
+    neighbour = as_indices(table[2, ]),
     distance = table[3, ]
   )
   found$query_label <- labels[[1]][found$query]
   found$neighbour_label <- labels[[2]][found$neighbour]
   found
+}
+
+# From the daemon's, which count from 0.
+as_indices <- function(places) {
+  if (max(places, 0, na.rm = TRUE) < .Machine$integer.max) as.integer(places) + 1L else places + 1
 }

@@ -35,7 +35,8 @@ check_numbers <- function(x, what) {
 # What as.matrix() would give, without its copy.
 frame_operand <- function(x, argument) {
   pieces <- unclass(x)
-  for (j in seq_along(pieces)) {
+  modes <- vapply(pieces, typeof, "")
+  for (j in which(vapply(pieces, is.object, NA) | !modes %in% c("double", "integer"))) {
     check_numbers(pieces[[j]], sprintf('column "%s" of `%s`', names(x)[j], argument))
   }
   widths <- vapply(pieces, NCOL, 0L)
@@ -46,7 +47,7 @@ frame_operand <- function(x, argument) {
   list(
     shape = c(nrow(x), sum(widths)),
     labels = as_dimnames(list(if (.row_names_info(x) > 0) row.names(x), columns)),
-    mode = widest_mode(vapply(pieces, typeof, "")),
+    mode = widest_mode(modes),
     pieces = pieces
   )
 }

@@ -30,13 +30,12 @@ fetch_sparse <- function(handle) {
   if (!isTRUE(entries$fill == 0)) {
     return(NULL)
   }
-  keys <- .Call(c_fetch, entries$pointers[[1]], list())
+  keys <- fetch_vector(entries$pointers[[1]])
   run <- shape[1 + handle$row_major]
   places <- list(keys %% run, keys %/% run)
-  values <- .Call(c_fetch, entries$pointers[[2]], list())
   Matrix::sparseMatrix(
     places[[1 + handle$row_major]], places[[2 - handle$row_major]],
-    x = as_mode(values, if (handle$mode == "logical") "logical" else "double"),
+    x = fetch_vector(entries$pointers[[2]], if (handle$mode == "logical") "logical" else "double"),
     dims = shape, dimnames = handle$labels, index1 = FALSE
   )
 }

@@ -37,7 +37,8 @@ pbd_entries <- function(x) {
   fields <- retrying(function() {
     entries <- .Call(c_list_entries, x$pointer)
     on.exit(for (pointer in entries$pointers) .Call(c_release, pointer))
-    fetched <- lapply(entries$pointers, function(pointer) .Call(c_fetch, pointer, list()))
+    modes <- c("double", if (x$type == "i32") "integer" else "double")
+    fetched <- Map(fetch_vector, entries$pointers, modes)
     fill <- as.vector(if (is.na(entries$fill)) NA else entries$fill, typeof(fetched[[2]]))
     list(keys = fetched[[1]] + 1, values = fetched[[2]], length = size, fill = fill)
   })
@@ -79,9 +80,7 @@ as_keys <- function(keys, length) {
 look_up <- function(x, keys) {
   keys <- as_keys(keys, vector_length(x))
   start <- function(pointers, target) .Call(c_look_up, x$connection, pointers[[1]], keys, target)
-  run_job(list(x), FALSE, start, function(result) {
-    as_mode(.Call(c_fetch, result, list()), x$mode)
-  })
+  run_job(list(x), FALSE, start, function(result) fetch_vector(result, x$mode))
 }
 
 pack <- function(operand, storage, parts, target) {

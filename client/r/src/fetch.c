@@ -1,6 +1,7 @@
 /* Datasets on their way to R. */
 #include "glue.h"
 
+#include <limits.h>
 #include <math.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -42,12 +43,15 @@ SEXP describe(SEXP handle)
 typedef struct {
     pbd_type type;
     void *next;
+    bool logical;
+    bool lossy; /* a value was none of R's integers, or logicals */
 } sink;
 
 static inline double element(pbd_type type, const void *elements, int64_t i)
 {
     return type == PBD_F64   ? ((const double *)elements)[i]
            : type == PBD_F32 ? ((const float *)elements)[i]
+           : type == PBD_I32 ? ((const int32_t *)elements)[i]
                              : (double)((const int64_t *)elements)[i];
 }
 
@@ -65,6 +69,24 @@ static bool write_doubles(void *context, void *elements, int64_t count, pbd_erro
     return true;
 }
 
+static bool write_integers(void *context, void *elements, int64_t count, pbd_error *err)
+{
+    (void)err;
+    sink *self = context;
+    int *to = self->next;
+    pbd_type type = self->type;
+    double least = self->logical ? 0 : -INT_MAX, most = self->logical ? 1 : INT_MAX;
+    bool lossy = false;
+    for (int64_t i = 0; i < count; i++) {
+        double value = element(type, elements, i);
+        to[i] = value >= least && value <= most ? (int)value : NA_INTEGER;
+        lossy |= to[i] == NA_INTEGER ? !isnan(value) : to[i] != value;
+    }
+    self->lossy |= lossy;
+    self->next = to + count;
+    return true;
+}
+
 /* Page faults in a large result would cost more than computing it. */
 static void prefer_huge_pages(void *memory, size_t size)
 {
@@ -74,24 +96,29 @@ static void prefer_huge_pages(void *memory, size_t size)
         madvise((char *)memory + skipped, size - skipped, MADV_HUGEPAGE);
 }
 
-/* The attributes are set here, while nothing else refers to the result, so that R never copies it.
- */
-SEXP fetch(SEXP handle, SEXP attributes)
+/* The values in a vector of that type if it holds them all, and otherwise in one of doubles. */
+static SEXP fetch_values(const pbd_dataset *dataset, SEXPTYPE type)
 {
-    const pbd_dataset *dataset = dataset_of(handle);
-    pbd_type type = dataset->array.type;
     R_xlen_t count = 1;
     for (int d = 0; d < dataset->array.ndim; d++)
         count *= dataset->array.dims[d].length;
-    SEXP result = PROTECT(Rf_allocVector(type == PBD_I32 ? INTSXP : REALSXP, count));
+    bool real = type == REALSXP;
+    SEXP values = PROTECT(Rf_allocVector(type, count));
+    sink to = {.type = dataset->array.type,
+               .next = real ? (void *)REAL(values) : INTEGER(values),
+               .logical = type == LGLSXP};
+    prefer_huge_pages(to.next, count * (real ? sizeof(double) : sizeof(int)));
     pbd_error err;
-    if (type == PBD_I32) {
-        settle(pbd_get(dataset, INTEGER(result), &err), &err);
-    } else {
-        prefer_huge_pages(REAL(result), count * sizeof(double));
-        sink to = {type, REAL(result)};
-        settle(pbd_get_stream(dataset, NULL, write_doubles, &to, &err), &err);
-    }
+    settle(pbd_get_stream(dataset, NULL, real ? write_doubles : write_integers, &to, &err), &err);
+    UNPROTECT(1);
+    return to.lossy ? fetch_values(dataset, REALSXP) : values;
+}
+
+/* The attributes are set here, while nothing else refers to the result, so that R never copies it.
+ */
+SEXP fetch(SEXP handle, SEXP mode, SEXP attributes)
+{
+    SEXP result = PROTECT(fetch_values(dataset_of(handle), Rf_str2type(text_of(mode))));
     SEXP names = PROTECT(Rf_getAttrib(attributes, R_NamesSymbol));
     for (int i = 0; i < Rf_length(attributes); i++)
         Rf_setAttrib(result, Rf_installChar(STRING_ELT(names, i)), VECTOR_ELT(attributes, i));

@@ -68,7 +68,7 @@ SEXP pack(SEXP x, SEXP storage, SEXP parts, SEXP target);
 SEXP list_entries(SEXP x);
 
 SEXP describe(SEXP handle);
-SEXP fetch(SEXP handle, SEXP attributes);
+SEXP fetch(SEXP handle, SEXP mode, SEXP attributes);
 
 SEXP list_jobs(SEXP connection);
 SEXP wait_for_job(SEXP connection, SEXP id);

@@ -17,7 +17,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(connect_to, 1),
     ROUTINE(describe, 1),
     ROUTINE(end_work, 0),
-    ROUTINE(fetch, 2),
+    ROUTINE(fetch, 3),
     ROUTINE(is_live, 1),
     ROUTINE(list_entries, 1),
     ROUTINE(list_jobs, 1),
