@@ -1,15 +1,14 @@
-import re
 import subprocess
 
 import pytest
 
-from harness.daemon import BUILD, ROOT
+from harness import manual
+from harness.daemon import BUILD
 
 
 @pytest.mark.release_only
 def test_the_example_of_the_c_manual_compiles_and_prints_its_distances(daemon, tmp_path):
-    page = (ROOT / "docs/c.md").read_text()
-    source, commands = (re.search(f"```{kind}\n(.*?)```", page, re.S)[1] for kind in ("c", "sh"))
+    source, commands = (manual.code("docs/c.md", language) for language in ("c", "sh"))
     (tmp_path / "example.c").write_text(source)
     env = daemon.env | {"PKG_CONFIG_PATH": str(BUILD / "lib/pkgconfig")}
     done = subprocess.run(["sh", "-c", commands], env=env, cwd=tmp_path, capture_output=True)

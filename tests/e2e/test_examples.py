@@ -1,6 +1,5 @@
 """Each example of docs/examples.md, run from the page on small inputs."""
 
-import re
 import subprocess
 import sys
 
@@ -9,7 +8,7 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import pdist, squareform
 
-from harness.daemon import ROOT
+from harness import manual
 
 INTERPRETERS = {"sh": ["sh", "-ec"], "r": ["Rscript", "-e"], "python": [sys.executable, "-c"]}
 
@@ -20,9 +19,8 @@ def run(daemon, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run_section(words):
-        sections = (ROOT / "docs/examples.md").read_text().split("\n## ")
-        (section,) = (text for text in sections if words in text.splitlines()[0])
-        for language, code in re.findall(r"```(\w+)\n(.*?)```", section, re.DOTALL):
+        chosen = [block for block in manual.blocks("docs/examples.md") if words in block.heading]
+        for _, language, code in chosen:
             command = [*INTERPRETERS[language], code]
             done = subprocess.run(command, env=daemon.env, capture_output=True, text=True)
             assert done.returncode == 0, done.stderr

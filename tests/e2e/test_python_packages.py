@@ -1,13 +1,12 @@
-"""The Python packages outside the checkout, and the examples of the manual."""
+"""The Python packages outside the checkout, and the client of the protocol page."""
 
-import re
 import shutil
 import subprocess
 import sys
 
 import pytest
 
-from harness import PYTHON_CLIENT
+from harness import manual
 from harness.daemon import ROOT
 
 pytestmark = pytest.mark.release_only
@@ -57,19 +56,9 @@ def test_an_installed_package_runs_a_job_or_says_how_to_get_a_daemon(daemon, rep
     assert b"Install pbd's .deb package" in done.stderr
 
 
-def examples(page, language):
-    return "".join(re.findall(f"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL))
-
-
 def test_the_client_of_the_protocol_page_runs(daemon, tmp_path):
     (tmp_path / "proto").symlink_to(ROOT / "proto")
-    (tmp_path / "client.py").write_text(examples("docs/protocol.md", "python"))
-    commands = examples("docs/protocol.md", "sh").replace("python ", f"{sys.executable} ")
+    (tmp_path / "client.py").write_text(manual.code("docs/protocol.md", "python"))
+    commands = manual.code("docs/protocol.md", "sh").replace("python ", f"{sys.executable} ")
     said = run("sh", "-ec", commands, cwd=tmp_path, env=daemon.env)
-    assert said == examples("docs/protocol.md", "text") == "[ 5. 10.  5.]\n"
-
-
-def test_the_examples_of_the_python_page_run(fresh):
-    env = fresh.env | {"PYTHONPATH": str(PYTHON_CLIENT)}
-    run(sys.executable, "-c", examples("docs/python.md", "python"), env=env)
-    assert "@weights" in fresh.ctl("ls")
+    assert said == manual.code("docs/protocol.md", "text") == "[ 5. 10.  5.]\n"

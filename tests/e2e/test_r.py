@@ -1,6 +1,5 @@
 """The R package. Its behaviour is tested in client/r/tests, which R CMD check runs."""
 
-import re
 import subprocess
 
 import pytest
@@ -35,12 +34,6 @@ def test_r_cmd_check_is_clean(checked):
     log = (checked / "00check.log").read_text()
     assert log.endswith("Status: OK\n"), log
     assert "[ FAIL 0 | WARN 0 | SKIP 0 |" in (checked / "tests/testthat.Rout").read_text()
-
-
-def test_the_examples_of_the_manual_run(checked, fresh):
-    blocks = re.findall(r"```r\n(.*?)```", (ROOT / "docs/r.md").read_text(), re.DOTALL)
-    (fresh.folder / "manual.R").write_text("".join(blocks))
-    assert rscript('source("manual.R"); cat("finished")', fresh, checked).endswith("finished")
 
 
 def test_forks_work_if_their_parent_has_not_used_pbd(checked, fresh):
