@@ -3,14 +3,14 @@
 
 #include "jobs/program.h"
 #include "sparse/keyed.h"
+#include "spread/arrangement.h"
 
 typedef struct {
     pbd_compiled compiled;
     pbd_array outputs[PBD_MAX_OUTPUTS];
-    /* A bit for each input, and for each output, that is read with its first index fastest, and not
-     * as it lies. */
-    uint64_t ordered_inputs, ordered_outputs;
-    bool spread; /* some vector lies on several workers */
+    /* Of each input and then each output, while a dense program runs. */
+    pbd_arrangement arrangements[PBD_MAX_INPUTS + PBD_MAX_OUTPUTS];
+    bool moves; /* some elements leave their place, so that nothing can be overwritten meanwhile */
     /* For each output: the input that it is assigned to; or else -1, and the result that it is. */
     int targets[PBD_MAX_OUTPUTS], results[PBD_MAX_OUTPUTS];
     uint64_t in_place; /* a bit for each output that is written straight over its target */
@@ -22,8 +22,7 @@ typedef struct {
     pbd_casting *castings;
 } pbd_eval;
 
-/* Decides whether the workers share the long vectors or the first gathers them, and so the
- * setting and the plan's scratch. */
+/* Decides how the workers share the long vectors, and so the setting and the plan's scratch. */
 bool pbd_eval_dense_plan(pbd_eval *eval, pbd_plan *plan, pbd_error *err);
 
 /* Collective. `outputs` has a part for each of the graph's. */

@@ -6,37 +6,29 @@
 
 #include <stdlib.h>
 
-/* A pass writes its outputs after it has read its inputs, and those of one length are written in
- * the last pass of that length. Only a whole operator can read them later. */
-static bool may_overwrite(const pbd_graph *graph, const bool *live, int64_t length)
+static bool may_fail(const pbd_graph *graph, const bool *live)
 {
-    bool safe = true;
-    for (int n = 1; n < graph->count; n++) {
-        const pbd_node *node = &graph->nodes[n];
-        bool reads_later = pbd_operators[node->op].kind == PBD_WHOLE &&
-                           (graph->nodes[node->operands[0]].length == length ||
-                            graph->nodes[node->operands[1]].length == length);
-        safe &= !live[n] || !(node->fallible || node->op == PBD_OP_PLUGIN || reads_later);
-    }
-    return safe;
+    for (int n = 1; n < graph->count; n++)
+        if (live[n] && (graph->nodes[n].fallible || graph->nodes[n].op == PBD_OP_PLUGIN))
+            return true;
+    return false;
 }
 
+/* A pass writes its outputs after it has read its inputs, and those of one length are written in
+ * the last pass of that length. So unless elements move, an output can overwrite its target. */
 bool pbd_eval_assign_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
 {
     /* A copy of less costs nothing, and is a change that can be written down before it is made. */
     enum { WORTH_IT = PBD_MIB };
     const pbd_graph *graph = &e->compiled.program.graph;
-    bool possible =
-        (e->compiled.setting.shared || !e->spread) && !e->ordered_inputs && !e->ordered_outputs;
-    bool *live = pbd_graph_live(graph, err);
+    bool *live = pbd_graph_live(graph, err), possible = live && !e->moves && !may_fail(graph, live);
     for (int i = 0; i < plan->input_count; i++)
         possible &= !(plan->updates >> i & 1 && plan->sparse_inputs[i].parts);
     for (int i = 0; live && plan->updates && i < graph->output_count; i++) {
         int64_t bytes = pbd_array_bytes(&e->outputs[i]);
         if (e->targets[i] < 0)
             continue;
-        if (possible && bytes >= WORTH_IT &&
-            may_overwrite(graph, live, pbd_array_count(&e->outputs[i])))
+        if (possible && bytes >= WORTH_IT)
             e->in_place |= (uint64_t)1 << i;
         else if (plan->sparse_inputs[e->targets[i]].parts)
             plan->scratch = pbd_plus(plan->scratch, bytes);

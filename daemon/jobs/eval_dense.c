@@ -1,10 +1,16 @@
+/* The eval job on dense arrays. Every vector of more than one chunk is shared by the workers, and
+ * each of them has all of the shorter ones. */
 #include "jobs/eval.h"
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "expr/needs.h"
+#include "spread/spread.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+enum { MOST_OPERANDS = PBD_MAX_INPUTS + PBD_MAX_OUTPUTS };
 
 /* The inputs and then the outputs, as one list. */
 static const pbd_array *operand(const pbd_eval *e, int i)
@@ -18,118 +24,105 @@ static int operand_count(const pbd_eval *e)
     return e->compiled.source.input_count + e->compiled.program.graph.output_count;
 }
 
-static bool same_walk(const pbd_walk *a, const pbd_walk *b)
+/* Outputs are listed first, as they are the dearest to move. */
+static pbd_arrangement arrangement_for(const pbd_eval *e, const bool *live, int64_t length,
+                                       int workers)
 {
-    bool same = a->loops == b->loops;
-    for (int i = 0; same && i < a->loops; i++)
-        same = a->loop[i].length == b->loop[i].length && a->loop[i].stride == b->loop[i].stride;
-    return same;
+    const pbd_array *arrays[MOST_OPERANDS], vector = {.ndim = 1, .dims = {{.length = length}}};
+    int count = 0;
+    for (int i = operand_count(e) - 1; i >= 0; i--)
+        if (pbd_array_count(operand(e, i)) == length)
+            arrays[count++] = operand(e, i);
+    if (count == 0)
+        arrays[count++] = &vector;
+    return pbd_arrangement_for(
+        arrays, count, pbd_needs_of(&e->compiled.program.graph, live, length).ordered, workers);
 }
 
-/* Whether all arrays with as many elements as `model` can be read as they lie, and are cut alike.
- */
-static bool lie_alike(const pbd_eval *e, const pbd_array *model, bool ordered)
+static void share(pbd_setting *setting, pbd_cut cut)
 {
-    pbd_walk walk = pbd_view_of(model, NULL, 0, true).positions;
-    for (int i = 0; i < operand_count(e); i++) {
-        const pbd_array *other = operand(e, i);
-        if (pbd_array_count(other) != pbd_array_count(model))
-            continue;
-        pbd_walk own = pbd_view_of(other, NULL, 0, true).positions;
-        if (!same_walk(&own, &walk) ||
-            pbd_cut_array(other, 1).chunk != pbd_cut_array(model, 1).chunk)
-            return false;
-    }
-    return !ordered || walk.loops < 2;
+    if (cut.count > cut.chunk && setting->cut_count < PBD_MAX_CUTS &&
+        !pbd_shared_cut(setting, cut.count))
+        setting->cuts[setting->cut_count++] = cut;
 }
 
-static const pbd_cut *cut_for(const pbd_setting *setting, const pbd_array *array)
+/* Returns the bytes of the operands' copies. */
+static int64_t arrange_operands(pbd_eval *e, const bool *live, int workers)
 {
-    for (int i = 0; i < setting->cut_count; i++)
-        if (setting->cuts[i].count == pbd_array_count(array))
-            return &setting->cuts[i];
-    return NULL;
-}
-
-static void settle(pbd_eval *e, const bool *live, int workers)
-{
-    pbd_setting *setting = &e->compiled.setting;
-    int inputs = e->compiled.source.input_count;
-    bool shareable = true;
+    int64_t bytes = 0;
     for (int i = 0; i < operand_count(e); i++) {
         const pbd_array *array = operand(e, i);
-        pbd_cut cut = pbd_cut_array(array, workers);
-        pbd_needs needs = pbd_needs_of(&e->compiled.program.graph, live, cut.count);
-        bool alike = lie_alike(e, array, needs.ordered);
-        if (!alike && i < inputs)
-            e->ordered_inputs |= (uint64_t)1 << i;
-        else if (!alike)
-            e->ordered_outputs |= (uint64_t)1 << (i - inputs);
-        if (cut.count <= cut.chunk)
-            continue;
-        e->spread |= cut.parts > 1;
-        shareable &= alike && !needs.whole;
-        if (alike && !cut_for(setting, array))
-            setting->cuts[setting->cut_count++] = cut;
+        pbd_arrangement *way = &e->arrangements[i];
+        *way = arrangement_for(e, live, pbd_array_count(array), workers);
+        share(&e->compiled.setting, way->cut);
+        int copies = pbd_arrangement_copies(way, array);
+        e->moves |= copies > 0;
+        copies += way->cut.count > way->cut.chunk ? 0 : workers - 1;
+        bytes = pbd_plus(bytes, pbd_times(pbd_array_bytes(array), copies));
     }
-    setting->layout = (pbd_layout){.slices = 1, .awkward = e->ordered_inputs};
-    setting->shared = e->spread && shareable;
-    setting->crew.members = workers;
+    return bytes;
 }
 
 bool pbd_eval_dense_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
 {
-    const pbd_setting *setting = &e->compiled.setting;
-    bool *live = pbd_graph_live(&e->compiled.program.graph, err);
+    const pbd_graph *graph = &e->compiled.program.graph;
+    pbd_setting *setting = &e->compiled.setting;
+    bool *live = pbd_graph_live(graph, err);
     if (!live)
         return false;
-    settle(e, live, plan->workers);
+    *setting = (pbd_setting){.layout.slices = 1,
+                             .shared = true,
+                             .crew.members = plan->workers,
+                             .spreader.run = pbd_spread_run};
+    int64_t bytes = arrange_operands(e, live, plan->workers), each;
+    for (int n = 1; n < graph->count; n++)
+        if (live[n] && graph->nodes[n].length > 1 &&
+            !pbd_shared_cut(setting, graph->nodes[n].length))
+            share(setting, arrangement_for(e, live, graph->nodes[n].length, plan->workers).cut);
+    for (int n = 1; n < graph->count; n++)
+        e->moves |= live[n] && pbd_is_spread(setting, graph, n);
+    bytes = pbd_plus(bytes, pbd_spread_bytes(graph, live, setting));
     free(live);
-    int64_t bytes;
-    if (!pbd_compiled_bytes(&e->compiled, &bytes, err))
+    setting->shared = setting->cut_count > 0;
+    plan->everyone = setting->shared;
+    if (!pbd_compiled_bytes(&e->compiled, &each, err))
         return false;
-    for (int i = 0; e->spread && i < operand_count(e); i++)
-        if (!setting->shared || !cut_for(setting, operand(e, i)))
-            bytes = pbd_plus(bytes, pbd_array_bytes(operand(e, i)));
-    plan->scratch = pbd_times(bytes, setting->shared ? plan->workers : 1);
+    plan->scratch = pbd_plus(bytes, pbd_times(each, setting->shared ? plan->workers : 1));
     return true;
 }
 
 typedef struct {
     const pbd_eval *eval;
     pbd_team *team;
-    bool computes;
-    pbd_view *views;
-    void *copies[PBD_MAX_INPUTS + PBD_MAX_OUTPUTS];
+    pbd_part parts[MOST_OPERANDS]; /* as they are arranged */
+    pbd_view views[MOST_OPERANDS];
+    void *arranged[MOST_OPERANDS], *wholes[MOST_OPERANDS];
 } run;
 
-static bool is_shared(const run *r, const pbd_part *part)
+/* An input that is not `used` is neither moved nor read. */
+static bool open_operand(run *r, int i, const pbd_part *given, bool used, pbd_error *err)
 {
-    const pbd_setting *setting = &r->eval->compiled.setting;
-    return setting->shared && cut_for(setting, &part->array);
-}
-
-static bool open_input(run *r, int i, const pbd_part *part, bool used, pbd_error *err)
-{
+    const pbd_arrangement *way = &r->eval->arrangements[i];
+    bool input = i < r->eval->compiled.source.input_count;
+    bool shared = pbd_shared_cut(&r->eval->compiled.setting, way->cut.count);
+    int64_t size = pbd_type_size(given->array.type);
+    pbd_part *part = &r->parts[i];
+    *part = *given;
+    if (used && pbd_arrangement_copies(way, &given->array)) {
+        part->cut = way->cut;
+        part->range = pbd_cut_range(&way->cut, pbd_team_member(r->team));
+        part->data = r->arranged[i] = pbd_buffer((part->range.end - part->range.begin) * size, err);
+        if (!part->data || (input && !pbd_arrange(r->team, given, PBD_FETCH, way, part->data, err)))
+            return false;
+    }
     void *data = part->data;
-    bool shared = is_shared(r, part);
-    if (used && !shared && !pbd_fetch_whole(r->team, part, r->computes, &data, &r->copies[i], err))
+    if (used && !shared && input &&
+        !pbd_fetch_whole(r->team, part, true, &data, &r->wholes[i], err))
         return false;
-    r->views[i] = pbd_view_of(&part->array, data, shared ? part->range.begin : 0,
-                              r->eval->ordered_inputs >> i & 1);
-    return true;
-}
-
-static bool open_output(run *r, int i, int output, const pbd_part *part, pbd_error *err)
-{
-    bool shared = is_shared(r, part);
-    bool elsewhere =
-        r->computes && !shared && part->range.end - part->range.begin < part->cut.count;
-    if (elsewhere && !(r->copies[i] = pbd_buffer(pbd_array_bytes(&part->array), err)))
+    if (!shared && !input && pbd_team_member(r->team) > 0 &&
+        !(data = r->wholes[i] = pbd_buffer(part->cut.count * size, err)))
         return false;
-    r->views[i] =
-        pbd_view_of(&part->array, elsewhere ? r->copies[i] : part->data,
-                    shared ? part->range.begin : 0, r->eval->ordered_outputs >> output & 1);
+    r->views[i] = pbd_view_of(&part->array, data, shared ? part->range.begin : 0, false);
     return true;
 }
 
@@ -141,41 +134,46 @@ static bool reads(const pbd_graph *graph, const bool *live, int input)
     return false;
 }
 
+static bool compute(pbd_eval *e, run *r, const pbd_graph *graph, pbd_error *err)
+{
+    int inputs = e->compiled.source.input_count;
+    pbd_setting *setting = &e->compiled.setting;
+    pbd_tally tally = {.team = r->team, .slices = 1};
+    pbd_spread spread = {r->team, graph, setting, r->parts + inputs, NULL};
+    setting->crew = pbd_crew_of(&tally);
+    setting->spreader.context = &spread;
+    for (const pbd_part *out = spread.outputs; out < spread.outputs + graph->output_count; out++)
+        setting->large_outputs |= pbd_array_bytes(&out->array) / out->cut.parts > PBD_CACHED_RESULT;
+    setting->large_outputs &= !e->in_place;
+    pbd_machine *machine = pbd_machine_new(graph, setting, err);
+    /* A run on no slices takes the machine's memory, which is the last thing that can fail. */
+    bool ok = machine && pbd_machine_run(machine, r->views, NULL, 0, err) &&
+              (!e->in_place || pbd_team_commit(r->team, err)) &&
+              pbd_machine_run(machine, r->views, r->views + inputs, 1, err);
+    pbd_machine_free(machine);
+    pbd_spread_free(&spread);
+    return ok;
+}
+
 bool pbd_eval_dense_run(pbd_eval *e, pbd_task *task, const pbd_graph *graph,
                         pbd_part *const *outputs, pbd_error *err)
 {
-    pbd_setting *setting = &e->compiled.setting;
-    pbd_tally tally = {.team = task->team, .slices = 1};
     int inputs = task->plan->input_count;
-    run r = {.eval = e,
-             .team = task->team,
-             .computes = setting->shared || pbd_team_member(task->team) == 0,
-             .views = pbd_new(operand_count(e), sizeof(pbd_view), err)};
-    setting->crew = pbd_crew_of(&tally);
-    bool *live = pbd_graph_live(graph, err), ok = r.views && live;
-    for (int i = 0; ok && i < inputs; i++)
-        ok = open_input(&r, i, task->inputs[i], reads(graph, live, i), err);
-    for (int i = 0; ok && i < graph->output_count; i++) {
-        ok = open_output(&r, inputs + i, i, outputs[i], err);
-        setting->large_outputs |=
-            pbd_array_bytes(&outputs[i]->array) / outputs[i]->cut.parts > PBD_CACHED_RESULT;
-    }
-    setting->large_outputs &= !e->in_place;
-    pbd_machine *machine = ok && r.computes ? pbd_machine_new(graph, setting, err) : NULL;
-    /* A run on no slices takes the machine's memory, which is the last thing that can fail. */
-    ok = ok && (!r.computes || (machine && pbd_machine_run(machine, r.views, NULL, 0, err))) &&
-         (!e->in_place || pbd_team_commit(r.team, err)) &&
-         (!r.computes || pbd_machine_run(machine, r.views, r.views + inputs, 1, err));
-    pbd_machine_free(machine);
-    for (int i = 0; ok && !setting->shared && i < graph->output_count; i++)
-        if (outputs[i]->cut.parts > 1)
-            ok = pbd_redistribute(
-                r.team, outputs[i], PBD_STORE,
-                pbd_region_of((pbd_range){0, r.computes ? outputs[i]->cut.count : 0}),
-                r.copies[inputs + i], err);
-    for (int i = 0; i < operand_count(e); i++)
-        pbd_buffer_free(r.copies[i]);
-    free(r.views);
+    run r; /* most of its parts and views are never used, and so not cleared */
+    r.eval = e, r.team = task->team;
+    memset(r.arranged, 0, sizeof r.arranged), memset(r.wholes, 0, sizeof r.wholes);
+    bool *live = pbd_graph_live(graph, err), ok = live != NULL;
+    for (int i = 0; ok && i < operand_count(e); i++)
+        ok = i < inputs ? open_operand(&r, i, task->inputs[i], reads(graph, live, i), err)
+                        : open_operand(&r, i, outputs[i - inputs], true, err);
     free(live);
+    ok = ok && compute(e, &r, graph, err);
+    for (int i = 0; i < operand_count(e); i++) {
+        if (ok && i >= inputs && r.arranged[i])
+            ok = pbd_arrange(r.team, outputs[i - inputs], PBD_STORE, &e->arrangements[i],
+                             r.arranged[i], err);
+        pbd_buffer_free(r.arranged[i]);
+        pbd_buffer_free(r.wholes[i]);
+    }
     return ok;
 }

@@ -15,9 +15,27 @@ static bool is_view(const pbd_node *node)
     return node->op == PBD_OP_WINDOW || node->op == PBD_OP_REVERSE;
 }
 
+const pbd_cut *pbd_shared_cut(const pbd_setting *setting, int64_t length)
+{
+    for (int i = 0; setting->shared && i < setting->cut_count; i++)
+        if (setting->cuts[i].count == length)
+            return &setting->cuts[i];
+    return NULL;
+}
+
+bool pbd_is_spread(const pbd_setting *setting, const pbd_graph *graph, int node)
+{
+    const pbd_node *own = &graph->nodes[node];
+    return setting->spreader.run && pbd_operators[own->op].kind == PBD_WHOLE &&
+           (pbd_shared_cut(setting, own->length) ||
+            pbd_shared_cut(setting, graph->nodes[own->operands[0]].length) ||
+            pbd_shared_cut(setting, graph->nodes[own->operands[1]].length));
+}
+
 static bool has_buffer(const pbd_machine *m, int node)
 {
-    return m->schedule.buffered[node] && !is_view(&m->graph->nodes[node]);
+    return m->schedule.buffered[node] && !is_view(&m->graph->nodes[node]) &&
+           !pbd_is_spread(m->setting, m->graph, node);
 }
 
 /* Enough slices to make each instruction worth its dispatch, and each read a long one; and few
@@ -70,15 +88,19 @@ static int64_t place_buffers(pbd_machine *m, char *memory)
         *block = (pbd_block){.data = (void *)&node->detail, .length = node->length};
         if (!has_buffer(m, n))
             continue;
-        int64_t elements = node->length;
-        block->data = memory ? memory + used : NULL;
+        const pbd_cut *cut =
+            m->setting->spreader.run ? pbd_shared_cut(m->setting, node->length) : NULL;
+        pbd_range held =
+            cut ? pbd_cut_range(cut, m->setting->crew.member) : (pbd_range){0, node->length};
+        int64_t elements = held.end - held.begin;
+        block->data = memory ? memory + used - held.begin * pbd_type_size(node->type) : NULL;
         block->position = 1;
         if (!m->schedule.common[n] && pbd_layout_across(&m->setting->layout, node->length)) {
             block->slice = 1;
             block->position = pbd_round_up(m->batch, WIDEST);
             elements = pbd_times(elements, block->position);
         } else if (!m->schedule.common[n]) {
-            block->slice = pbd_round_up(node->length, WIDEST);
+            block->slice = pbd_round_up(elements, WIDEST);
             elements = pbd_times(block->slice, m->batch);
         }
         used =
@@ -88,13 +110,24 @@ static int64_t place_buffers(pbd_machine *m, char *memory)
     return used;
 }
 
-static int64_t whole_bytes(const pbd_machine *m, const pbd_node *node)
+int64_t pbd_whole_length(const pbd_graph *graph, int node)
 {
-    const pbd_node *nodes = m->graph->nodes;
-    int64_t longest = pbd_max(nodes[node->operands[0]].length,
-                              pbd_max(nodes[node->operands[1]].length, node->length));
-    int words = pbd_operators[node->op].scratch;
-    return words ? pbd_plus(pbd_times(longest, 8 * words), PBD_FIXED_SCRATCH) : 0;
+    const pbd_node *nodes = graph->nodes, *own = &nodes[node];
+    return pbd_max(nodes[own->operands[0]].length,
+                   pbd_max(nodes[own->operands[1]].length, own->length));
+}
+
+int64_t pbd_whole_scratch(pbd_op op, int64_t length)
+{
+    int words = pbd_operators[op].scratch;
+    return words ? pbd_plus(pbd_times(length, 8 * words), PBD_FIXED_SCRATCH) : 0;
+}
+
+static int64_t whole_bytes(const pbd_machine *m, int node)
+{
+    return pbd_is_spread(m->setting, m->graph, node)
+               ? 0
+               : pbd_whole_scratch(m->graph->nodes[node].op, pbd_whole_length(m->graph, node));
 }
 
 pbd_machine *pbd_machine_new(const pbd_graph *graph, const pbd_setting *setting, pbd_error *err)
@@ -107,6 +140,7 @@ pbd_machine *pbd_machine_new(const pbd_graph *graph, const pbd_setting *setting,
     if (!pbd_steps_make(&m->schedule, graph, &setting->layout, err) ||
         !(m->tilings = pbd_new(m->schedule.step_count, sizeof *m->tilings, err)) ||
         !(m->blocks = pbd_new(graph->count, sizeof *m->blocks, err)) ||
+        !(m->shares = pbd_new(graph->count, sizeof *m->shares, err)) ||
         !(m->values = pbd_new(m->schedule.instruction_count, sizeof *m->values, err))) {
         pbd_machine_free(m);
         return NULL;
@@ -123,7 +157,7 @@ pbd_machine *pbd_machine_new(const pbd_graph *graph, const pbd_setting *setting,
         const pbd_step *step = &m->schedule.steps[i];
         m->tilings[i] = pbd_tiling_of(m, step);
         m->work_bytes =
-            pbd_max(m->work_bytes, step->whole ? whole_bytes(m, &graph->nodes[step->whole])
+            pbd_max(m->work_bytes, step->whole ? whole_bytes(m, step->whole)
                                                : pbd_pass_bytes(m, step, &m->tilings[i]));
     }
     return m;
@@ -136,6 +170,7 @@ void pbd_machine_free(pbd_machine *machine)
     pbd_steps_free(&machine->schedule);
     free(machine->tilings);
     free(machine->blocks);
+    free(machine->shares);
     free(machine->values);
     pbd_buffer_free(machine->memory);
     free(machine);
@@ -218,6 +253,13 @@ static bool run_whole(pbd_machine *m, int number, pbd_error *err)
                        .in = {block_of(m, node->operands[0]), block_of(m, node->operands[1])},
                        .leave = &(pbd_leave){proceed_within, &run},
                        .scratch = m->work};
+    if (pbd_is_spread(m->setting, m->graph, step->whole)) {
+        const pbd_spreader *spreader = &m->setting->spreader;
+        pbd_share_of_node *share = &m->shares[step->whole];
+        bool ok = spreader->run(spreader->context, step->whole, &batch, share, err);
+        m->blocks[step->whole] = (pbd_block){share->data, 0, 1, node->length};
+        return ok;
+    }
     if (is_view(node)) {
         m->blocks[step->whole] = view_of(node, batch.in[0]);
         return true;

@@ -18,19 +18,46 @@ typedef struct {
     bool (*allgather)(void *context, const void *mine, void *all, size_t size, pbd_error *err);
 } pbd_crew;
 
-enum { PBD_MAX_CUTS = 64 + PBD_MAX_OUTPUTS };
+/* Where a member finds its range of a node. Both pointers are to where position 0 would be. A leaf
+ * that lies within `near` is read from `nearby`, and need not be in `data`. */
+typedef struct {
+    void *data, *nearby;
+    pbd_range near;
+} pbd_share_of_node;
+
+enum { PBD_LONGEST_LEAF = 1024 };
+
+/* Runs the whole operators that take or give a shared vector, in memory of its own. It is called
+ * by all members, with the operands and the leave in `batch`. */
+typedef struct {
+    void *context;
+    bool (*run)(void *context, int node, const pbd_batch *batch, pbd_share_of_node *result,
+                pbd_error *err);
+} pbd_spreader;
+
+enum { PBD_MAX_CUTS = 128 };
 
 typedef struct {
     pbd_layout layout;
     /* The chunks of vectors of some lengths, counted in positions. A cut with several parts is
-     * shared: each member then reads and writes only its own range of such vectors, and no whole
-     * operator may have that length. All members run the same slices. */
+     * shared: each member then reads and writes only its own range of such vectors, and a whole
+     * operator may have that length only if there is a spreader, and one slice. All members run the
+     * same slices. */
     int cut_count;
     pbd_cut cuts[PBD_MAX_CUTS];
     bool shared;
     bool large_outputs; /* too large to stay in the caches */
     pbd_crew crew;
+    pbd_spreader spreader;
 } pbd_setting;
+
+/* NULL unless vectors of this length are shared. */
+const pbd_cut *pbd_shared_cut(const pbd_setting *setting, int64_t length);
+bool pbd_is_spread(const pbd_setting *setting, const pbd_graph *graph, int node);
+
+/* The longest of a whole operator's operands and result, and its kernel's scratch for that. */
+int64_t pbd_whole_length(const pbd_graph *graph, int node);
+int64_t pbd_whole_scratch(pbd_op op, int64_t length);
 
 typedef struct pbd_machine pbd_machine;
 

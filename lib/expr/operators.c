@@ -1,6 +1,7 @@
 #include "expr/operators.h"
 
 #include "expr/kernels.h"
+#include "expr/shares.h"
 
 #include <math.h>
 
@@ -30,6 +31,12 @@ const pbd_operator pbd_operators[PBD_OPS] = {PBD_OPERATORS(LEAF, MAP, FOLD, WHOL
 DECLARE(pbd_tile_kernels, pbd_tiles);
 DECLARE(pbd_whole_kernels, pbd_arrangements);
 DECLARE(pbd_whole_kernels, pbd_orderings);
+DECLARE(pbd_share_kernels, pbd_shares);
+
+const pbd_share_kernels *pbd_share_kernels_for(pbd_isa isa, pbd_type type)
+{
+    return pbd_shares_table[type][isa];
+}
 
 const pbd_tile_kernels *pbd_tile_kernels_for(pbd_isa isa, pbd_type type)
 {

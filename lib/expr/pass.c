@@ -7,7 +7,7 @@
 /* In elements. Several registers of a tile fit the L1 cache together, and a tile that is only
  * folded needs none. */
 enum {
-    TILE = 1024,
+    TILE = PBD_LONGEST_LEAF,
     FOLDED_TILE = 3328,
     SMALL_TILE = 512,
     LEAF_ACROSS = 8,
@@ -176,6 +176,9 @@ static pbd_operand load(const pass *p, const pbd_instruction *instruction)
     bool even = !view || view_grid(p, view, size, 0, &from) == p->at.positions;
     if (!view)
         from = block_grid(p, &machine->blocks[instruction->node], size);
+    const pbd_share_of_node *share = &machine->shares[instruction->node];
+    if (p->at.position + p->at.positions <= share->near.end && p->at.position >= share->near.begin)
+        from.data = (char *)share->nearby + p->at.position * size;
     if (even && (from.column == 0 || from.column == 1 || p->tile.width == 1))
         return (pbd_operand){from.data, from.row, from.column != 0};
     if (even)
@@ -208,7 +211,9 @@ static bool compute(const pass *p, const pbd_instruction *instruction, pbd_tile 
     tile->out = to.data;
     tile->out_row = to.row;
     *value = (pbd_operand){to.data, to.row, 1};
-    bool ok = kernel(tile);
+    /* The spreader may have written an output already. */
+    bool ok =
+        (instruction->destination == PBD_TO_OUTPUT && to.data == tile->in[0].data) || kernel(tile);
     if (scattered)
         move(p, scattered, PBD_STORE, to, size_of(p, instruction));
     return ok;

@@ -22,8 +22,9 @@ struct pbd_machine {
     pbd_steps schedule;
     pbd_tiling *tilings; /* for each step */
     pbd_block *blocks;   /* for each node that is in memory, but for inputs that are not copied */
-    int passes;          /* over the slices */
-    int64_t batch;       /* the most slices at a time */
+    pbd_share_of_node *shares; /* for each node that the spreader has run */
+    int passes;                /* over the slices */
+    int64_t batch;             /* the most slices at a time */
 
     int64_t buffer_bytes, work_bytes;
     char *memory, *work; /* the buffers, and then what each step uses in turn */

@@ -211,6 +211,14 @@ bool pbd_program_trim(pbd_program *program, int output, int64_t length, pbd_erro
     pbd_graph *graph = &program->graph;
     graph->err = err;
     pbd_compiler c = {.graph = graph, .err = err};
+    pbd_node node = graph->nodes[graph->outputs[output]];
+    /* What is packed is just the output, and so needs no room after it. If that is all, it stays.
+     */
+    if (node.op == PBD_OP_PACK && length > 0) {
+        bool all = node.length == length;
+        node.length = length;
+        graph->outputs[output] = all ? node.operands[0] : pbd_graph_add(graph, node);
+    }
     graph->outputs[output] =
         pbd_window(&c, (pbd_value){.node = graph->outputs[output]}, 0, length).node;
     program->outputs[output].count = 0;

@@ -30,7 +30,8 @@ static bool pack(const pbd_batch *batch)
     const pbd_block out = batch->out, values = batch->in[0], keep = batch->in[1];
     for (int64_t s = 0; s < batch->slices; s++) {
         int64_t kept = 0;
-        for (int64_t i = 0; i < out.length && pbd_may_pass(batch->leave, i); i++) {
+        for (int64_t i = 0; i < values.length && kept < out.length && pbd_may_pass(batch->leave, i);
+             i++) {
             *element(&out, s, kept) = *element(&values, s, i);
             kept += *element(&keep, s, i) != 0;
         }
