@@ -1,14 +1,9 @@
 """The R package's whole trip, from a matrix in R to a result in R."""
 
-import os
-import shutil
-import sys
-from pathlib import Path
-
 from bench import bound, versus
+from bench.conda import environment
 from harness import rpackage
 
-PEERS = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pbd/r-peers"
 PACKAGES = ["data.table", "Matrix", "matrixStats", "parallelDist", "RANN", "Rfast"]
 
 PRELUDE = """
@@ -39,13 +34,7 @@ def numbers(code, env, rscript="Rscript"):
 
 def peers_rscript():
     """Debian lacks some of the peers, so they come with an R of their own from conda-forge."""
-    if not all((PEERS / "lib/R/library" / name).exists() for name in PACKAGES):
-        if not shutil.which("micromamba"):
-            sys.exit("the R benchmark installs its peers with micromamba, which is not on PATH")
-        create = ["micromamba", "create", "--yes", "--prefix", PEERS, "--override-channels"]
-        packages = [f"r-{name.lower()}" for name in PACKAGES]
-        rpackage.run([*create, "--channel", "conda-forge", *packages], None)
-    return PEERS / "bin/Rscript"
+    return environment("r-peers", *(f"r-{name.lower()}" for name in PACKAGES)) / "bin/Rscript"
 
 
 def dist(daemon):

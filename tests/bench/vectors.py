@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 import pbdclient
-from bench import best, bound, duration, versus
+from bench import best, bound, duration, pytorch, versus
 from bench.apply import bandwidth_probe, fastest
 from pbdclient import Sparse
 
@@ -32,13 +32,6 @@ def remove(client, names):
 def run(client, program):
     if (result := client.eval(program)) is not None:
         result.release()
-
-
-def torch_on_workers(client):
-    import torch
-
-    torch.set_num_threads(client.status()["workers"])
-    return torch
 
 
 def dense_vectors(daemon):
@@ -88,14 +81,11 @@ def dense_adam(daemon):
     with pbdclient.connect(daemon.url, progress=False) as client:
         *_, g = keep(client, **state)
         seconds = best(partial(client.eval, ADAM, g=g, rate=0.001))
-        torch = torch_on_workers(client)
         remove(client, state)
-    weights = torch.from_numpy(state["w"]).requires_grad_()
-    weights.grad = torch.from_numpy(state["g"])
     for peer, work, target in [
         ("NumPy", partial(numpy_adam, **state), 4),
         ("numexpr", partial(numexpr_adam, **state), 2),
-        ("PyTorch, fused", torch.optim.Adam([weights], fused=True).step, 1.5),
+        ("PyTorch, fused", pytorch.fused_adam(20_000_000), 1.5),
     ]:
         versus("Dense Adam step, 20 million", seconds, peer, best(work, 0.7), target)
 
@@ -148,17 +138,8 @@ def lazy_adam(daemon):
         fewer = lazy_steps(client, held // 10, gradients)
         remove(client, "wmv")
         seconds = lazy_steps(client, held, gradients)
-        torch = torch_on_workers(client)
         remove(client, "wmv")
-    table = torch.ones(held, dtype=torch.float64, requires_grad=True)
-    optimiser, batches = torch.optim.SparseAdam([table]), iter(gradients)
-
-    def step():
-        rows, values = map(torch.from_numpy, next(batches))
-        table.grad = torch.sparse_coo_tensor(rows[None], values, (held,), check_invariants=False)
-        optimiser.step()
-
-    theirs = best(step, 5, len(gradients))
+    theirs = best(pytorch.sparse_adam(held, 10**5), 5, len(gradients))
     versus("Lazy Adam, 100,000 keys of 50 million held", seconds, "PyTorch's SparseAdam", theirs, 2)
     growth = seconds / fewer
     bound("The same, against 5 million held", f"{growth:.2f}x", "1.25x", growth <= 1.25)

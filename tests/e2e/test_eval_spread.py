@@ -108,7 +108,9 @@ def test_elements_move_as_in_numpy(evaluate, kind):
 
 
 @pytest.mark.parametrize("dtype", ["f8", "f4", "i4"])
-@pytest.mark.parametrize(("length", "count"), [(LENGTH, 9), (LENGTH, 3000), (LENGTH, 99_999), (9, 5000)])
+@pytest.mark.parametrize(
+    ("length", "count"), [(LENGTH, 9), (LENGTH, 3000), (LENGTH, 99_999), (9, 5000)]
+)
 def test_positions_pick_and_leave_out_elements(evaluate, dtype, length, count):
     random = np.random.default_rng(count)
     x, i = random.integers(1000, size=length).astype(dtype), random.integers(length + 2, size=count)
