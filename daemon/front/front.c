@@ -13,7 +13,7 @@
 #include "front/network/connection.h"
 #include "front/network/listeners.h"
 #include "front/network/server.h"
-#include "front/queue/detached.h"
+#include "front/queue/journal.h"
 #include "front/queue/queue.h"
 #include "host/log.h"
 #include "host/pulse.h"
@@ -28,7 +28,7 @@ static const double quiet_seconds = 0.25;
 
 static enum { SERVING, DRAINING, CLOSING } phase;
 static double started, last_request, drain_seconds, drain_end;
-static uv_timer_t every_second, while_stopping;
+static uv_timer_t every_second, tidying, while_stopping;
 
 static void close_when_drained(uv_timer_t *timer)
 {
@@ -75,18 +75,22 @@ static void on_signal(uv_signal_t *handle, int number)
     pbd_front_stop();
 }
 
+/* A little at a time, since much may expire at once, and requests must not wait for it. */
+static void tidy(uv_timer_t *timer)
+{
+    bool more_jobs = pbd_journal_drop_expired(), more_records = pbd_records_drop_expired();
+    pbd_records_fill_reserve();
+    uv_update_time(timer->loop);
+    uv_timer_start(timer, tidy, more_jobs || more_records ? 5 : 1000, 0);
+}
+
 static void tick(uv_timer_t *timer)
 {
     (void)timer;
-    static double trimmed, tidied;
+    static double trimmed;
     pbd_pulse()->beats += pbd_dispatch_all_answer();
     pbd_server_tidy();
     pbd_metrics_refresh();
-    pbd_detached_tidy();
-    if (pbd_now() - tidied > 10) {
-        pbd_records_tidy();
-        tidied = pbd_now();
-    }
     if (last_request > trimmed && pbd_now() - last_request > 1) {
         pbd_buffers_trim();
         malloc_trim(0);
@@ -114,6 +118,8 @@ bool pbd_front_serve(const pbd_settings *settings, pbd_error *err)
     uv_timer_init(loop, &while_stopping);
     uv_timer_init(loop, &every_second);
     uv_timer_start(&every_second, tick, 0, 900);
+    uv_timer_init(loop, &tidying);
+    uv_timer_start(&tidying, tidy, 0, 0);
     uv_signal_init(loop, &stop_signal);
     uv_signal_start(&stop_signal, on_signal, SIGUSR1);
     bool ok = open_all(settings, err);
@@ -125,7 +131,7 @@ bool pbd_front_serve(const pbd_settings *settings, pbd_error *err)
         uv_run(loop, UV_RUN_DEFAULT);
     }
     pbd_metrics_close();
-    pbd_detached_close();
+    pbd_journal_close();
     pbd_catalogue_clear();
     pbd_records_close();
     pbd_dispatch_close();

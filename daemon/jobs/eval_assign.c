@@ -21,7 +21,8 @@ bool pbd_eval_assign_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
     /* A copy of less costs nothing, and is a change that can be written down before it is made. */
     enum { WORTH_IT = PBD_MIB };
     const pbd_graph *graph = &e->compiled.program.graph;
-    bool *live = pbd_graph_live(graph, err), possible = live && !e->moves && !may_fail(graph, live);
+    bool *live = pbd_graph_live(graph, err),
+         possible = live && !plan->provisional && !e->moves && !may_fail(graph, live);
     for (int i = 0; i < plan->input_count; i++)
         possible &= !(plan->updates >> i & 1 && plan->sparse_inputs[i].parts);
     for (int i = 0; live && plan->updates && i < graph->output_count; i++) {

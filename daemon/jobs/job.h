@@ -26,6 +26,8 @@ typedef struct {
     uint64_t
         found; /* a bit for each of the kind's `datasets` that exists; those are the last inputs */
     ProtobufCBinaryData finding; /* from pbd_task_found; empty at first */
+    /* On the workers: an update may yet be refused after `run`, so it must be staged. */
+    bool provisional;
 
     /* Filled by `plan`. The results borrow their labels, from the inputs or from constants. */
     int result_count;

@@ -29,7 +29,8 @@ static const char *const texts[STATEMENTS] = {
     [GET] = "SELECT checksum, message FROM records WHERE type = ? AND key = ?",
     [EACH] = "SELECT key FROM records WHERE type = ? ORDER BY key",
     [DOOM] = "UPDATE records SET expires = ?3 WHERE type = ?1 AND key = ?2 AND expires = 0",
-    [EXPIRE] = "DELETE FROM records WHERE expires > 0 AND expires < unixepoch()",
+    [EXPIRE] = "DELETE FROM records WHERE rowid IN "
+               "(SELECT rowid FROM records WHERE expires > 0 AND expires < unixepoch() LIMIT ?)",
     [VERSION] = "PRAGMA user_version",
 };
 
@@ -83,7 +84,10 @@ static int note_verdict(void *sound, int columns, char **values, char **names)
 static bool check_structure(pbd_error *err)
 {
     bool sound = false;
-    sqlite3_exec(database, "PRAGMA integrity_check(1)", note_verdict, &sound, NULL);
+    /* The check looks each record up in each index, so it gets a larger cache while it lasts. */
+    sqlite3_exec(database, "PRAGMA cache_size = -262144; PRAGMA integrity_check(1)", note_verdict,
+                 &sound, NULL);
+    sqlite3_exec(database, "PRAGMA cache_size = -2048; PRAGMA shrink_memory", NULL, NULL, NULL);
     return sound ||
            pbd_fail(err, PBD_INVALID, "%s is damaged: restore it from a backup", path.text);
 }
@@ -228,11 +232,17 @@ bool pbd_records_each(const ProtobufCMessageDescriptor *type,
     return ok;
 }
 
-void pbd_records_tidy(void)
+bool pbd_records_drop_expired(void)
 {
+    enum { AT_A_TIME = 500 };
     pbd_records_begin(false);
+    sqlite3_bind_int(statements[EXPIRE], 1, AT_A_TIME);
     change(statements[EXPIRE]);
-    pbd_records_commit(&(pbd_error){0});
+    return pbd_records_commit(&(pbd_error){0}) && sqlite3_changes(database) == AT_A_TIME;
+}
+
+void pbd_records_fill_reserve(void)
+{
     int fd = open(reserve.text, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     posix_fallocate(fd, 0, RESERVE_BYTES);
     close(fd);

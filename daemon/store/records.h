@@ -28,10 +28,12 @@ void *pbd_records_get(const char *key, const ProtobufCMessageDescriptor *type, p
 bool pbd_records_each(const ProtobufCMessageDescriptor *type,
                       bool (*visit)(const char *key, pbd_error *err), pbd_error *err);
 
-/* Now and then: drops what has expired, and sets a little of the disk aside. */
-void pbd_records_tidy(void);
+/* Drops some of the records that have expired. Returns whether more may be left. */
+bool pbd_records_drop_expired(void);
 
-/* Gives that room back, so that datasets can be removed from a full disk. */
+/* Sets a little of the disk aside; and gives it back, so that datasets can be removed from a full
+ * disk. */
+void pbd_records_fill_reserve(void);
 void pbd_records_use_reserve(void);
 
 /* The key of a number; keys sort as the numbers do. */

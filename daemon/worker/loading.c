@@ -54,15 +54,23 @@ static bool take_sparse(reader *self, pbd_segment *segment, pbd_block block, pbd
     return true;
 }
 
+/* Close it also after a failure. A file that was never written is empty. */
+static bool open_file(const reader *self, const Pbd__Layer *layer, size_t file,
+                      pbd_segment *segment, pbd_error *err)
+{
+    pbd_path home;
+    *segment = (pbd_segment){.fd = -1};
+    return layer->lengths[file] == 0 ||
+           (pbd_home(&home, err) &&
+            pbd_segment_open(segment, &home, layer->id + file, layer->lengths[file],
+                             self->vector->type, err));
+}
+
 static bool read_file(reader *self, const Pbd__Layer *layer, size_t file, bool sparse,
                       pbd_error *err)
 {
-    pbd_path home;
-    pbd_segment segment = {.fd = -1};
-    bool ok =
-        layer->lengths[file] == 0 ||
-        (pbd_home(&home, err) && pbd_segment_open(&segment, &home, layer->id + file,
-                                                  layer->lengths[file], self->vector->type, err));
+    pbd_segment segment;
+    bool ok = open_file(self, layer, file, &segment, err);
     for (pbd_block block; ok && segment.position < segment.length;)
         ok = pbd_segment_find(&segment, &block, err) &&
              (block.span.end <= self->vector->partitioning.length ||
@@ -74,7 +82,26 @@ static bool read_file(reader *self, const Pbd__Layer *layer, size_t file, bool s
     return ok;
 }
 
-/* Each worker reads the blocks of its own range, from every file. */
+/* The files of a dense dataset's first layer hold ranges in their order, and each begins with its
+ * least key. Those that are empty come last. */
+static bool find_file(const reader *self, const Pbd__Layer *layer, int64_t key, size_t *file,
+                      pbd_error *err)
+{
+    bool ok = true;
+    *file = 0;
+    for (size_t end = layer->n_lengths; ok && *file + 1 < end;) {
+        size_t middle = (*file + end) / 2;
+        pbd_segment segment;
+        pbd_block first = {.span.begin = INT64_MAX};
+        ok = open_file(self, layer, middle, &segment, err) &&
+             (segment.length == 0 || pbd_segment_find(&segment, &first, err));
+        pbd_segment_close(&segment);
+        *(first.span.begin <= key ? file : &end) = middle;
+    }
+    return ok;
+}
+
+/* Each worker reads the blocks of its own range. */
 static bool load_dense(reader *self, const Pbd__Contents *contents, pbd_error *err)
 {
     const pbd_vector *vector = self->vector;
@@ -83,9 +110,14 @@ static bool load_dense(reader *self, const Pbd__Contents *contents, pbd_error *e
     self->range.begin =
         pbd_key_at(&vector->partitioning, (pbd_location){pbd_vector_partition(vector, 0), 0});
     self->range.end = self->range.begin + vector->partitions->span;
+    size_t first, last;
+    if (!find_file(self, *contents->layers, self->range.begin, &first, err) ||
+        !find_file(self, *contents->layers, self->range.end - 1, &last, err))
+        return false;
     for (size_t l = 0; l < contents->n_layers; l++)
         for (size_t file = 0; file < contents->layers[l]->n_lengths; file++)
-            if (!read_file(self, contents->layers[l], file, false, err))
+            if ((l > 0 || (file >= first && file <= last)) &&
+                !read_file(self, contents->layers[l], file, false, err))
                 return false;
     return self->filled == vector->partitions->span ||
            pbd_fail(err, PBD_INVALID, "the files of a dataset lack some of its elements");

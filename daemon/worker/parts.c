@@ -1,5 +1,6 @@
 #include "worker/parts.h"
 
+#include "base/arithmetic.h"
 #include "base/index.h"
 #include "base/memory.h"
 #include "cluster/cluster.h"
@@ -101,18 +102,23 @@ bool pbd_parts_find(const Pbd__Resident *dataset, bool writing, pbd_part *part, 
                               "memory to keep its former values: read it again");
 }
 
-void pbd_parts_copy(const Pbd__Order__Copy *copy)
+void pbd_parts_copy(const Pbd__Resident *dataset, pbd_team *team)
 {
+    enum { PIECE = 4 * PBD_MIB };
     pbd_error err;
     pbd_part from, to;
-    if (!pbd_parts_find(copy->from, false, &from, &err))
+    if (!pbd_parts_find(dataset, false, &from, &err))
         return;
     to = from;
     if (!pbd_part_allocate(&to, &err))
         return;
-    memcpy(to.data, from.data,
-           (size_t)((from.range.end - from.range.begin) * pbd_type_size(from.array.type)));
-    pbd_parts_keep(copy->to, &to, &err);
+    int64_t bytes = (from.range.end - from.range.begin) * pbd_type_size(from.array.type);
+    for (int64_t done = 0; done < bytes; done += PIECE) {
+        memcpy((char *)to.data + done, (char *)from.data + done,
+               (size_t)pbd_min(PIECE, bytes - done));
+        pbd_team_continue(team, 0, &err);
+    }
+    pbd_parts_keep(dataset->copy, &to, &err);
 }
 
 void pbd_parts_release(uint64_t id)

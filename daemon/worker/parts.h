@@ -1,6 +1,7 @@
 /* The parts of datasets that this worker holds, by the front end's ids. */
 #pragma once
 
+#include "cluster/team.h"
 #include "orders.pb-c.h"
 #include "vector/vector.h"
 
@@ -22,7 +23,9 @@ pbd_vector *pbd_parts_vector(uint64_t id);
 bool pbd_parts_keep(uint64_t id, const pbd_part *part, pbd_error *err);
 bool pbd_parts_keep_vector(uint64_t id, pbd_vector *vector, pbd_error *err);
 
-void pbd_parts_copy(const Pbd__Order__Copy *copy);
+/* Gives a dense dataset's elements to its `copy`, in steps, whatever becomes of the team. If that
+ * fails, reading the copy fails. */
+void pbd_parts_copy(const Pbd__Resident *dataset, pbd_team *team);
 
 void pbd_parts_release(uint64_t id);
 void pbd_parts_release_all(void);

@@ -22,6 +22,7 @@ typedef struct {
     pbd_coroutine *coroutine;
     pbd_team team;
     bool cancelled, ok;
+    bool copying, provisional; /* as in its reports */
     pbd_error error;
     pbd_plan plan;
     pbd_task task;
@@ -85,6 +86,7 @@ static bool compute(job *self, pbd_error *err)
     self->task.keeps_memo = start->keeps_memo;
     plan->spec = start->spec;
     plan->memory = start->memory;
+    plan->provisional = start->provisional;
     plan->found = start->found;
     plan->finding = start->finding;
     plan->workers = pbd_cluster_workers();
@@ -149,6 +151,19 @@ static bool publish(job *self, int r, pbd_error *err)
     return ok;
 }
 
+/* Those that wait for the front end's commit, or the others. */
+static void apply_changes(job *self, bool waiting)
+{
+    for (int i = 0; i < self->plan.input_count; i++) {
+        bool waits = self->plan.provisional && !self->order->start->inputs[i]->filing;
+        if (!self->task.changes[i] || waits != waiting)
+            continue;
+        pbd_change_apply(self->task.changes[i]);
+        if (self->inputs[i].part.memo)
+            self->inputs[i].part.memo->changes++;
+    }
+}
+
 /* All that can fail comes before the workers commit, and every change is applied after. */
 static bool update(job *self, pbd_error *err)
 {
@@ -161,13 +176,34 @@ static bool update(job *self, pbd_error *err)
         return true;
     if (!pbd_team_commit(&self->team, err))
         return false;
-    for (int i = 0; i < self->plan.input_count; i++) {
-        if (changes[i])
-            pbd_change_apply(changes[i]);
-        if (changes[i] && self->inputs[i].part.memo)
-            self->inputs[i].part.memo->changes++;
-    }
+    apply_changes(self, false);
     return true;
+}
+
+/* If the commit has failed, the front end has released the inputs that are filed. */
+static void await_commit(job *self)
+{
+    self->provisional = true;
+    pbd_coroutine_pause();
+    self->provisional = false;
+    if (self->cancelled)
+        return;
+    apply_changes(self, true);
+    pbd_census_take(&self->census, &self->team, &self->error);
+}
+
+/* Clients are reading these, so cancelling the job does not stop it. */
+static void copy_snapshots(job *self)
+{
+    const Pbd__Order__Start *start = self->order->start;
+    for (size_t i = 0; i < start->n_inputs; i++)
+        if (start->inputs[i]->copy) {
+            self->team.committed = self->copying = true;
+            pbd_parts_copy(start->inputs[i], &self->team);
+        }
+    if (self->copying)
+        pbd_team_agree(&self->team, &self->error);
+    self->team.committed = self->copying = false;
 }
 
 /* The store keeps what was loaded. If a later input fails, the front end releases the earlier. */
@@ -195,6 +231,7 @@ static void live(void *argument)
 {
     job *self = argument;
     const Pbd__Order__Start *start = self->order->start;
+    copy_snapshots(self);
     pbd_meter_allow(start->room, metered_jobs > 0);
     metered_jobs += has_sparse_data(start);
     bool ok = (start->spec ? compute : load)(self, &self->error);
@@ -203,6 +240,8 @@ static void live(void *argument)
     ok = ok && update(self, &self->error) &&
          pbd_census_take(&self->census, &self->team, &self->error);
     self->ok = pbd_team_finish(&self->team, ok, &self->error);
+    if (self->ok && self->plan.provisional)
+        await_commit(self);
     metered_jobs -= has_sparse_data(start);
 }
 
@@ -237,7 +276,9 @@ static void report(job *self, bool unfinished)
     message.n_filed = self->ok ? self->filed_count : 0;
     message.filed = self->filed;
     message.spoiled = !self->ok && self->team.committed;
-    if (unfinished) {
+    message.copying = self->copying;
+    message.provisional = self->provisional;
+    if (unfinished && !self->provisional) {
         message.progress = &progress;
     } else if (self->ok && self->order->start->n_results == 0) {
         message.n_results = (size_t)self->plan.result_count;

@@ -21,9 +21,6 @@ void pbd_worker_serve(void)
         case PBD__ORDER__BODY_MOVE:
             pbd_move(order);
             break;
-        case PBD__ORDER__BODY_COPY:
-            pbd_parts_copy(order->copy);
-            break;
         case PBD__ORDER__BODY_RELEASE:
             pbd_parts_release(order->release);
             break;

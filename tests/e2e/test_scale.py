@@ -1,5 +1,6 @@
 """Many workers: orders go down a tree, and no rank's traffic grows faster than it must."""
 
+import shutil
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,6 +11,7 @@ import pbdclient
 from harness.daemon import Daemon
 from harness.hosts import can_make_hosts
 from harness.traffic import KINDS, CountedCluster, Jobs
+from harness.wire import Wire
 
 SHARE = 8192
 # A client's chunks pass through the front end when the workers are on other hosts.
@@ -56,16 +58,21 @@ def crowd():
     with Daemon() as daemon:
         daemon.home.mkdir()
         (daemon.home / "config.json").write_text('{"step_milliseconds": 1}')
-        with pbdclient.connect(daemon.start(11).url) as client:
-            yield client
+        yield daemon.start(11)
 
 
-def test_reads_and_updates_keep_their_order_down_the_tree(crowd):
-    x = crowd.put(np.zeros(300_000), "x", scratch=True)
+@pytest.fixture
+def client(crowd):
+    with pbdclient.connect(crowd.url) as connected:
+        yield connected
+
+
+def test_reads_and_updates_keep_their_order_down_the_tree(client):
+    x = client.put(np.zeros(300_000), "x", scratch=True)
 
     def update():
         for _ in range(30):
-            crowd.eval("@x <- @x + 1")
+            client.eval("@x <- @x + 1")
 
     with ThreadPoolExecutor() as pool:
         updates = pool.submit(update)
@@ -75,9 +82,32 @@ def test_reads_and_updates_keep_their_order_down_the_tree(crowd):
     assert set(x.get()) == {30}
 
 
-def test_data_moves_whole_between_many_workers(crowd):
+def test_data_moves_whole_between_many_workers(client):
     x = np.random.default_rng(0).random((1500, 700))
-    assert np.array_equal(crowd.apply(x, "median(x)", axis=0).get(), np.median(x, axis=0))
-    assert np.allclose(crowd.dist(x[:400]).get(), pdist(x[:400]), rtol=1e-12)
+    assert np.array_equal(client.apply(x, "median(x)", axis=0).get(), np.median(x, axis=0))
+    assert np.allclose(client.dist(x[:400]).get(), pdist(x[:400]), rtol=1e-12)
     keys = np.arange(0, x.size, 7)
-    assert np.array_equal(crowd.put(x.ravel(), storage="sorted")[keys], x.ravel()[keys])
+    assert np.array_equal(client.put(x.ravel(), storage="sorted")[keys], x.ravel()[keys])
+
+
+def test_a_snapshot_is_copied_in_steps_and_outlives_a_cancelled_update(crowd, client):
+    x = client.put(np.broadcast_to(1.0, 20_000_000), "large", scratch=True)
+    with Wire(crowd) as wire:
+        wire.ask(open={"handle": 1, "name": "large"})
+        wire.ask(snapshot={"handle": 2, "of": 1})
+        update = {"job": 3, "spec": {"eval": {"program": "@large <- @large + 1"}}}
+        assert wire.ask(run=update).progress.started
+        wire.ask(cancel={"job": 3})
+        client.eval("@large <- @large + 1")
+        for first in (0, x.size - 1000):
+            wire.ask(read={"handle": 2, "first": first, "count": 1000})
+            assert wire.payload == np.ones(1000).tobytes()
+    assert x[0] == x[-1] > 1
+    del client["large"]
+
+
+def test_files_of_many_workers_load_on_fewer(crowd, client, fresh):
+    x = np.arange(9000.0)
+    client.put(x, "kept")
+    shutil.copytree(crowd.home, fresh.home, ignore=shutil.ignore_patterns("socket", "mpi", "lock"))
+    assert np.array_equal(fresh.start(4).array("get", "@kept"), x)

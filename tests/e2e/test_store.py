@@ -5,12 +5,15 @@ import os
 import shutil
 import sqlite3
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+import pbdclient
 from harness.daemon import Daemon, eventually
 from harness.wire import Wire, frame
 
@@ -164,6 +167,43 @@ def test_a_full_disk_fails_the_request_and_leaves_the_old_value(small_disk):
     eventually(lambda: files(daemon) == [])
     keep(daemon, "@y", MATRIX[:500])
     assert np.array_equal(daemon.crash().array("get", "@y"), MATRIX[:500])
+
+
+def test_an_update_that_cannot_be_recorded_leaves_scratch_datasets_too(small_disk):
+    with pbdclient.connect(small_disk.url) as client:
+        kept = client.put(np.zeros(4), "kept")
+        dense = client.put(np.zeros(300_000), "dense", scratch=True)
+        sparse = client.create(2**40, "sparse", scratch=True)
+        one = pbdclient.Sparse([1], [1.0], 4)
+        programs = [
+            partial(client.eval, "@kept <- @kept + one; @dense <- @dense + 1", one=one),
+            partial(client.eval, "@dense <- @dense + 1; @made <- 1", scratch=True),
+            partial(client.eval, "@sparse <- @sparse + 1; @named <- 1", scratch=True),
+        ]
+        for program in programs:
+            program()
+        del client["made"], client["named"]
+        with contextlib.suppress(OSError):
+            (small_disk.home / "ballast").write_bytes(bytes(8 << 20))
+        for program in programs:
+            with pytest.raises(pbdclient.Error, match=r"catalogue.sqlite"):
+                program()
+        assert (set(dense.get()), list(sparse[[7]]), list(kept.get())) == ({2}, [1], [0, 1, 0, 0])
+        client.eval("@dense <- @dense + 1")
+        assert set(dense.get()) == {3}
+
+
+def test_a_backlog_of_expired_records_goes_while_the_daemon_serves(fresh):
+    edit_catalogue(
+        fresh.start(1),
+        "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 2000) "
+        "INSERT INTO records SELECT 'Outcome', i, 0, 1, x'' FROM n",
+    )
+    fresh.start(1)
+    time.sleep(0.5)
+    fresh.ctl("stop")
+    with contextlib.closing(sqlite3.connect(fresh.home / "catalogue.sqlite")) as database:
+        assert database.execute("SELECT count(*) FROM records WHERE expires").fetchone() == (0,)
 
 
 def test_datasets_that_are_not_in_use_give_way_and_come_back(fresh):

@@ -97,7 +97,9 @@ class Jobs:
 
     @cached_property
     def weights(self):
-        return self.client.put(self._sparse(self.elements // 8), name="w", replace=True, scratch=True)
+        return self.client.put(
+            self._sparse(self.elements // 8), name="w", replace=True, scratch=True
+        )
 
     def tiny_job(self):
         return lambda: self.client.eval("sum(x)", x=np.ones(10))

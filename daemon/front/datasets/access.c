@@ -4,9 +4,9 @@
 
 static uint64_t survey;
 
-void pbd_access_survey(void)
+uint64_t pbd_access_survey(void)
 {
-    survey++;
+    return ++survey;
 }
 
 bool pbd_access_possible(pbd_access access)
@@ -38,7 +38,27 @@ void pbd_access_begin(pbd_access access)
         if (access.datasets[i] && access.updates >> i & 1) {
             access.datasets[i]->updating = true;
             if (!access.datasets[i]->absent)
-                pbd_dataset_detach_snapshot(access.datasets[i]);
+                access.datasets[i]->copy = pbd_dataset_detach_snapshot(access.datasets[i]);
+        }
+}
+
+static void become_whole(pbd_dataset *dataset)
+{
+    dataset->updating = false;
+    pbd_deferred *next = dataset->deferred;
+    dataset->deferred = NULL;
+    for (pbd_deferred *waiting; (waiting = next);) {
+        next = waiting->next;
+        waiting->resume(waiting);
+    }
+}
+
+void pbd_access_copied(pbd_access access)
+{
+    for (int i = 0; i < access.count; i++)
+        if (access.updates >> i & 1 && access.datasets[i]->copy) {
+            become_whole(access.datasets[i]->copy);
+            pbd_datasets_release(&access.datasets[i]->copy, 1);
         }
 }
 
@@ -50,13 +70,7 @@ void pbd_access_end(pbd_access access)
             continue;
         dataset->users--;
         dataset->version += dataset->updating;
-        dataset->updating = false;
-        pbd_deferred *next = dataset->deferred;
-        dataset->deferred = NULL;
-        for (pbd_deferred *waiting; (waiting = next);) {
-            next = waiting->next;
-            waiting->resume(waiting);
-        }
+        become_whole(dataset);
     }
 }
 

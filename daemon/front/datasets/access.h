@@ -14,13 +14,16 @@ typedef struct {
     uint64_t updates; /* a bit for each */
 } pbd_access;
 
-/* Begins a look through the queue, from its oldest job. */
-void pbd_access_survey(void);
+/* Begins a look through the queue, from its oldest job, and returns its number. */
+uint64_t pbd_access_survey(void);
 
 /* Whether the job may start now. Either way, a later one that clashes with it may not. */
 bool pbd_access_possible(pbd_access access);
 
+/* A job that updates a dataset first fills its `copy`, if it has one. Readers of that wait until it
+ * is copied. */
 void pbd_access_begin(pbd_access access);
+void pbd_access_copied(pbd_access access);
 void pbd_access_end(pbd_access access);
 
 /* Whoever must wait for an update to end embeds this. */

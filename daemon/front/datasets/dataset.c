@@ -86,23 +86,17 @@ static void leave_origin(pbd_dataset *snapshot)
     snapshot->origin = NULL;
 }
 
-void pbd_dataset_detach_snapshot(pbd_dataset *dataset)
+pbd_dataset *pbd_dataset_detach_snapshot(pbd_dataset *dataset)
 {
     pbd_dataset *snapshot = dataset->snapshot;
     if (!snapshot)
-        return;
-    if (pbd_residence_make_room(dataset->bytes, true)) {
-        pbd_resident_message from;
-        Pbd__Order__Copy copy = PBD__ORDER__COPY__INIT;
-        copy.from = pbd_resident_encode(&from, dataset->id, &dataset->array, dataset->sparsity);
-        copy.to = snapshot->id;
-        Pbd__Order order = PBD__ORDER__INIT;
-        order.body_case = PBD__ORDER__BODY_COPY;
-        order.copy = &copy;
-        pbd_dispatch(0, dataset->cut.parts, &order, 0);
-        set_bytes(snapshot, dataset->bytes);
-    }
+        return NULL;
     leave_origin(snapshot);
+    if (!pbd_residence_make_room(dataset->bytes, true))
+        return NULL;
+    set_bytes(snapshot, dataset->bytes);
+    snapshot->updating = true;
+    return pbd_dataset_retain(snapshot);
 }
 
 bool pbd_dataset_relabel(pbd_dataset *dataset, const pbd_array *labelled, pbd_error *err)

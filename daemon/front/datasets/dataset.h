@@ -29,6 +29,7 @@ typedef struct pbd_dataset {
     bool updating;
     uint64_t wanted, wanted_for_update;
     struct pbd_deferred *deferred;
+    struct pbd_dataset *copy; /* the former snapshot, while an update is filling it */
 
     /* For front/datasets/ledger.c and front/datasets/residence.c. */
     uint64_t number;
@@ -60,8 +61,9 @@ void pbd_dataset_recount(pbd_dataset *dataset, const Pbd__Report__Census *census
 
 /* A new reference to the snapshot of a dense dataset as it is now. */
 pbd_dataset *pbd_dataset_snapshot(pbd_dataset *dataset, pbd_error *err);
-/* Before an update: has the workers copy the elements for the snapshot, if there is one. */
-void pbd_dataset_detach_snapshot(pbd_dataset *dataset);
+/* Before an update. If there is a snapshot and room for its elements, returns a reference to it; it
+ * counts as being updated until they are copied. */
+pbd_dataset *pbd_dataset_detach_snapshot(pbd_dataset *dataset);
 
 /* Has the workers let go of its parts. */
 void pbd_dataset_drop_parts(pbd_dataset *dataset);

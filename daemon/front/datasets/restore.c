@@ -168,10 +168,10 @@ bool pbd_restore(const pbd_path *home, pbd_error *err)
     pbd_records_begin(false);
     bool ok = pbd_records_each(&pbd__name__descriptor, restore_name, err);
     pbd_records_commit(&(pbd_error){0});
-    if ((ok = ok && pbd_detached_restore(err))) {
+    if ((ok = ok && pbd_journal_restore(err))) {
         /* A damaged record may be the only one that named a file, which then stays for rescue. */
         sweep(&data, !any_damaged);
-        pbd_detached_resume();
+        pbd_journal_resume(pbd_detached_resume);
     }
     pbd_index_clear(&files, free_entry);
     pbd_index_clear(&datasets, free_entry);

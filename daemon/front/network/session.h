@@ -10,8 +10,10 @@ typedef struct {
     bool local;     /* it came through the socket file, from the daemon's owner */
     bool greeted;
     pbd_index handles, jobs;
-    int running; /* jobs; these two are for the queue */
+    /* For the queue. */
+    int queued, running; /* jobs */
     double last_turn;
+    uint64_t served_in; /* the last look through the line that needs no later job of its */
     struct {
         int fd;
         char *memory; /* NULL without a window */

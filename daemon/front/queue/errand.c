@@ -46,14 +46,13 @@ static bool begin(pbd_dataset *const *datasets, int count, bool save, errand wis
         return false;
     job->saves = save;
     job->ended = on_end;
-    if ((job->context = pbd_new(1, sizeof wish, err))) {
-        *(errand *)job->context = wish;
-        if (pbd_queue_add(job, err))
-            return true;
+    if (!pbd_queue_check(job, err) || !(job->context = pbd_new(1, sizeof wish, err))) {
+        pbd_job_free(job);
+        return false;
     }
-    free(job->context);
-    pbd_job_free(job);
-    return false;
+    *(errand *)job->context = wish;
+    pbd_queue_add(job);
+    return true;
 }
 
 bool pbd_errand_load(pbd_dataset *dataset, pbd_errand_done *done, void *context, pbd_error *err)

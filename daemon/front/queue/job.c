@@ -98,7 +98,8 @@ static bool find_named(void *context, const char *name, bool assigned, pbd_error
     pbd_job *job = context;
     int mention = job->mentions++;
     pbd_dataset *dataset = bound_mention(job, mention);
-    dataset = dataset ? dataset : pbd_catalogue_find(name, err);
+    if (!dataset)
+        dataset = assigned ? pbd_catalogue_get(name) : pbd_catalogue_find(name, err);
     /* If it is read before it is assigned, the plan says so. */
     if (!dataset)
         return assigned;
@@ -266,6 +267,14 @@ pbd_access pbd_job_access(const pbd_job *job)
 {
     return (pbd_access){job->inputs, job->plan.input_count,
                         job->loads ? job->loads : job->plan.updates};
+}
+
+bool pbd_job_updates_unfiled(const pbd_job *job)
+{
+    bool any = false;
+    for (int i = 0; i < job->plan.input_count; i++)
+        any |= job->plan.updates >> i & 1 && !job->inputs[i]->contents;
+    return any;
 }
 
 static bool is_new_to(const pbd_job *job, const pbd_dataset *dataset)

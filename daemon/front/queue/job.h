@@ -57,6 +57,11 @@ typedef struct pbd_job {
     uint64_t first_file;        /* it may create `files` files, with ids from this one on */
     size_t files;
     double began, done;
+    /* An update of an input that is not filed cannot be undone. If the job must be recorded too,
+     * that update is provisional: it waits for the commit, which thus comes before the job's end.
+     */
+    bool provisional;
+    enum { PBD_UNDECIDED, PBD_ACCEPTED, PBD_REFUSED } verdict;
 
     pbd_error error;
     bool committed; /* the outcome of its key is its own */
@@ -78,6 +83,9 @@ bool pbd_job_replan(pbd_job *job, pbd_error *err);
 bool pbd_job_refresh(pbd_job *job, bool *replanned, pbd_error *err);
 
 pbd_access pbd_job_access(const pbd_job *job);
+
+/* Whether it assigns to an input that is in memory alone. */
+bool pbd_job_updates_unfiled(const pbd_job *job);
 
 /* What becomes of a result, and whether all those names and handles are free. */
 Pbd__Target pbd_job_target(const pbd_job *job, int result);

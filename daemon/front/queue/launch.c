@@ -96,6 +96,22 @@ static bool check_repeat(const pbd_job *job, pbd_error *err)
     return !earlier || pbd_fail(err, PBD_CANCELLED, "the request has taken effect already");
 }
 
+static bool leaves_records(const pbd_job *job)
+{
+    bool any = job->files > 0 || job->commit;
+    for (int r = 0; !job->fetch && r < job->plan.result_count; r++)
+        any |= *pbd_job_target(job, r).name != '\0';
+    return any;
+}
+
+static void begin_access(const pbd_job *job, start_message *message)
+{
+    pbd_access_begin(pbd_job_access(job));
+    for (int i = 0; !job->loads && i < job->plan.input_count; i++)
+        if (job->plan.updates >> i & 1 && job->inputs[i]->copy)
+            message->inputs[i]->copy = job->inputs[i]->copy->id;
+}
+
 static void reserve(pbd_job *job)
 {
     job->reserved_now = job->loads ? 0 : job->reserved;
@@ -128,8 +144,10 @@ bool pbd_job_start(pbd_job *job, pbd_error *err)
                         !job->inputs[0]->sparsity.parts &&
                         pbd_dataset_allow_memo(job->inputs[0], job->plan.memo, job->reserved);
     start->alone = runs_alone(job);
+    start->provisional = job->provisional =
+        !job->loads && pbd_job_updates_unfiled(job) && leaves_records(job);
     reserve(job);
-    pbd_access_begin(pbd_job_access(job));
+    begin_access(job, &message);
     start->room = pbd_max(0, pbd_budget_limit() - pbd_budget_used()) / job->plan.workers;
     Pbd__Order order = PBD__ORDER__INIT;
     order.body_case = PBD__ORDER__BODY_START;
@@ -144,7 +162,7 @@ bool pbd_job_start(pbd_job *job, pbd_error *err)
 void pbd_job_step(pbd_job *job)
 {
     Pbd__Order__Step step = PBD__ORDER__STEP__INIT;
-    step.cancel = job->cancelled;
+    step.cancel = job->verdict ? job->verdict == PBD_REFUSED : job->cancelled;
     Pbd__Order order = PBD__ORDER__INIT;
     order.body_case = PBD__ORDER__BODY_STEP;
     order.step = &step;

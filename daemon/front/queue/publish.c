@@ -135,7 +135,11 @@ static bool commit(pbd_job *job, const Pbd__Report *report, pbd_error *err)
     job->committed = effects;
     if (ok && job->commit)
         return job->commit(job, &room.message, err);
-    return pbd_ledger_commit(effects && !job->commit ? record_outcome : NULL, &room, false, err);
+    /* If the outcome is all that there is to record, an update that stands has succeeded. */
+    bool stands = pbd_job_updates_unfiled(job) && !job->provisional;
+    return pbd_ledger_commit(effects && !job->commit ? record_outcome : NULL, &room, false,
+                             stands ? &(pbd_error){0} : err) ||
+           stands;
 }
 
 static bool prepare_results(pbd_job *job, const Pbd__Report *report, pbd_error *err)
@@ -154,16 +158,29 @@ static bool hold_results(const pbd_job *job, pbd_error *err)
     return ok;
 }
 
+static bool settle(pbd_job *job, const Pbd__Report *report)
+{
+    take_stock(job, report);
+    if (job->error.code == PBD_OK)
+        prepare_results(job, report, &job->error);
+    return !report->error && !job->loads && commit(job, report, &job->error);
+}
+
+void pbd_job_commit_early(pbd_job *job, const Pbd__Report *report)
+{
+    job->verdict = settle(job, report) ? PBD_ACCEPTED : PBD_REFUSED;
+}
+
 void pbd_job_end(pbd_job *job, const Pbd__Report *report, const pbd_error *failure)
 {
     if (failure)
         job->error = *failure;
     if (report) {
-        take_stock(job, report);
-        if (!failure)
-            prepare_results(job, report, &job->error);
-        if (!report->error && !job->loads && commit(job, report, &job->error) &&
-            job->error.code == PBD_OK)
+        if (job->verdict == PBD_UNDECIDED)
+            settle(job, report);
+        else if (job->verdict == PBD_ACCEPTED)
+            recount(job, report);
+        if (job->error.code == PBD_OK)
             hold_results(job, &job->error);
         let_others_in(job);
     }

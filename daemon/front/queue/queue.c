@@ -22,7 +22,7 @@ static TAILQ_HEAD(job_list, pbd_job) queued = TAILQ_HEAD_INITIALIZER(queued),
 static pbd_job *stepping, *rewound;
 static uv_timer_t retry;
 static bool scheduling; /* the end of a job may add or cancel others */
-static size_t length, running;
+static size_t length, running, clients_in_line;
 static int64_t running_need;
 static double last_old_step, step_began;
 static pbd_totals totals;
@@ -32,6 +32,21 @@ static void count_running(const pbd_job *job, int change)
     running += (size_t)change;
     running_need += change * job->held;
     job->client->running += change;
+}
+
+static void join_line(pbd_job *job, bool first)
+{
+    clients_in_line += job->client->queued++ == 0;
+    if (first)
+        TAILQ_INSERT_HEAD(&queued, job, turn);
+    else
+        TAILQ_INSERT_TAIL(&queued, job, turn);
+}
+
+static void leave_line(pbd_job *job)
+{
+    clients_in_line -= --job->client->queued == 0;
+    TAILQ_REMOVE(&queued, job, turn);
 }
 
 static void end(pbd_job *job, const Pbd__Report *report, const pbd_error *failure)
@@ -81,21 +96,31 @@ static bool wants_reserved_name(const pbd_job *job)
 }
 
 /* The job that has waited longest among those that may start, and were not passed over in this
- * round. While one waits for memory, only small ones that came after it may pass. */
+ * round. While one waits for memory, only small ones that came after it may pass. The look ends
+ * when each client has a candidate or no turn left, so one client's backlog is not read at each
+ * start. */
 static pbd_job *first_in_line(uint64_t round)
 {
     pbd_job *best = NULL;
     bool memory_awaited = false;
-    pbd_access_survey();
-    for (pbd_job *job = TAILQ_FIRST(&queued); job && !(best && job->since >= place_in_line(best));
+    size_t unserved = clients_in_line;
+    uint64_t look = pbd_access_survey();
+    for (pbd_job *job = TAILQ_FIRST(&queued);
+         job && unserved > 0 && !(best && job->since >= place_in_line(best));
          job = TAILQ_NEXT(job, turn)) {
-        bool possible =
-            pbd_access_possible(pbd_job_access(job)) && job->client->running < MOST_RUNNING_EACH;
+        bool possible = pbd_access_possible(pbd_job_access(job));
+        bool has_turn = job->client->running < MOST_RUNNING_EACH;
         memory_awaited |= job->passed_over == round;
-        if (possible && job->passed_over != round && !wants_reserved_name(job) &&
-            !(memory_awaited && job->need > SMALL_JOB) &&
-            (!best || place_in_line(job) < place_in_line(best)))
+        if (job->client->served_in == look)
+            continue;
+        bool candidate = possible && has_turn && job->passed_over != round &&
+                         !wants_reserved_name(job) && !(memory_awaited && job->need > SMALL_JOB);
+        if (candidate && (!best || place_in_line(job) < place_in_line(best)))
             best = job;
+        if (candidate || !has_turn) {
+            job->client->served_in = look;
+            unserved--;
+        }
     }
     return best;
 }
@@ -140,7 +165,7 @@ static bool start_one(void)
             try_again_soon();
             continue;
         }
-        TAILQ_REMOVE(&queued, job, turn);
+        leave_line(job);
         if (ok && pbd_job_start(job, &err)) {
             count_running(job, 1);
             begin_step(job);
@@ -200,7 +225,7 @@ static void conclude(pbd_job *job, const Pbd__Report *report)
     if (runs_again(job, report)) {
         count_running(job, -1);
         if (pbd_job_rewind(job, report, &failure)) {
-            TAILQ_INSERT_HEAD(&queued, job, turn);
+            join_line(job, true);
             rewound = job;
         } else {
             end(job, NULL, &failure);
@@ -218,6 +243,14 @@ static void reported(pbd_ticket *ticket, const Pbd__Report *report)
 {
     (void)ticket;
     pbd_job *job = stepping;
+    if (!report->copying)
+        pbd_access_copied(pbd_job_access(job));
+    if (report->provisional) {
+        if (!report->finding.len)
+            pbd_job_commit_early(job, report);
+        pbd_job_step(job);
+        return;
+    }
     pbd_outcomes_suspect((ProtobufCBinaryData){0});
     totals.busy += pbd_now() - step_began;
     if (last_old_step < 0)
@@ -240,23 +273,20 @@ bool pbd_queue_check(const pbd_job *job, pbd_error *err)
            pbd_admission_check(job, running_need, err);
 }
 
-bool pbd_queue_add(pbd_job *job, pbd_error *err)
+void pbd_queue_add(pbd_job *job)
 {
-    if (!pbd_queue_check(job, err))
-        return false;
     job->ticket.reported = reported;
     job->since = pbd_now();
-    TAILQ_INSERT_TAIL(&queued, job, turn);
+    join_line(job, false);
     length++;
     run_next();
-    return true;
 }
 
 static void cancel(pbd_job *job)
 {
     job->cancelled = true;
     if (job->state == PBD_QUEUED) {
-        TAILQ_REMOVE(&queued, job, turn);
+        leave_line(job);
         end(job, NULL, &pbd_cancellation);
     }
 }

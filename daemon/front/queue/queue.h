@@ -6,8 +6,9 @@
 /* Refuses a job that cannot fit even after the running ones have ended. */
 bool pbd_queue_check(const pbd_job *job, pbd_error *err);
 
-/* Checks it and takes it. Its `ended` is called once, possibly before this returns. */
-bool pbd_queue_add(pbd_job *job, pbd_error *err);
+/* Takes a job that has passed that check. Its `ended` is called once, possibly before this returns.
+ */
+void pbd_queue_add(pbd_job *job);
 
 /* It ends with an error, at once or after its step. */
 void pbd_queue_cancel(pbd_job *job);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "front/handlers.h"
-#include "front/queue/detached.h"
+#include "front/queue/journal.h"
 #include "front/queue/queue.h"
 #include "proto/frame.h"
 #include "store/records.h"
@@ -88,11 +88,11 @@ static void list_job(pbd_job *job, void *context)
     }
 }
 
-static void list_record(uint64_t id, const Pbd__Detached *record, void *context)
+static void list_record(const pbd_detached *ended, void *context)
 {
     listing *list = context;
     list->reply.jobs[list->reply.n_jobs] =
-        pbd_record_describe(id, record, &list->rooms[list->reply.n_jobs]);
+        pbd_journal_describe(ended, &list->rooms[list->reply.n_jobs]);
     list->reply.n_jobs++;
 }
 
@@ -104,14 +104,14 @@ static int by_id(const void *a, const void *b)
 
 bool pbd_handle_jobs(pbd_call *call, pbd_error *err)
 {
-    size_t most = pbd_queue_length() + pbd_detached_ended_count();
+    size_t most = pbd_queue_length() + pbd_journal_ended_count();
     listing list = {PBD__REPLY__INIT,
                     pbd_new((int64_t)most, sizeof(pbd_job_status) + sizeof(void *), err)};
     if (!list.rooms)
         return false;
     list.reply.jobs = (Pbd__JobStatus **)(list.rooms + most);
     pbd_queue_each(list_job, &list);
-    pbd_detached_each_ended(list_record, &list);
+    pbd_journal_each_ended(list_record, &list);
     qsort(list.reply.jobs, list.reply.n_jobs, sizeof(void *), by_id);
     pbd_call_reply(call, &list.reply);
     free(list.rooms);

@@ -6,6 +6,7 @@
 #include "front/queue/outcomes.h"
 #include "front/queue/queue.h"
 #include "front/queue/roster.h"
+#include "front/queue/waiters.h"
 #include "proto/frame.h"
 
 #include <inttypes.h>
@@ -30,7 +31,7 @@ static bool replay(pbd_call *call, const Pbd__Request *request)
         handles[r] = request->run->results[r]->handle;
     if (outcome && !outcome->job)
         pbd_outcome_reply(call, outcome, handles, NULL, NULL);
-    else if (outcome && !pbd_detached_acknowledge(call, outcome->job, &err))
+    else if (outcome && !pbd_waiters_acknowledge(call, outcome->job, &err))
         pbd_call_fail(call, &err);
     pbd_message_free(outcome);
     return outcome != NULL;
@@ -77,14 +78,12 @@ static bool attach(pbd_call *call, pbd_job *job, pbd_error *err)
 {
     pbd_session *session = call->session;
     job->ended = on_end;
-    if (!pbd_session_check_handle(session, job->handle, err))
+    if (!pbd_session_check_handle(session, job->handle, err) || !pbd_queue_check(job, err) ||
+        !pbd_index_add(&session->jobs, job, err))
         return false;
-    if (pbd_index_add(&session->jobs, job, err) && pbd_queue_add(job, err)) {
-        await(job, call, job->request->run->wait_ms);
-        return true;
-    }
-    pbd_index_take(&session->jobs, job->handle);
-    return false;
+    pbd_queue_add(job);
+    await(job, call, job->request->run->wait_ms);
+    return true;
 }
 
 bool pbd_handle_run(pbd_call *call, pbd_error *err)
@@ -112,7 +111,7 @@ bool pbd_handle_wait(pbd_call *call, pbd_error *err)
 {
     const Pbd__Wait *wait = call->request->wait;
     if (wait->id)
-        return pbd_detached_wait(call, err);
+        return pbd_waiters_add(call, err);
     pbd_job *job = pbd_index_find(&call->session->jobs, wait->job);
     if (!job)
         return pbd_fail(err, PBD_NOT_FOUND, "handle %" PRIu64 " is not that of a job", wait->job);
@@ -152,8 +151,8 @@ static bool cancel_by_id(uint64_t id, pbd_error *err)
     search wanted = {.id = id};
     pbd_queue_each(match, &wanted);
     if (!wanted.job)
-        return pbd_detached_forget(id, err);
-    if (wanted.job->request->run->detach && !pbd_detached_withdraw(id, err))
+        return pbd_journal_forget(id, err);
+    if (wanted.job->request->run->detach && !pbd_detached_withdraw(wanted.job, err))
         return false;
     pbd_queue_cancel(wanted.job);
     return true;
