@@ -42,16 +42,22 @@ PBD_INLINE void merge_exchange(vec *rows, int blocks)
                 merge_blocks(rows + i * BLOCK, rows + (i + d) * BLOCK);
 }
 
-/* Sorts up to LANES slices, from `first` on, into `rows`. Returns the lanes that hold a NaN, whose
- * order means nothing. */
-static inline unsigned sort_side_by_side(vec *rows, const pbd_block *in, int64_t first, int slices)
+/* Up to LANES slices, from `first` on. Other lanes hold anything. */
+PBD_INLINE void load_side_by_side(vec *rows, const pbd_block *in, int64_t first, int slices)
 {
-    int length = (int)in->length, blocks = (length + BLOCK - 1) / BLOCK;
     if (in->slice == 1)
-        for (int i = 0; i < length; i++)
+        for (int64_t i = 0; i < in->length; i++)
             rows[i] = vec_load_first(element(in, first, i), slices);
     else
-        pbd_grid_copy((pbd_grid){rows, 1, LANES}, grid_of(in, first), slices, length, sizeof(elem));
+        pbd_grid_copy((pbd_grid){rows, 1, LANES}, grid_of(in, first), slices, in->length,
+                      sizeof(elem));
+}
+
+/* Sorts such slices into `rows`. Returns the lanes that hold a NaN, whose order means nothing. */
+static inline ivec sort_side_by_side(vec *rows, const pbd_block *in, int64_t first, int slices)
+{
+    int length = (int)in->length, blocks = (length + BLOCK - 1) / BLOCK;
+    load_side_by_side(rows, in, first, slices);
     for (int i = length; i < blocks * BLOCK; i++)
         rows[i] = vec_splat(LARGEST);
     ivec missing = {0};
@@ -61,5 +67,5 @@ static inline unsigned sort_side_by_side(vec *rows, const pbd_block *in, int64_t
         sort_block(block);
     }
     merge_exchange(rows, blocks);
-    return vec_bits(missing);
+    return missing;
 }

@@ -1,0 +1,151 @@
+/* Sorting one slice that lies in one piece, or as much of it as some of its places need. */
+#pragma once
+
+#include "expr/kernels/bitonic.h"
+#include "simd/parting.h"
+
+enum { GROUP = 4 };
+
+/* Each partition moves its elements to the same places in the other of two arrays. */
+typedef struct {
+    elem *sorted, *spare;
+    const pbd_leave *leave;
+    uint64_t seed;
+} sorting;
+
+typedef struct {
+    const elem *array;
+    int64_t begin, end;
+} stretch;
+
+/* The places that are wanted, in any order; or NULL for all. */
+typedef struct {
+    int64_t *places;
+    int64_t count;
+} wanted;
+
+PBD_INLINE vec middle_of(vec a, vec b, vec c)
+{
+    return vec_max(vec_min(a, b), vec_min(vec_max(a, b), c));
+}
+
+/* From scattered places, so that no pattern in the data makes all pivots bad. */
+PBD_INLINE vec middle_of_nine(sorting *s, const elem *data, int64_t count)
+{
+    vec v[3];
+    for (int i = 0; i < 3; i++) {
+        s->seed = s->seed * 6364136223846793005U + 1442695040888963407U;
+        uint64_t third = (uint64_t)(count - LANES) / 3;
+        v[i] = vec_load(data + i * third + ((unsigned __int128)s->seed * third >> 64));
+    }
+    vec middle = middle_of(v[0], v[1], v[2]);
+    return vec_splat(middle_of(middle, flip_lanes(middle, LANES / 2), flip_lanes(middle, 1))[0]);
+}
+
+PBD_INLINE vec pivot_of(sorting *s, const elem *data, int64_t count)
+{
+    vec first = middle_of_nine(s, data, count);
+    if (count < 16 * IN_REGISTERS)
+        return first;
+    vec second = middle_of_nine(s, data, count);
+    return middle_of(first, second, middle_of_nine(s, data, count));
+}
+
+/* What is written between the ends is overwritten later. At the last vector the two stores meet. */
+PBD_INLINE void part(vec v, unsigned lows, elem **front, elem **back)
+{
+    int count = __builtin_popcount(lows);
+    v = vec_part(v, lows);
+    vec_store(*front, v);
+    vec_store(*back - LANES, v);
+    *front += count;
+    *back += count - LANES;
+}
+
+PBD_INLINE unsigned lows_of(vec v, vec pivot, bool or_equal)
+{
+    return or_equal ? vec_at_most(v, pivot) : vec_below(v, pivot);
+}
+
+/* Puts the elements below the pivot, or also those equal to it, in front, and returns their number.
+ * There are at least 2 * LANES of them in all. */
+PBD_INLINE int64_t partition(elem *to, const elem *from, int64_t count, vec pivot, bool or_equal,
+                             const pbd_leave *leave)
+{
+    int64_t odd = count % LANES, at = 0;
+    vec first = vec_load(from);
+    unsigned present = (1U << odd) - 1, lows = lows_of(first, pivot, or_equal) & present;
+    vec_store(to, vec_part(first, lows));
+    vec_store(to + count - LANES, vec_part(first, lows | (present ^ ALL_LANES)));
+    elem *front = to + __builtin_popcount(lows), *back = front + count - odd;
+    for (from += odd, count -= odd; at + GROUP * LANES <= count; at += GROUP * LANES) {
+        if (!pbd_may_pass(leave, at))
+            return count;
+        /* A load may be held back until it is known where all earlier stores go. */
+        vec v[GROUP];
+        UNROLLED for (int i = 0; i < GROUP; i++) v[i] = vec_load(from + at + i * LANES);
+        UNROLLED for (int i = 0; i < GROUP; i++)
+            part(v[i], lows_of(v[i], pivot, or_equal), &front, &back);
+    }
+    for (; at < count; at += LANES)
+        part(vec_load(from + at), lows_of(vec_load(from + at), pivot, or_equal), &front, &back);
+    return front - to;
+}
+
+/* Takes the places before `end` out of the list. */
+PBD_INLINE wanted take_before(wanted *all, int64_t end)
+{
+    if (!all->places)
+        return *all;
+    wanted taken = {all->places, 0};
+    for (int64_t i = 0; i < all->count; i++) {
+        int64_t place = all->places[i];
+        all->places[i] = all->places[taken.count];
+        all->places[taken.count] = place;
+        taken.count += place < end;
+    }
+    *all = (wanted){all->places + taken.count, all->count - taken.count};
+    return taken;
+}
+
+static void fill_with(elem *to, int64_t count, elem value, const pbd_leave *leave)
+{
+    for (int64_t at = 0; at < count && pbd_may_pass(leave, at); at += PBD_STRETCH)
+        for (int64_t i = at; i < pbd_min(at + PBD_STRETCH, count); i++)
+            to[i] = value;
+}
+
+/* Gives the wanted places of `sorted` their values. No element is NaN. */
+static void sort_places(sorting *s, stretch left, wanted places)
+{
+    while (places.count > 0) {
+        int64_t count = left.end - left.begin;
+        const elem *from = left.array + left.begin;
+        if (count <= IN_REGISTERS) {
+            sort_in_registers(s->sorted + left.begin, from, count);
+            return;
+        }
+        if (count >= PBD_STRETCH / 4 && !pbd_may_proceed(s->leave))
+            return;
+        elem *other = left.array == s->spare ? s->sorted : s->spare;
+        vec pivot = pivot_of(s, from, count);
+        int64_t lows = partition(other + left.begin, from, count, pivot, false, s->leave);
+        if (lows > 0) {
+            sort_places(s, (stretch){other, left.begin, left.begin + lows},
+                        take_before(&places, left.begin + lows));
+        } else {
+            lows = partition(other + left.begin, from, count, pivot, true, s->leave);
+            if (take_before(&places, left.begin + lows).count)
+                fill_with(s->sorted + left.begin, lows, pivot[0], s->leave);
+        }
+        left = (stretch){other, left.begin + lows, left.end};
+    }
+}
+
+static bool has_nan(const elem *data, int64_t count, const pbd_leave *leave)
+{
+    ivec missing = nan_lanes(vec_load_first(data + count - count % LANES, count % LANES));
+    for (int64_t at = 0; FLOATS && at + LANES <= count && pbd_may_pass(leave, at); at += LANES)
+        missing |= nan_lanes(vec_load(data + at));
+    return vec_any(missing);
+}

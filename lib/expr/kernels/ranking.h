@@ -1,0 +1,254 @@
+/* The order and the ranks of a slice's elements.
+ *
+ * A word holds the leading bits of an element and then its position, and is spelt so that it is an
+ * ordinary f64. Sorting the words as numbers is then stable, and as quick as any sort. Elements
+ * whose leading bits agree are sorted again by their further bits. */
+#pragma once
+
+#include "expr/kernels/network.h"
+
+typedef uint64_t word __attribute__((may_alias));
+
+/* LAST is for NaN and for what lies past the slice's count. OTHER tells neighbours apart. */
+enum { KEY_BITS = 60 };
+static const word last = (word)1 << KEY_BITS, normal = (word)2 << KEY_BITS, other = (word)1 << 63;
+
+typedef struct {
+    const elem *values;
+    int64_t count;
+    int bits; /* of a position */
+    void *scratch;
+    const pbd_leave *leave;
+} ranking;
+
+/* Ordered as the values are. */
+PBD_INLINE int64_t key_of(elem value)
+{
+    ielem bits;
+    memcpy(&bits, &value, sizeof bits);
+    ielem magnitude = bits & (ielem)(UINT64_MAX >> (65 - 8 * sizeof bits));
+    return FLOATS && bits < 0 ? -magnitude : bits;
+}
+
+PBD_INLINE int64_t position_of(const ranking *r, word w)
+{
+    return (int64_t)(w & (((word)1 << r->bits) - 1));
+}
+
+PBD_INLINE bool agree(const ranking *r, word a, word b)
+{
+    return (a ^ b) >> r->bits == 0 && !(a & last);
+}
+
+#define IN_STRETCHES(i, count, leave)                                                              \
+    for (int64_t at_ = 0; at_ < (count) && pbd_may_pass(leave, at_); at_ += PBD_STRETCH)           \
+        for (int64_t i = at_, end_ = pbd_min(at_ + PBD_STRETCH, count); i < end_; i++)
+
+/* Writes the words of the whole slice, or else anew those that are there. Returns whether they hold
+ * all that tells their elements apart. */
+PBD_INLINE bool spell(const ranking r, word *restrict words, int64_t count, bool whole)
+{
+    int64_t least = INT64_MAX, greatest = INT64_MIN, ones = 0;
+    IN_STRETCHES(i, whole ? r.count : count, r.leave)
+    {
+        elem value = r.values[whole ? i : position_of(&r, words[i])], same = value;
+        int64_t number = -(int64_t)(value == same), key = key_of(value) & number;
+        least = pbd_min(least, key | (INT64_MAX & ~number));
+        greatest = pbd_max(greatest, key | (INT64_MIN & ~number));
+        ones |= key;
+    }
+    int spread = 64 - __builtin_clzll(((word)greatest - (word)least) | 1);
+    int dropped = (int)pbd_max(spread + r.bits - KEY_BITS, 0);
+    IN_STRETCHES(i, count, r.leave)
+    {
+        int64_t position = whole ? i : position_of(&r, words[i]);
+        elem value = r.values[position], same = value;
+        word number = -(word)((value == same) & (position < r.count));
+        word key = ((word)key_of(value) - (word)least) >> dropped << r.bits;
+        words[i] = normal | (key & number) | (last & ~number) | (word)position;
+    }
+    return ((word)ones & (((word)1 << dropped) - 1)) == 0;
+}
+
+static void sort_words(const ranking *r, word *words, int64_t count)
+{
+    _Static_assert(PBD_AVX2 == 32 / 32 && PBD_AVX512 == 64 / 32, "the width tells the ISA");
+    pbd_block block = {words, 0, 1, count};
+    pbd_whole_kernel_for(VECTOR_BYTES / 32, PBD_F64, PBD_OP_SORT)(&(pbd_batch){
+        .slices = 1, .out = block, .in = {block}, .leave = r->leave, .scratch = r->scratch});
+}
+
+enum { FEW_WORDS = 8 };
+
+static void sort_few(const ranking *r, word *words, int64_t count)
+{
+    elem values[FEW_WORDS];
+    for (int64_t i = 0, to; i < count; i++) {
+        word moved = words[i];
+        elem value = r->values[position_of(r, moved)];
+        for (to = i; to > 0 && value < values[to - 1]; to--)
+            values[to] = values[to - 1], words[to] = words[to - 1];
+        values[to] = value, words[to] = moved;
+    }
+    for (int64_t i = 1; i < count; i++)
+        words[i] |= (words[i - 1] & other) ^ (values[i] != values[i - 1] ? other : 0);
+}
+
+static void settle_runs(const ranking *r, word *words, int64_t count);
+
+/* Sorts words that agree. After it, two neighbours agree only if their elements are equal. */
+static void settle(const ranking *r, word *words, int64_t count)
+{
+    if (count <= FEW_WORDS) {
+        sort_few(r, words, count);
+        return;
+    }
+    word leading = words[0] >> r->bits << r->bits;
+    bool exact = spell(*r, words, count, false);
+    word differences = 0;
+    IN_STRETCHES(i, count, r->leave)
+    differences |= (words[i] ^ words[0]) >> r->bits;
+    if (differences)
+        sort_words(r, words, count);
+    if (!exact)
+        settle_runs(r, words, count);
+    word before = words[0];
+    IN_STRETCHES(i, count, r->leave)
+    {
+        leading ^= agree(r, before, words[i]) ? 0 : other;
+        before = words[i];
+        words[i] = leading | (word)position_of(r, before);
+    }
+}
+
+/* The end of the words that agree with the one at `first`. */
+PBD_INLINE int64_t end_of_run(const ranking *r, const word *words, int64_t first, int64_t count)
+{
+    int64_t end = first + 1;
+    while (end < count && agree(r, words[first], words[end]))
+        end++;
+    return end;
+}
+
+static void settle_runs(const ranking *r, word *words, int64_t count)
+{
+    enum { GLANCE = 32 };
+    for (int64_t first = 0, asked = 0; first < count;) {
+        /* After a stop, the words may be anything. */
+        if (first >= asked && count >= PBD_STRETCH / 4 && !pbd_may_proceed(r->leave))
+            return;
+        asked = first >= asked ? first + PBD_STRETCH : asked;
+        int64_t end = pbd_min(first + GLANCE, count - 1);
+        word closest = ~(word)0;
+        for (int64_t i = first; i < end; i++)
+            closest = (words[i] ^ words[i + 1]) < closest ? words[i] ^ words[i + 1] : closest;
+        if (closest >> r->bits)
+            first = pbd_max(end, first + 1);
+        while (first < end) {
+            int64_t run = end_of_run(r, words, first, count) - first;
+            if (run > 1)
+                settle(r, words + first, run);
+            first += run;
+        }
+    }
+}
+
+/* Sorts the words of one slice, at the start of the scratch memory. False if it was stopped. */
+static bool sort_slice(ranking *r, const pbd_batch *batch, int64_t slice)
+{
+    const pbd_block *in = &batch->in[0];
+    word *words = batch->scratch;
+    *r = (ranking){element(in, slice, 0), pbd_min(*integer(&batch->in[1], slice, 0), in->length),
+                   64 - __builtin_clzll((word)in->length - 1),
+                   words + pbd_round_up(2 * in->length, 8), batch->leave};
+    if (in->position != 1) {
+        r->values = (elem *)(words + in->length);
+        copy_slices((pbd_grid){words + in->length, 0, 1}, grid_of(in, slice), 1, in->length,
+                    batch->leave);
+    }
+    bool exact = spell(*r, words, in->length, true);
+    sort_words(r, words, in->length);
+    if (!exact)
+        settle_runs(r, words, in->length);
+    return in->length < PBD_STRETCH / 4 || pbd_may_proceed(batch->leave);
+}
+
+static void order_one(const pbd_batch *batch, int64_t slice)
+{
+    ranking r;
+    const word *words = batch->scratch;
+    int64_t *restrict out = integer(&batch->out, slice, 0), stride = batch->out.position;
+    if (sort_slice(&r, batch, slice))
+        IN_STRETCHES(i, batch->out.length, batch->leave)
+    out[i * stride] = position_of(&r, words[i]) + 1;
+}
+
+/* In f64; equal values share the mean of their ranks. */
+static void rank_one(const pbd_batch *batch, int64_t slice)
+{
+    enum { AHEAD = 32 };
+    ranking sorted;
+    if (!sort_slice(&sorted, batch, slice))
+        return;
+    const ranking r = sorted;
+    const word *words = batch->scratch;
+    const int64_t length = batch->out.length, stride = batch->out.position;
+    double *out = (double *)batch->out.data + slice * batch->out.slice, shared = 0;
+    int64_t end = 0;
+    IN_STRETCHES(i, length, r.leave)
+    {
+        if (i == end) {
+            end = end_of_run(&r, words, i, length);
+            shared = (double)(i + 1 + end) / 2;
+        }
+        __builtin_prefetch(out + position_of(&r, words[pbd_min(i + AHEAD, length - 1)]) * stride);
+        out[position_of(&r, words[i]) * stride] = shared;
+    }
+}
+
+/* In slices shorter than this, each pair of elements is compared, with one slice in each lane. */
+enum { COUNTED = 48 };
+
+/* Twice the number of elements that come before each. With `ties`, an equal one counts half. */
+PBD_INLINE void count_side_by_side(ivec *twice, const pbd_batch *batch, int64_t first, int slices,
+                                   bool ties)
+{
+    const int length = (int)batch->in[0].length;
+    vec rows[COUNTED];
+    ivec numbers[COUNTED], counts = {0};
+    load_side_by_side(rows, &batch->in[0], first, slices);
+    for (int lane = 0; lane < slices; lane++)
+        counts[lane] = (ielem)*integer(&batch->in[1], first + lane, 0);
+    for (int j = 0; j < length; j++) {
+        numbers[j] = ~nan_lanes(rows[j]) & (counts > j);
+        vec later = rows[j] = vec_select(numbers[j], rows[j], vec_splat(LARGEST));
+        ivec own = 2 * j + (ivec){0};
+        for (int i = 0; i < j; i++) {
+            ivec ahead = (later < rows[i]) | (numbers[j] & ~numbers[i]);
+            ahead += ahead + (ties ? (later == rows[i]) & numbers[i] & numbers[j] : (ivec){0});
+            twice[i] -= ahead;
+            own += ahead;
+        }
+        twice[j] = own;
+    }
+}
+
+PBD_INLINE bool order_or_rank(const pbd_batch *batch, bool ranks)
+{
+    const pbd_block out = batch->out;
+    for (int64_t s = 0; out.length >= COUNTED && s < batch->slices; s++)
+        (ranks ? rank_one : order_one)(batch, s);
+    for (int64_t s = 0; out.length < COUNTED && s < batch->slices; s += LANES) {
+        ivec twice[COUNTED];
+        int slices = (int)pbd_min(LANES, batch->slices - s);
+        count_side_by_side(twice, batch, s, slices, ranks);
+        for (int64_t i = 0; i < out.length; i++)
+            for (int lane = 0; lane < slices; lane++)
+                if (ranks)
+                    ((double *)out.data)[(s + lane) * out.slice + i * out.position] =
+                        1 + (double)twice[i][lane] / 2;
+                else
+                    *integer(&out, s + lane, twice[i][lane] >> 1) = i + 1;
+    }
+    return true;
+}
