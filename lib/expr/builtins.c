@@ -1,6 +1,6 @@
 /* The functions of the language that are written in it. An `if` on a constant costs nothing, and
- * what two lines have in common is computed once. primitives.c has the names that start with a dot,
- * of which .where is an ifelse that takes a missing condition as true. */
+ * what two lines have in common is computed once. primitives.c and wholes.c have the names that
+ * start with a dot, of which .where is an ifelse that takes a missing condition as true. */
 #include "expr/compiler.h"
 
 const pbd_builtin pbd_builtins[] = {
@@ -20,17 +20,12 @@ const pbd_builtin pbd_builtins[] = {
      "function(x, base = NA) if (.same(base, NA)) .log(x) else if (.same(base, 2)) log2(x)"
      "  else if (.same(base, 10)) log10(x) else .log(x) / .log(base)",
      true},
-    /* As R does, it takes the nearer of the two candidates, as doubles. */
     {"round",
-     "function(x, digits = 0) if (.same(digits, 0)) .round(x) else {"
-     "  v <- .double(x); scale <- 10^.round(digits); whole <- floor(v * scale);"
-     "  down <- whole / scale; up <- ceiling(v * scale) / scale;"
-     "  nearer <- v - down < up - v | v - down == up - v & whole %% 2 == 0;"
-     "  .float(.where(abs(v * scale) >= 1e15, v * (digits == digits), .where(nearer, down, up)), "
-     "x) }",
+     "function(x, digits = 0) if (.same(digits, 0)) .round(x)"
+     "  else .float(.nearest(.double(x), 10^.round(.double(digits))), x)",
      true},
 
-    {"sum", "function(..., na.rm = FALSE) .sum(na.rm, ...)", false},
+    {"sum", "function(..., na.rm = FALSE) .total(na.rm, ...)", false},
     {"prod", "function(..., na.rm = FALSE) .prod(na.rm, ...)", false},
     {"min", "function(..., na.rm = FALSE) .min(na.rm, ...)", false},
     {"max", "function(..., na.rm = FALSE) .max(na.rm, ...)", false},
@@ -44,23 +39,32 @@ const pbd_builtin pbd_builtins[] = {
     {".mean",
      "function(x) { mean <- .sum(FALSE, .double(x)) / length(x);"
      "  .float(if (!.is.f64(x)) mean else { one <- .some(FALSE, x);"
-     "    .rarely(mean != one & abs(mean - one) <= 1e-12 * abs(mean),"
+     "    .rarely(.almost(mean, one) | .overflowed(mean),"
      "      .where(.min(FALSE, x) == .max(FALSE, x), .min(FALSE, x),"
      "        .where(is.finite(mean), mean, .sum(FALSE, x * 0x1p-64) / length(x) * 0x1p64)),"
      "      mean) }, x) }",
      false},
     {"mean",
      "function(x, trim = 0, na.rm = FALSE) { x <- .present(x, na.rm);"
-     "  if (trim <= 0) .mean(x) else if (trim >= 0.5) median(x) else {"
-     "    s <- sort(x); i <- seq_along(s); cut <- floor(length(x) * trim);"
-     "    .where(length(s) < length(x), NA, .mean(s[i > cut & i <= length(x) - cut])) } }",
+     "  if (trim <= 0) .mean(x) else if (trim >= 0.5) median(x) else .trimmed(x, trim) }",
      false},
-    {".weighted", "function(x, w) sum(.where(w != 0, x * w, 0)) / sum(w)", false},
+    /* What lies between the two ends that stay, and each end as often as it stays. */
+    {".trimmed",
+     "function(x, trim) { n <- length(x); cut <- floor(n * trim); v <- .double(x);"
+     "  ends <- .double(.select(x, c(cut + 1, n - cut))); a <- ends[1]; b <- ends[2];"
+     "  inside <- .where(v > a & v < b, v, 0);"
+     "  lows <- .sum(FALSE, v <= a) - cut; highs <- .sum(FALSE, v >= b) - cut; m <- n - 2 * cut;"
+     "  mean <- (.sum(FALSE, inside) + lows * a + highs * b) / m;"
+     "  mean <- .rarely(.overflowed(mean),"
+     "    .sum(FALSE, inside / m) + lows / m * a + highs / m * b, mean);"
+     "  .float(.where(n == 0, NaN, .where(a == b, a, mean)), x) }",
+     false},
+    {".weighted", "function(x, w) .sum(FALSE, .where(w != 0, x * w, 0)) / .sum(FALSE, w)", false},
     {"weighted.mean",
      "function(x, w, na.rm = FALSE) { v <- .double(.pair(x, w)); w <- .double(w);"
      "  if (na.rm) { w <- w[!is.na(v)]; v <- v[!is.na(v)] };"
      "  mean <- .weighted(v, w);"
-     "  if (.is.f64(x)) mean <- .rarely(!is.finite(mean), .weighted(v * 0x1p-64, w) * 0x1p64, "
+     "  if (.is.f64(x)) mean <- .rarely(.overflowed(mean), .weighted(v * 0x1p-64, w) * 0x1p64, "
      "mean);"
      "  .float(mean, x) }",
      false},
@@ -74,11 +78,12 @@ const pbd_builtin pbd_builtins[] = {
      "  .sum(FALSE, x * y) - .sum(FALSE, x) / n * .sum(FALSE, y) }",
      false},
     {".variance", "function(x) .pmax(FALSE, .moment(x, x), 0) / pmax(length(x) - 1, 0)", false},
-    /* Whether the square of a deviation may have overflowed or vanished: size - size is NaN for
-     * Inf. None does once x is multiplied by its rescaling. */
+    /* Whether the square of a deviation may have overflowed or vanished. None does once x is
+     * multiplied by its rescaling. */
     {".size", "function(x) .moment(x, x) + (.sum(FALSE, x) / length(x))^2", false},
     {".extreme",
-     "function(x) if (.is.f64(x)) { size <- .size(x); size - size + size < 1e-200 } else FALSE",
+     "function(x) if (.is.f64(x)) { size <- .size(x);"
+     "  .rarely(.overflowed(size + 1e108 / size), .max(FALSE, abs(x)) > 0, FALSE) } else FALSE",
      false},
     {".rescaling",
      "function(x) if (.is.f64(x)) .where(.extreme(x), .where(.size(x) > 1, 0x1p-600, 0x1p600), 1)"
@@ -158,7 +163,12 @@ const pbd_builtin pbd_builtins[] = {
      "  x <- .present(x, na.rm); constant * median(abs(x - center)) }",
      false},
 
-    {"sort", "function(x, decreasing = FALSE) if (decreasing) rev(.sort(x)) else .sort(x)", false},
+    {"sort",
+     "function(x, decreasing = FALSE, na.last = NA) {"
+     "  s <- if (decreasing) .opposite(.sort(.opposite(x))) else .sort(x);"
+     "  if (.same(na.last, NA)) s"
+     "  else .with.missing(.unless(s, !na.last, 'na.last is NA or TRUE here'), x) }",
+     false},
     {"order", "function(x, decreasing = FALSE) .order(if (decreasing) .opposite(x) else x)", false},
     {"diff",
      "function(x, lag = 1, differences = 1) {"

@@ -25,11 +25,14 @@ static const pbd_builtin *find_builtin(const pbd_compiler *c, const char *name)
     return NULL;
 }
 
+static const pbd_primitive *const primitive_tables[] = {pbd_primitives, pbd_whole_primitives, NULL};
+
 static const pbd_primitive *find_primitive(const pbd_compiler *c, const char *name)
 {
-    for (const pbd_primitive *primitive = pbd_primitives; primitive->name; primitive++)
-        if (is(primitive->name, name) && is_visible(c, name))
-            return primitive;
+    for (const pbd_primitive *const *table = primitive_tables; *table; table++)
+        for (const pbd_primitive *primitive = *table; primitive->name; primitive++)
+            if (is(primitive->name, name) && is_visible(c, name))
+                return primitive;
     return NULL;
 }
 
@@ -39,10 +42,10 @@ static bool is_public_map(const pbd_operator *op)
 }
 
 /* Of two operators with one name, the one of this arity. PBD_OPS if there is none. */
-static pbd_op find_operator(const char *name, int arity)
+static pbd_op find_operator(const pbd_compiler *c, const char *name, int arity)
 {
     pbd_op found = PBD_OPS;
-    for (int op = 0; op < PBD_OPS; op++)
+    for (int op = 0; op < PBD_OPS && is_visible(c, name); op++)
         if (is_public_map(&pbd_operators[op]) && is(pbd_operators[op].name, name) &&
             (found == PBD_OPS || pbd_operators[op].arity == arity))
             found = (pbd_op)op;
@@ -55,9 +58,10 @@ static pbd_value unknown_function(pbd_compiler *c, const char *name)
     for (const pbd_builtin *builtin = pbd_builtins; builtin->name; builtin++)
         if (*builtin->name >= 'A')
             pbd_nearest_offer(&nearest, builtin->name);
-    for (const pbd_primitive *primitive = pbd_primitives; primitive->name; primitive++)
-        if (*primitive->name >= 'a')
-            pbd_nearest_offer(&nearest, primitive->name);
+    for (const pbd_primitive *const *table = primitive_tables; *table; table++)
+        for (const pbd_primitive *primitive = *table; primitive->name; primitive++)
+            if (*primitive->name >= 'a')
+                pbd_nearest_offer(&nearest, primitive->name);
     for (const pbd_operator *op = pbd_operators; op < pbd_operators + PBD_OPS; op++)
         if (is_public_map(op) && op->arity == 1 && *op->name >= 'a')
             pbd_nearest_offer(&nearest, op->name);
@@ -191,7 +195,7 @@ pbd_value pbd_call_with(pbd_compiler *c, const char *name, pbd_actual *actuals)
     bool unary = actuals && !actuals->next;
     if (unary && is(name, "+"))
         return actuals->value;
-    pbd_op op = find_operator(name, unary ? 1 : 2);
+    pbd_op op = find_operator(c, name, unary ? 1 : 2);
     if (op == PBD_OPS)
         return strstr(name, "::") ? call_plugin(c, name, actuals) : unknown_function(c, name);
     if (!check_arity(c, name, actuals, pbd_operators[op].arity) || !actuals)
@@ -252,7 +256,7 @@ static pbd_actual *arguments_of(pbd_compiler *c, const pbd_syntax *call)
 pbd_value pbd_call(pbd_compiler *c, const pbd_syntax *call)
 {
     const pbd_builtin *builtin = find_builtin(c, call->text);
-    bool by_element = builtin ? builtin->by_element : find_operator(call->text, 0) != PBD_OPS;
+    bool by_element = builtin ? builtin->by_element : find_operator(c, call->text, 0) != PBD_OPS;
     if (!builtin && !by_element && !find_primitive(c, call->text) && !strstr(call->text, "::"))
         return unknown_function(c, call->text);
     pbd_value lanes = c->lanes;

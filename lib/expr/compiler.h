@@ -52,7 +52,8 @@ typedef struct {
     int built_in;              /* calls in progress of functions that are written in the language */
     const pbd_syntax **parsed; /* those functions, each read at its first use */
     pbd_variable *variables;
-    int mask; /* the node of the source's mask, or 0 */
+    int mask;     /* the node of the source's mask, or 0 */
+    bool updates; /* the program assigns to a dataset */
 
     /* Both branches of a condition are computed, so what may fail is disarmed where R would not
      * have got: outside `path` for an `if`, and outside `lanes` for an ifelse. */
@@ -147,9 +148,24 @@ pbd_value pbd_pick(pbd_compiler *c, pbd_value value, pbd_value positions);
 pbd_value pbd_concat(pbd_compiler *c, pbd_value a, pbd_value b);
 pbd_value pbd_subscript(pbd_compiler *c, pbd_value value, pbd_value index);
 
+/* Without its missing values, if `remove` is true. */
+pbd_value pbd_present(pbd_compiler *c, pbd_value value, pbd_value remove);
+
+/* ---- names.c: the labels of results, or none where they cannot be known */
+
+/* From tags on single values, and from vectors that have names. */
+pbd_labels pbd_joined_names(pbd_compiler *c, const pbd_actual *actuals);
+pbd_labels pbd_reversed_names(pbd_compiler *c, pbd_labels names);
+
+/* "25%" and so on. */
+pbd_labels pbd_percentage_names(pbd_compiler *c, pbd_value probs);
+
 /* ---- summaries.c: the sum, product, least or greatest of a vector */
 
 pbd_value pbd_fold(pbd_compiler *c, pbd_op op, pbd_value value);
+
+/* A sum or a product that is right also where a partial one leaves the range of f64. */
+pbd_value pbd_total(pbd_compiler *c, pbd_op op, pbd_value value);
 
 /* ---- evaluate.c and calls.c */
 
@@ -168,7 +184,8 @@ pbd_value pbd_call_with(pbd_compiler *c, const char *name, pbd_actual *actuals);
 void pbd_match(pbd_compiler *c, const char *name, const pbd_syntax *parameters,
                pbd_actual *actuals);
 
-/* ---- builtins.c and primitives.c: the functions that have no row in the operator table */
+/* ---- builtins.c, primitives.c and wholes.c: the functions that have no row in the operator table
+ */
 
 typedef struct {
     const char *name;
@@ -183,6 +200,11 @@ typedef struct {
     pbd_op op;
 } pbd_primitive;
 
-/* Both end with a row that has no name. Names that start with a dot are for built-in code alone. */
+#define PBD_PRIMITIVE(name)                                                                        \
+    static pbd_value name(pbd_compiler *c __attribute__((unused)), const pbd_actual *a,            \
+                          pbd_op op __attribute__((unused)))
+
+/* Each ends with a row that has no name. Names that start with a dot are for built-in code alone.
+ */
 extern const pbd_builtin pbd_builtins[];
-extern const pbd_primitive pbd_primitives[];
+extern const pbd_primitive pbd_primitives[], pbd_whole_primitives[];

@@ -109,6 +109,12 @@ typedef struct {
     X(POWER, power, "^", 2, FLOATS, NONE,                                                          \
       PBD_AT(PBD_LAW(1, 0, ONE, ALWAYS), PBD_LAW(0, 0, ZERO, POSITIVE),                            \
              PBD_LAW(1, 1, FIRST, ALWAYS), PBD_LAW(0, 1, ONE, ALWAYS)))                            \
+    /* Whether a sum or a product may have overflowed. One that met a missing value has not. */    \
+    X(OVERFLOWED, overflowed, ".overflowed", 1, TESTS, FLAG, )                                     \
+    /* Whether the two differ, but by no more than the rounding of a long sum. */                  \
+    X(ALMOST, almost, ".almost", 2, TESTS, FLAG, )                                                 \
+    /* To the nearest multiple of 1 over the second operand. */                                    \
+    X(NEAREST, nearest, ".nearest", 2, FLOATS, NONE, )                                             \
     X(SQRT, vec_sqrt, "sqrt", 1, FLOATS, MONOTONE, )                                               \
     X(EXP, vec_exp, "exp", 1, FLOATS, SMOOTH, )                                                    \
     X(EXPM1, vec_expm1, "expm1", 1, FLOATS, SMOOTH, )                                              \

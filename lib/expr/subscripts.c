@@ -150,3 +150,14 @@ pbd_value pbd_subscript(pbd_compiler *c, pbd_value value, pbd_value index)
         index = filter(c, index, pbd_binary(c, PBD_OP_UNEQUAL, index, zero));
     return at_positions(c, value, index);
 }
+
+pbd_value pbd_present(pbd_compiler *c, pbd_value value, pbd_value remove)
+{
+    double always;
+    if (!pbd_bounds_of(c, value).nan || (pbd_known(c, remove, &always) && always == 0))
+        return value;
+    pbd_value missing = pbd_unary(c, PBD_OP_IS_NA, value);
+    if (!pbd_known(c, remove, &always))
+        missing = pbd_binary(c, PBD_OP_AND, missing, pbd_scalar(c, remove, "na.rm"));
+    return pbd_subscript(c, value, pbd_unary(c, PBD_OP_NOT, missing));
+}

@@ -28,7 +28,37 @@ static pbd_value sum_of_integers(pbd_compiler *c, pbd_value value)
                       "integer overflow in sum: as.double() avoids it");
 }
 
-pbd_value pbd_fold(pbd_compiler *c, pbd_op op, pbd_value value)
+static pbd_value scaled_sum(pbd_compiler *c, pbd_value terms)
+{
+    terms = pbd_binary(c, PBD_OP_MULTIPLY, terms, pbd_real(c, 0x1p-64));
+    return pbd_binary(c, PBD_OP_MULTIPLY, fold(c, PBD_OP_SUM, terms), pbd_real(c, 0x1p64));
+}
+
+static pbd_value product_by_logarithms(pbd_compiler *c, pbd_value factors)
+{
+    pbd_value exponent =
+        fold(c, PBD_OP_SUM, pbd_unary(c, PBD_OP_LOG2, pbd_unary(c, PBD_OP_ABS, factors)));
+    return pbd_binary(c, PBD_OP_MULTIPLY, fold(c, PBD_OP_PROD, pbd_unary(c, PBD_OP_SIGN, factors)),
+                      pbd_binary(c, PBD_OP_POWER, pbd_real(c, 2), exponent));
+}
+
+/* `total` is the fold of `terms`, in f64. */
+static pbd_value rescued(pbd_compiler *c, pbd_op op, pbd_value terms, pbd_value total)
+{
+    pbd_value doubt = pbd_unary(c, PBD_OP_OVERFLOWED, total);
+    if (op == PBD_OP_PROD)
+        doubt = pbd_binary(c, PBD_OP_OR, doubt,
+                           pbd_binary(c, PBD_OP_AND, pbd_unary(c, PBD_OP_IS_FINITE, total),
+                                      pbd_unary(c, PBD_OP_NOT, total)));
+    /* A pass that only may be needed would still part an update from the sums beside it. */
+    total.node =
+        pbd_choose(c, c->updates ? PBD_OP_WHERE : PBD_OP_RARELY, doubt,
+                   (op == PBD_OP_SUM ? scaled_sum : product_by_logarithms)(c, terms), total)
+            .node;
+    return total;
+}
+
+static pbd_value summary(pbd_compiler *c, pbd_op op, pbd_value value, bool careful)
 {
     /* A sample might be an element that is not there. */
     if (op == PBD_OP_SOME && value.keep)
@@ -48,7 +78,21 @@ pbd_value pbd_fold(pbd_compiler *c, pbd_op op, pbd_value value)
         return fold(c, op, value);
     if (!pbd_type_is_float(type))
         return sum_of_integers(c, value);
-    pbd_value total = fold(c, op, pbd_cast(c, value, PBD_F64));
+    pbd_value terms = pbd_cast(c, value, PBD_F64), total = fold(c, op, terms);
+    pbd_bounds bounds = pbd_bounds_of(c, total);
+    bool safe = op == PBD_OP_SUM && (type == PBD_F32 || fmax(-bounds.low, bounds.high) < INFINITY);
+    if (careful && !safe && pbd_capacity(c, terms) > 2)
+        total = rescued(c, op, terms, total);
     total.weak |= counts && type == PBD_F32;
     return counts ? total : pbd_cast(c, total, type);
+}
+
+pbd_value pbd_fold(pbd_compiler *c, pbd_op op, pbd_value value)
+{
+    return summary(c, op, value, false);
+}
+
+pbd_value pbd_total(pbd_compiler *c, pbd_op op, pbd_value value)
+{
+    return summary(c, op, value, true);
 }

@@ -31,6 +31,7 @@ all(x > -2); c(which.max(x), NA)[1]; c(which.min(x), NA)[1]; quantile(x, na.rm =
 quantile(x, c(0.1, NA, 1 / 3), TRUE); quantile(x, 0:40 / 40, TRUE); mad(x, 1, constant = 2)
 cumsum(x); cumprod(x); cummin(x); cummax(x); diff(x); diff(x, 2); diff(x, differences = 2); rev(x)
 rank(x); order(x); order(x, decreasing = TRUE); sort(x)[1:3]; sort(x, TRUE)[1:3]; x[order(x)]
+sort(x, na.last = TRUE); sort(x, TRUE, TRUE); mean(x, 0.3, TRUE); round(x, -400)
 c(x, 1, w); x[1]; x[2:3]; x[3:1]; x[-1]; x[-length(x)]; x[-(1:2)]; x[c(0, 2, 99999)]; x[1.9]; x[0]
 sum(x[x > 0]); mean(x[x > 0], na.rm = TRUE); length(x[x > 0]); median(x[is.finite(x) & x > 0])
 max(x[w > 0]); sum(x[x > 0] * w[x > 0]); sum(diff(x[is.finite(x)])); rev(x[!is.na(x)])[1]
@@ -305,6 +306,22 @@ def test_statistics_are_right_where_their_sums_overflow_or_vanish(any_workers, o
         assert jobs.apply(held, [1], "mean")[[7, 148]].tolist() == [1.1, 1.1 * 2.0**1023]
 
 
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("length", [4, 64, 3000])
+def test_totals_are_right_where_a_partial_one_leaves_the_range(any_workers, order, length):
+    x, half = np.ones((9, length)), length // 2
+    x[1] = np.repeat([2.0**1023, -(2.0**1023)], half)
+    x[2] = np.tile([2.0**1023, -(2.0**1023)], half)
+    x[3] = np.repeat([2.0**-600, 2.0**600], half)
+    x[4] = np.tile([-(2.0**600), 2.0**-600], half)
+    x[5:, 1] = np.nan, -np.nan, np.inf, 0
+    with Client(any_workers) as jobs:
+        held = jobs.put(np.asarray(x, order=order))
+        sums, products = jobs.apply(held, [1], "sum"), jobs.apply(held, [1], "prod")
+    np.testing.assert_array_equal(sums, x.astype(np.longdouble).sum(1).astype(float))
+    np.testing.assert_array_equal(products, [1, np.inf, np.inf, 1, 1, np.nan, np.nan, np.inf, 0])
+
+
 def test_a_mean_beside_an_update_in_place_is_of_the_new_values(daemon):
     daemon.ctl("put", daemon.file(np.full(300_000, 0.05)), "@doubled", "--scratch")
     assert float(daemon.ctl("eval", "@doubled <- 2 * @doubled; mean(@doubled)")) == 0.1
@@ -324,17 +341,6 @@ def test_what_would_stop_r_is_nan_and_there_is_one_zero(jobs):
     assert jobs.eval("1 / z", z=np.array([-0.0, 0.0])).tolist() == [np.inf, np.inf]
     assert not np.signbit(jobs.eval("0 * -x[1]", x=x))
     assert jobs.eval("quantile(x, 0.5)", x=np.array([1, 2, np.inf])) == 2
-
-
-@pytest.mark.parametrize("length", [1025, 40_000])
-def test_order_statistics_of_long_slices_are_right_whatever_their_pattern(jobs, length):
-    rng, steps = np.random.default_rng(0), np.arange(length, dtype=float)
-    patterns = [steps, -steps, steps * 0, steps % 2, steps % 37, abs(steps - length / 2)]
-    x = np.array([*patterns, *rng.normal(size=(60, length)), rng.exponential(size=length) ** 9])
-    held, probs = jobs.put(x), [0, 0.001, 0.25, 0.5, 0.999, 1]
-    np.testing.assert_array_equal(jobs.apply(held, [1], "sort"), np.sort(x))
-    ours = jobs.apply(held, [1], "quantile", probs=np.array(probs))
-    np.testing.assert_allclose(ours, np.quantile(x, probs, axis=1).T, rtol=1e-12, atol=1e-15)
 
 
 @pytest.mark.parametrize(

@@ -134,9 +134,7 @@ def _running(name: str) -> Function:
 
 
 def _sort(a: Term, axis: Any = -1) -> Term:
-    # R's sort drops NaN, and NumPy's puts it last.
-    template = "sort({0})[seq_along({0})]" if a.dtype.kind == "f" else "sort({0})"
-    return call(template, a.dtype, (vector(a, "np.sort"),), a)
+    return call("sort({0}, na.last = TRUE)", a.dtype, (vector(a, "np.sort"),), a)
 
 
 def _argsort(a: Term, axis: Any = -1, kind: str | None = None) -> Term:

@@ -104,6 +104,26 @@ PBD_INLINE vec power(vec a, vec b)
     return vec_select(undefined, vec_splat(NAN), result);
 }
 
+/* Arithmetic hands a NaN on with its bits, and makes each new one as it makes Inf - Inf. */
+PBD_INLINE vec overflowed(vec a)
+{
+    static const volatile elem infinity = INFINITY;
+    return truth((vec_abs(a) == INFINITY) | ((ivec)a == (ivec)vec_splat(infinity - infinity)));
+}
+
+FORMULA_2(almost, truth((a != b) & (vec_abs(a - b) <= (elem)1e-12 * vec_abs(a))))
+
+/* As R does, it takes the nearer of the two candidates, as doubles, or else the even one. */
+PBD_INLINE vec nearest(vec a, vec scale)
+{
+    vec scaled = a * scale, whole = vec_floor(scaled);
+    vec down = whole / scale, up = vec_ceil(scaled) / scale;
+    ivec even = vec_floor(whole / 2) * 2 == whole;
+    vec best = vec_select((a - down < up - a) | ((a - down == up - a) & even), down, up);
+    return vec_select(vec_abs(scaled) < (elem)1e15, vec_select(scale == 0, scale, best),
+                      vec_nan_or(scale, a));
+}
+
 PBD_INLINE ivec opposite(vec a, vec b)
 {
     return ((a < 0) & (b > 0)) | ((a > 0) & (b < 0));
