@@ -160,10 +160,27 @@ static bool allgather(void *context, const void *mine, void *all, size_t size, p
     return pbd_team_allgather(((pbd_tally *)context)->team, mine, all, size, err);
 }
 
+static bool sum(void *context, int64_t *values, int count, pbd_error *err)
+{
+    return pbd_team_sum(((pbd_tally *)context)->team, values, count, err);
+}
+
+static bool deal(void *context, void *from, const int64_t *leaving, void *to,
+                 const int64_t *arriving, size_t size, pbd_error *err)
+{
+    return pbd_team_deal(((pbd_tally *)context)->team, (pbd_blocks){from, leaving},
+                         (pbd_blocks){to, arriving}, size, err);
+}
+
 pbd_crew pbd_crew_of(pbd_tally *tally)
 {
-    return (pbd_crew){pbd_team_member(tally->team), pbd_team_size(tally->team), tally, proceed,
-                      allgather};
+    return (pbd_crew){pbd_team_member(tally->team),
+                      pbd_team_size(tally->team),
+                      tally,
+                      proceed,
+                      allgather,
+                      sum,
+                      deal};
 }
 
 bool pbd_fetch_whole(pbd_team *team, const pbd_part *part, bool wanted, void **data, void **copy,

@@ -157,8 +157,9 @@ pbd_machine *pbd_machine_new(const pbd_graph *graph, const pbd_setting *setting,
         const pbd_step *step = &m->schedule.steps[i];
         m->tilings[i] = pbd_tiling_of(m, step);
         m->work_bytes =
-            pbd_max(m->work_bytes, step->whole ? whole_bytes(m, step->whole)
-                                               : pbd_pass_bytes(m, step, &m->tilings[i]));
+            pbd_max(m->work_bytes, step->sifts   ? pbd_sifting_bytes(m, i)
+                                   : step->whole ? whole_bytes(m, step->whole)
+                                                 : pbd_pass_bytes(m, step, &m->tilings[i]));
     }
     return m;
 }
@@ -260,6 +261,8 @@ static bool run_whole(pbd_machine *m, int number, pbd_error *err)
         m->blocks[step->whole] = (pbd_block){share->data, 0, 1, node->length};
         return ok;
     }
+    if (step->sifts)
+        return pbd_sifting_run(m, number, &batch, err);
     if (is_view(node)) {
         m->blocks[step->whole] = view_of(node, batch.in[0]);
         return true;

@@ -14,8 +14,11 @@ typedef struct {
     void *context;
     /* Called often, with the number of slices done in this call of pbd_machine_run. */
     bool (*proceed)(void *context, double slices, pbd_error *err);
-    /* As pbd_team_allgather. Needed only where vectors are shared. */
+    /* As those of pbd_team. Needed only where vectors are shared. */
     bool (*allgather)(void *context, const void *mine, void *all, size_t size, pbd_error *err);
+    bool (*sum)(void *context, int64_t *values, int count, pbd_error *err);
+    bool (*deal)(void *context, void *from, const int64_t *leaving, void *to,
+                 const int64_t *arriving, size_t size, pbd_error *err);
 } pbd_crew;
 
 /* Where a member finds its range of a node. Both pointers are to where position 0 would be. A leaf

@@ -1,5 +1,7 @@
 #include "expr/needs.h"
 
+#include "expr/sifting.h"
+
 pbd_needs pbd_needs_of(const pbd_graph *graph, const bool *live, int64_t length)
 {
     pbd_needs needs = {0};
@@ -12,7 +14,7 @@ pbd_needs pbd_needs_of(const pbd_graph *graph, const bool *live, int64_t length)
             needs.ordered |= gives;
         if (live[n] && op->kind == PBD_WHOLE) {
             gives |= graph->nodes[node->operands[1]].length == length;
-            needs.whole |= gives || takes;
+            needs.whole |= gives || (takes && !pbd_can_sift(graph, n));
             needs.ordered |= gives || (takes && !op->unordered);
         }
     }

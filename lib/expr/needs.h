@@ -4,7 +4,7 @@
 #include "expr/graph.h"
 
 typedef struct {
-    bool whole;   /* some operator needs all their elements in one place */
+    bool whole;   /* some operator that cannot be sifted needs all their elements in one place */
     bool ordered; /* the order of their elements matters, and not only which go together */
 } pbd_needs;
 

@@ -2,6 +2,7 @@
 
 #include "expr/kernels.h"
 #include "expr/shares.h"
+#include "expr/sifting.h"
 
 #include <math.h>
 
@@ -29,6 +30,7 @@ const pbd_operator pbd_operators[PBD_OPS] = {PBD_OPERATORS(LEAF, MAP, FOLD, WHOL
         PBD_KERNEL_TABLE(name, i32)}
 
 DECLARE(pbd_tile_kernels, pbd_tiles);
+DECLARE(pbd_band_kernels, pbd_bands);
 DECLARE(pbd_whole_kernels, pbd_arrangements);
 DECLARE(pbd_whole_kernels, pbd_orderings);
 DECLARE(pbd_share_kernels, pbd_shares);
@@ -41,6 +43,11 @@ const pbd_share_kernels *pbd_share_kernels_for(pbd_isa isa, pbd_type type)
 const pbd_tile_kernels *pbd_tile_kernels_for(pbd_isa isa, pbd_type type)
 {
     return pbd_tiles_table[type][isa];
+}
+
+const pbd_band_kernels *pbd_band_kernels_for(pbd_isa isa, pbd_type type)
+{
+    return pbd_bands_table[type][isa];
 }
 
 pbd_whole_kernel *pbd_whole_kernel_for(pbd_isa isa, pbd_type type, pbd_op op)

@@ -28,8 +28,10 @@ typedef struct {
     pbd_partials partials;
     extent at;
     pbd_tile tile;
-    int64_t pitch; /* of its registers */
-    int64_t first; /* the operand of a sequence */
+    int64_t pitch;   /* of its registers */
+    int64_t first;   /* the operand of a sequence */
+    int64_t stride;  /* from one position of a tile to the next */
+    pbd_band *bands; /* of the tile's first slice */
 } pass;
 
 static bool only_folds(const pbd_machine *machine, const pbd_step *step)
@@ -43,7 +45,7 @@ static bool only_folds(const pbd_machine *machine, const pbd_step *step)
 pbd_tiling pbd_tiling_of(const pbd_machine *machine, const pbd_step *step)
 {
     const pbd_setting *setting = machine->setting;
-    pbd_tiling t = {.across = pbd_layout_across(&setting->layout, step->length),
+    pbd_tiling t = {.across = !step->sifts && pbd_layout_across(&setting->layout, step->length),
                     .chunk = pbd_max(step->length, 1)};
     for (const pbd_cut *cut = setting->cuts; cut < setting->cuts + setting->cut_count; cut++)
         if (cut->count == step->length) {
@@ -55,7 +57,7 @@ pbd_tiling pbd_tiling_of(const pbd_machine *machine, const pbd_step *step)
     int64_t leaf = !t.across              ? (step->folds ? TILE : tile)
                    : step->length < SHORT ? SHORT
                                           : LEAF_ACROSS;
-    if (!step->folds && !t.shared)
+    if (step->sifts || (!step->folds && !t.shared))
         t.chunk = pbd_max(step->length, 1);
     t.leaf = pbd_min(leaf, t.chunk);
     t.group = pbd_max(1, (!t.across && only_folds(machine, step) ? FOLDED_TILE : TILE) / t.leaf);
@@ -63,6 +65,11 @@ pbd_tiling pbd_tiling_of(const pbd_machine *machine, const pbd_step *step)
         t.group = step->count - step->folds > 2 || step->length < SHORT
                       ? pbd_round_up(t.group, WIDEST)
                       : machine->batch;
+    /* Sifting turns a tile so that each slice is a row, and so takes whole cache lines of each. */
+    if (step->sifts && setting->layout.interleaved) {
+        t.group = pbd_min(WIDEST, machine->batch);
+        t.leaf = pbd_round_up(2 * TILE / t.group, 4 * WIDEST);
+    }
     t.group = pbd_min(t.group, machine->batch);
     for (int i = 0; i < step->count; i++)
         t.kernels += machine->schedule.instructions[step->first + i].fetches_ahead;
@@ -135,7 +142,7 @@ static pbd_grid block_grid(const pass *p, const pbd_block *block, int64_t size)
 {
     int64_t position = block->length == 1 ? 0 : block->position;
     int64_t offset = p->at.slice * block->slice + p->at.position * position;
-    return oriented(p, (char *)block->data + offset * size, block->slice, position);
+    return oriented(p, (char *)block->data + offset * size, block->slice, position * p->stride);
 }
 
 /* The tile in a view, from its position `skip` on. Returns how many positions are evenly spaced. */
@@ -143,13 +150,15 @@ static int64_t view_grid(const pass *p, const pbd_view *view, int64_t size, int6
                          pbd_grid *grid)
 {
     const pbd_walk *walk = &view->positions;
-    int64_t position = p->at.position + skip, left = p->at.positions - skip;
+    int64_t position = p->at.position + skip * p->stride, left = p->at.positions - skip;
     int64_t stride = walk->loops ? walk->loop[0].stride : 0;
     int64_t offset = view->start + (p->machine->first + p->at.slice) * view->slice +
                      (walk->loops > 1 ? pbd_walk_offset(walk, position) : position * stride);
-    *grid = oriented(p, (char *)view->data + offset * size, view->slice, stride);
-    return walk->loops > 1 ? pbd_min(left, walk->loop[0].length - position % walk->loop[0].length)
-                           : left;
+    *grid = oriented(p, (char *)view->data + offset * size, view->slice, stride * p->stride);
+    return walk->loops > 1
+               ? pbd_min(left, pbd_ceil_div(walk->loop[0].length - position % walk->loop[0].length,
+                                            p->stride))
+               : left;
 }
 
 static void move(const pass *p, const pbd_view *view, pbd_direction direction, pbd_grid local,
@@ -253,13 +262,17 @@ static bool run_tile(pass *p, pbd_error *err)
             copy_operand(&tile->in[k], &values[instruction->operands[k]]);
         if (instruction->action == PBD_DO_SEQUENCE) {
             p->first = p->machine->graph->nodes[instruction->node].detail.i64 + p->at.position;
-            tile->in[0] = (pbd_operand){&p->first, across, !across};
+            tile->in[0] = (pbd_operand){&p->first, across, across ? 0 : p->stride};
         }
         if (instruction->action == PBD_DO_LOAD) {
             values[i] = load(p, instruction);
         } else if (instruction->action == PBD_DO_FOLD) {
             tile->out = pbd_partial(&p->partials, p->partials.count, instruction->number) +
                         p->at.slice * size_of(p, instruction);
+            instruction->kernel(tile);
+        } else if (instruction->action == PBD_DO_SIFT) {
+            tile->out = p->bands;
+            tile->out_row = p->machine->graph->nodes[instruction->node].length;
             instruction->kernel(tile);
         } else if (!compute(p, instruction, tile, &values[i])) {
             return pbd_graph_blame(p->machine->graph, instruction->node, err);
@@ -322,16 +335,49 @@ static char *start_folds(pass *p, int64_t slices, int64_t position)
     return (char *)(merges + p->step->folds);
 }
 
+/* A pass is too large to clear for each batch. */
+static void open_pass(pass *p, pbd_machine *machine, int number, int64_t stride)
+{
+    p->partials.count = 0;
+    p->machine = machine;
+    p->step = &machine->schedule.steps[number];
+    p->tiling = &machine->tilings[number];
+    p->instructions = machine->schedule.instructions + p->step->first;
+    p->stride = stride;
+}
+
+bool pbd_pass_sift(pbd_machine *machine, int number, pbd_band *bands, pbd_range slices,
+                   pbd_range positions, int64_t stride, pbd_error *err)
+{
+    pass p;
+    open_pass(&p, machine, number, stride);
+    int64_t count = slices.end - slices.begin, each = machine->graph->nodes[p.step->whole].length;
+    for (p.at.position = positions.begin; p.at.position < positions.end;
+         p.at.position += p.at.positions * stride) {
+        p.at.positions =
+            pbd_min(p.tiling->leaf, pbd_ceil_div(positions.end - p.at.position, stride));
+        machine->streams *= machine->by_batch;
+        if (!machine->by_batch && stride == 1 && count == machine->slices)
+            pbd_look_past_leaf(machine, number, p.at.position);
+        for (p.at.slice = slices.begin; p.at.slice < slices.end; p.at.slice += p.tiling->group) {
+            p.at.slices = pbd_min(p.tiling->group, slices.end - p.at.slice);
+            p.bands = bands + (p.at.slice - slices.begin) * each;
+            if (!run_tile(&p, err))
+                return false;
+        }
+        if (!pbd_machine_proceed(machine, (p.step->count + each) * count * p.at.positions, number,
+                                 0, err))
+            return false;
+    }
+    return true;
+}
+
 bool pbd_pass_run(pbd_machine *machine, int number, pbd_error *err)
 {
-    const pbd_step *step = &machine->schedule.steps[number];
-    const pbd_tiling *t = &machine->tilings[number];
-    pass p; /* too large to clear for each batch */
-    p.partials.count = 0;
-    p.machine = machine;
-    p.step = step;
-    p.tiling = t;
-    p.instructions = machine->schedule.instructions + step->first;
+    pass p;
+    open_pass(&p, machine, number, 1);
+    const pbd_step *step = p.step;
+    const pbd_tiling *t = p.tiling;
     pbd_range held = t->shared ? pbd_cut_range(t->shared, machine->setting->crew.member)
                                : (pbd_range){0, step->length};
     int64_t slices = step->common ? 1 : machine->slices, chunk_end = held.begin;

@@ -173,6 +173,18 @@ static void run_statements(pbd_compiler *c, pbd_program *program, const pbd_synt
         }
 }
 
+static bool assigns_dataset(const pbd_syntax *syntax)
+{
+    if (syntax->kind != PBD_SYNTAX_CALL)
+        return false;
+    const pbd_syntax *part = syntax->first;
+    bool found = part && part->kind == PBD_SYNTAX_NAME && *part->text == '@' &&
+                 strcmp(syntax->text, "<-") == 0;
+    for (; part && !found; part = part->next)
+        found = assigns_dataset(part);
+    return found;
+}
+
 bool pbd_program_compile(pbd_program *program, const pbd_source *source, pbd_error *err)
 {
     *program = (pbd_program){0};
@@ -181,6 +193,7 @@ bool pbd_program_compile(pbd_program *program, const pbd_source *source, pbd_err
         return false;
     pbd_compiler c = {
         .source = source, .graph = &program->graph, .arena = &program->arena, .err = err};
+    c.updates = assigns_dataset(syntax);
     if (source->masked)
         c.mask = pbd_emit(&c, (pbd_node){PBD_OP_INPUT, PBD_I32, pbd_array_count(source->masked),
                                          .detail.i64 = source->input_count, .extra = "at",

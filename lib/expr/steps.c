@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "expr/sifting.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,11 @@ static pbd_op_kind kind_of(const planner *p, int node)
     return pbd_operators[p->graph->nodes[node].op].kind;
 }
 
+static bool is_sifted(const planner *p, int node)
+{
+    return p->layout->sifts && pbd_can_sift(p->graph, node);
+}
+
 static void use_under(progress *node, int guard)
 {
     node->guard = !node->used || node->guard == guard ? guard : 0;
@@ -74,7 +80,8 @@ static void assign_guards(planner *p)
 static int need(planner *p, int user, int operand)
 {
     const pbd_node *node = &p->graph->nodes[operand];
-    bool whole = kind_of(p, user) == PBD_WHOLE;
+    bool whole = kind_of(p, user) == PBD_WHOLE &&
+                 !(is_sifted(p, user) && operand == p->graph->nodes[user].operands[0]);
     bool broadcast = kind_of(p, user) == PBD_MAP && node->length != p->graph->nodes[user].length;
     if (node->op == PBD_OP_CONSTANT ||
         (node->op == PBD_OP_INPUT && !(whole && p->layout->awkward >> node->detail.i64 & 1)))
@@ -126,14 +133,16 @@ static int list_goals(planner *p, goal *goals)
     int count = 0;
     for (int n = 1; n < p->graph->count; n++)
         if (p->schedule->buffered[n])
-            goals[count++] =
-                (goal){.level = p->nodes[n].level,
-                       .whole = kind_of(p, n) == PBD_WHOLE ? n : 0,
-                       .guard = p->schedule->common[n] ? 0 : p->nodes[n].guard,
-                       .length = nodes[kind_of(p, n) == PBD_FOLD ? nodes[n].operands[0] : n].length,
-                       .common = p->schedule->common[n],
-                       .node = n,
-                       .output = -1};
+            goals[count++] = (goal){
+                .level = p->nodes[n].level,
+                .whole = kind_of(p, n) == PBD_WHOLE ? n : 0,
+                .guard = p->schedule->common[n] ? 0 : p->nodes[n].guard,
+                .length =
+                    nodes[kind_of(p, n) == PBD_FOLD || is_sifted(p, n) ? nodes[n].operands[0] : n]
+                        .length,
+                .common = p->schedule->common[n],
+                .node = n,
+                .output = -1};
     for (int i = 0; i < p->graph->output_count; i++) {
         int n = p->graph->outputs[i];
         goals[count++] = (goal){.level = p->nodes[n].level + (kind_of(p, n) >= PBD_FOLD),
@@ -206,7 +215,8 @@ static int value_of(planner *p, int n)
                       : node->op == PBD_OP_CAST
                           ? kernels->cast_from[p->graph->nodes[node->operands[0]].type]
                           : kernels->map[node->op];
-        if (p->schedule->buffered[n] && p->schedule->common[n] == p->step->common)
+        if (p->schedule->buffered[n] && p->schedule->common[n] == p->step->common &&
+            !p->step->sifts)
             made.destination = PBD_TO_BUFFER;
     }
     p->nodes[n].pass = p->schedule->step_count;
@@ -291,6 +301,17 @@ static bool fill_pass(planner *p, const goal *goals, int count)
     return true;
 }
 
+static bool fill_sifting(planner *p, int n)
+{
+    const pbd_node *node = &p->graph->nodes[n];
+    return emit(p, (pbd_instruction){
+                       .action = PBD_DO_SIFT,
+                       .node = n,
+                       .arity = 1,
+                       .operands = {value_of(p, node->operands[0])},
+                       .kernel = pbd_band_kernels_for(p->graph->isa, node->type)->sift}) >= 0;
+}
+
 /* A register is free again after the last use of its value, so that few serve, and stay in L1. */
 static bool assign_registers(planner *p)
 {
@@ -327,11 +348,14 @@ static bool make_steps(planner *p, const goal *goals, int count)
         p->level = g->level;
         p->step = &schedule->steps[schedule->step_count++];
         *p->step = (pbd_step){.whole = g->whole,
+                              .sifts = is_sifted(p, g->whole),
                               .guard = g->guard,
                               .length = g->length,
                               .common = g->common,
                               .first = schedule->instruction_count};
-        if (!g->whole && !(fill_pass(p, g, end - first) && assign_registers(p)))
+        bool filled =
+            g->whole ? !p->step->sifts || fill_sifting(p, g->whole) : fill_pass(p, g, end - first);
+        if (!filled || (p->step->count && !assign_registers(p)))
             return false;
     }
     return true;

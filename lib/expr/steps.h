@@ -16,12 +16,13 @@ typedef struct {
     pbd_type type;    /* of the slices, which are input 0 */
     uint64_t common;  /* a bit for each input that is the same for all slices */
     uint64_t awkward; /* a bit for each input that whole operators should see only as a copy */
+    bool sifts;       /* where pbd_can_sift says so. No output may then be the memory of an input */
 } pbd_layout;
 
 /* Whether the lanes for vectors of this length run across slices. */
 bool pbd_layout_across(const pbd_layout *layout, int64_t length);
 
-typedef enum { PBD_DO_LOAD, PBD_DO_SEQUENCE, PBD_DO_MAP, PBD_DO_FOLD } pbd_action;
+typedef enum { PBD_DO_LOAD, PBD_DO_SEQUENCE, PBD_DO_MAP, PBD_DO_FOLD, PBD_DO_SIFT } pbd_action;
 typedef enum { PBD_TO_REGISTER, PBD_TO_BUFFER, PBD_TO_OUTPUT } pbd_destination;
 
 typedef struct {
@@ -37,7 +38,8 @@ typedef struct {
 } pbd_instruction;
 
 typedef struct {
-    int whole; /* the node of a whole operator, or 0 for a pass */
+    int whole;  /* the node of a whole operator, or 0 for a pass */
+    bool sifts; /* it is both: a SELECT that takes its operand from passes */
     int64_t length;
     bool common;      /* it gives the same for all slices, and so runs only once */
     int guard;        /* 0, or a node: it runs only if that is true for a slice of the batch */

@@ -31,6 +31,13 @@ PBD_INLINE vec vec_nan_or(vec missing, vec otherwise)
 }
 #endif
 
+PBD_INLINE void look_ahead(pbd_lookahead *ahead)
+{
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is read through it */
+    __builtin_prefetch((const void *)(ahead->address / PBD_BYTE));
+    ahead->address += ahead->pace * LANES;
+}
+
 PBD_INLINE ivec nan_lanes(vec a)
 {
     vec same = a;

@@ -31,13 +31,6 @@ PBD_INLINE void write_row(elem *to, vec v, int64_t count)
         vec_store_first(to, v, count);
 }
 
-PBD_INLINE void look_ahead(pbd_lookahead *ahead)
-{
-    /* NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is read through it */
-    __builtin_prefetch((const void *)(ahead->address / PBD_BYTE));
-    ahead->address += ahead->pace * LANES;
-}
-
 typedef vec formula(vec a, vec b, vec c);
 
 PBD_INLINE ivec map_vector(pbd_op op, int arity, formula *f, const row *in, elem *out, int64_t at,

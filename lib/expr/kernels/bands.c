@@ -1,0 +1,95 @@
+/* The loops of expr/sifting.h. */
+#include "base/arithmetic.h"
+#include "expr/kernels/formulas.h"
+#include "expr/sifting.h"
+#include "simd/parting.h"
+
+PBD_INLINE vec splat_of(const pbd_number *number)
+{
+    elem value;
+    memcpy(&value, number, sizeof value);
+    return vec_splat(value);
+}
+
+PBD_INLINE void keep(elem **end, vec v, unsigned lanes)
+{
+    if (VECTOR_BYTES == 32)
+        vec_store(*end, vec_part(v, lanes));
+    else
+        vec_store_where(*end, v, lanes);
+    *end += __builtin_popcount(lanes);
+}
+
+static void squeeze(pbd_band *band)
+{
+    const vec low = splat_of(&band->low), high = splat_of(&band->high);
+    elem *elements = band->elements, *end = elements + band->squeezed;
+    pbd_band_counts counts = band->counts;
+    for (int64_t at = band->squeezed; at < counts.inside; at += LANES) {
+        vec v = vec_load(elements + at);
+        unsigned present = (1U << pbd_min(LANES, counts.inside - at)) - 1;
+        unsigned lows = vec_at_most(v, low) & present,
+                 highs = vec_at_most(high, v) & present & ~lows;
+        counts.at_low += __builtin_popcount(lows);
+        counts.at_high += __builtin_popcount(highs);
+        keep(&end, v, present ^ lows ^ highs);
+    }
+    band->squeezed = counts.inside = end - elements;
+    band->counts = counts;
+}
+
+/* Returns the number of lanes below the band. */
+PBD_INLINE int sift_vector(elem **end, vec v, vec low, vec high, unsigned present)
+{
+    unsigned below = vec_below(v, low) & present;
+    keep(end, v, present & ~(below | vec_below(high, v)));
+    return __builtin_popcount(below);
+}
+
+PBD_INLINE void sift_row(pbd_band *band, const elem *row, int64_t width, pbd_lookahead *ahead)
+{
+    enum { GROUP = 4 };
+    int64_t room = band->capacity - PBD_BAND_SLACK - width, below = 0, at = 0;
+    if (band->counts.inside > room)
+        squeeze(band);
+    if (band->counts.inside > room) {
+        band->counts.overflows++;
+        band->counts.inside = band->squeezed = 0;
+    }
+    const vec low = splat_of(&band->low), high = splat_of(&band->high);
+    elem *end = (elem *)band->elements + band->counts.inside;
+    for (; at + GROUP * LANES <= width; at += GROUP * LANES) {
+        /* A load may be held back until it is known where all earlier stores go. */
+        vec v[GROUP];
+#pragma GCC unroll 4
+        for (int i = 0; i < GROUP; i++)
+            v[i] = vec_load(row + at + i * LANES);
+#pragma GCC unroll 4
+        for (int i = 0; i < GROUP; i++) {
+            look_ahead(ahead);
+            below += sift_vector(&end, v[i], low, high, ALL_LANES);
+        }
+    }
+    for (int64_t left; (left = pbd_min(LANES, width - at)) > 0; at += LANES)
+        below += sift_vector(&end, vec_load_first(row + at, left), low, high, (1U << left) - 1);
+    band->counts.below += below;
+    band->counts.inside = end - (elem *)band->elements;
+}
+
+static bool sift(const pbd_tile *tile)
+{
+    pbd_lookahead ahead = tile->ahead;
+    for (int64_t r = 0; r < tile->rows; r++) {
+        pbd_band *bands = (pbd_band *)tile->out + r * tile->out_row;
+        unsigned count = 0;
+        while (count < tile->out_row && bands[count].capacity)
+            count++;
+        ahead.pace = (unsigned)tile->ahead.pace / (count + !count);
+        for (unsigned b = 0; b < count; b++)
+            sift_row(&bands[b], (const elem *)tile->in[0].data + r * tile->in[0].row, tile->width,
+                     &ahead);
+    }
+    return true;
+}
+
+const pbd_band_kernels PBD_KERNEL(pbd_bands) = {sift, squeeze};
