@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/size.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -89,16 +90,23 @@ void pbd_message_free(void *message)
     protobuf_c_message_free_unpacked(message, NULL);
 }
 
+const char *pbd_field_text(ProtobufCBinaryData field, char *room, size_t size)
+{
+    snprintf(room, size, "%.*s", (int)field.len, field.len ? (const char *)field.data : "");
+    return room;
+}
+
 bool pbd_fail_with(pbd_error *err, const Pbd__Error *message)
 {
-    return pbd_fail(err, (pbd_code)message->code, "%.*s", (int)message->message.len,
-                    message->message.len ? (const char *)message->message.data : "");
+    char text[sizeof err->message];
+    return pbd_fail(err, (pbd_code)message->code, "%s",
+                    pbd_field_text(message->message, text, sizeof text));
 }
 
 Pbd__Error pbd_error_message(const pbd_error *err)
 {
     Pbd__Error message = PBD__ERROR__INIT;
     message.code = (Pbd__Error__Code)err->code;
-    message.message = (ProtobufCBinaryData){strlen(err->message), (uint8_t *)err->message};
+    message.message = pbd_text_field(err->message);
     return message;
 }

@@ -5,6 +5,7 @@
 #include "pbd.pb-c.h"
 
 #include <nng/nng.h>
+#include <string.h>
 
 /* The caller fills the last `payload_size` bytes, at pbd_frame_tail. */
 nng_msg *pbd_frame_pack(const ProtobufCMessage *message, size_t payload_size, pbd_error *err);
@@ -18,6 +19,16 @@ static inline char *pbd_frame_tail(nng_msg *frame, size_t size)
  * `payload_size` of them. Free the message with pbd_message_free. */
 void *pbd_frame_unpack(const ProtobufCMessageDescriptor *type, const uint8_t *bytes, size_t size,
                        size_t *payload_size, pbd_error *err);
+
+/* Text as a field of type bytes. protobuf-c sends any string, but other languages refuse a whole
+ * message for one that is not UTF-8. */
+static inline ProtobufCBinaryData pbd_text_field(const char *text)
+{
+    return (ProtobufCBinaryData){strlen(text), (uint8_t *)text};
+}
+
+/* Such a field as a C string in `room`, cut to fit. */
+const char *pbd_field_text(ProtobufCBinaryData field, char *room, size_t size);
 
 void *pbd_message_copy(const ProtobufCMessage *message, pbd_error *err);
 void pbd_message_free(void *message);

@@ -120,7 +120,7 @@ static bool greet(pbd_client *client, pbd_error *err)
         return false;
     Pbd__Hello hello = PBD__HELLO__INIT;
     hello.version = PBD__PROTOCOL__PROTOCOL_VERSION;
-    hello.token = (ProtobufCBinaryData){strlen(token.text), (uint8_t *)token.text};
+    hello.token = pbd_text_field(token.text);
     return pbd_greet(client, PBD_REQUEST(HELLO, hello, &hello), err);
 }
 

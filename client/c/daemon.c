@@ -144,6 +144,7 @@ bool pbd_stop(const char *url, pbd_error *err)
 typedef struct {
     pbd_status status;
     Pbd__Reply *reply;
+    pbd_path url;
     pbd_rank_status ranks[];
 } status_copy;
 
@@ -163,20 +164,21 @@ pbd_status *pbd_status_get(pbd_client *client, pbd_error *err)
         const Pbd__Status__Rank *rank = from->ranks[r];
         copy->ranks[r] = (pbd_rank_status){(int)rank->rank, (int)rank->pid, rank->host, rank->isa};
     }
-    copy->status = (pbd_status){.version = from->version,
-                                .url = from->url,
-                                .workers = (int)from->n_ranks - 1,
-                                .ranks = copy->ranks,
-                                .memory_limit = from->memory_limit,
-                                .memory_used = from->memory_used,
-                                .datasets = (int64_t)from->datasets,
-                                .jobs = (int64_t)from->jobs,
-                                .clients = from->clients,
-                                .restarts = from->restarts,
-                                .jobs_done = (int64_t)from->jobs_done,
-                                .jobs_failed = (int64_t)from->jobs_failed,
-                                .uptime = from->uptime,
-                                .busy = from->busy};
+    copy->status =
+        (pbd_status){.version = from->version,
+                     .url = pbd_field_text(from->url, copy->url.text, sizeof copy->url.text),
+                     .workers = (int)from->n_ranks - 1,
+                     .ranks = copy->ranks,
+                     .memory_limit = from->memory_limit,
+                     .memory_used = from->memory_used,
+                     .datasets = (int64_t)from->datasets,
+                     .jobs = (int64_t)from->jobs,
+                     .clients = from->clients,
+                     .restarts = from->restarts,
+                     .jobs_done = (int64_t)from->jobs_done,
+                     .jobs_failed = (int64_t)from->jobs_failed,
+                     .uptime = from->uptime,
+                     .busy = from->busy};
     return &copy->status;
 }
 

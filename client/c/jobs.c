@@ -11,7 +11,7 @@ static pbd_job_status status_of(const Pbd__JobStatus *job)
                              .detached = job->detached,
                              .done = job->state == PBD__JOB_STATUS__STATE__DONE};
     snprintf(status.kind, sizeof status.kind, "%s", job->kind);
-    snprintf(status.note, sizeof status.note, "%s", job->note);
+    pbd_field_text(job->note, status.note, sizeof status.note);
     if (job->progress && !status.done) {
         status.done = job->progress->done;
         status.seconds_left = job->progress->seconds_left;

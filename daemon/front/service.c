@@ -8,6 +8,7 @@
 #include "front/network/listeners.h"
 #include "front/queue/queue.h"
 #include "host/pulse.h"
+#include "proto/frame.h"
 
 #include <stdlib.h>
 
@@ -29,7 +30,7 @@ Pbd__Status pbd_service_figures(void)
 {
     Pbd__Status status = PBD__STATUS__INIT;
     status.version = PBD_VERSION;
-    status.url = (char *)pbd_listeners_url();
+    status.url = pbd_text_field(pbd_listeners_url());
     status.memory_limit = pbd_budget_limit();
     status.memory_used = pbd_budget_used();
     status.datasets = pbd_dataset_count();

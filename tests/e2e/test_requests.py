@@ -8,6 +8,7 @@ import time
 import numpy as np
 import pytest
 
+import pbdclient
 from harness.daemon import Daemon, eventually
 from harness.wire import REQ_HANDSHAKE, Wire, describe, frame
 
@@ -205,3 +206,12 @@ def test_freed_memory_goes_back_to_the_system(service, wire):
     service.ctl("rm", "@large")
     time.sleep(1)
     eventually(lambda: resident() < full - 150e6)
+
+
+def test_a_path_or_a_note_that_is_not_utf8_spoils_no_reply(tmp_path):
+    with Daemon(home=tmp_path / "caf\udce9").start(1) as daemon, Wire(daemon) as wire:
+        run = {"spec": {"eval": {"program": "1"}}, "results": [{}], "detach": True, "note": "caf?"}
+        wire.send(frame(run=run).replace(b"caf?", b"caf\xe9"))
+        assert wire.receive().jobs[0].note == b"caf\xe9"
+        with pbdclient.connect(daemon.url) as client:
+            assert (client.status()["url"], len(client.jobs())) == (daemon.url, 1)

@@ -275,7 +275,8 @@ class Client:
         """The daemon's version, address, ranks, memory in bytes, and counts of its work."""
         status = self._session().ask(Request(status=Empty())).status
         ranks = [_fields(rank) for rank in status.ranks]
-        return _fields(status) | {"ranks": ranks, "workers": len(ranks) - 1}
+        url = os.fsdecode(status.url)
+        return _fields(status) | {"url": url, "ranks": ranks, "workers": len(ranks) - 1}
 
     def close(self) -> None:
         """Cancels this client's jobs and releases its handles."""

@@ -52,7 +52,7 @@ Pbd__JobStatus *pbd_job_describe(const pbd_job *job, pbd_job_status *room)
 {
     Pbd__JobStatus *status = blank_status(job->id, job->kind->name, room);
     status->detached = job->request->run->detach;
-    status->note = job->request->run->note;
+    status->note = pbd_text_field(job->request->run->note);
     room->progress.started = job->state != PBD_QUEUED;
     status->state =
         room->progress.started ? PBD__JOB_STATUS__STATE__RUNNING : PBD__JOB_STATUS__STATE__QUEUED;
@@ -67,7 +67,7 @@ Pbd__JobStatus *pbd_record_describe(uint64_t id, const Pbd__Detached *record, pb
     Pbd__JobStatus *status = blank_status(id, record->kind, room);
     status->detached = room->progress.started = true;
     status->state = record->state;
-    status->note = record->note;
+    status->note = pbd_text_field(record->note);
     status->error = record->error;
     room->progress.done = !record->error;
     return status;
