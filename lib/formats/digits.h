@@ -7,28 +7,7 @@
 extern "C" {
 #endif
 
-enum { PBD_MOST_DIGITS = 32 };
-
-static const uint64_t pbd_powers_of_ten[] = {1,
-                                             10,
-                                             100,
-                                             1000,
-                                             10000,
-                                             100000,
-                                             1000000,
-                                             10000000,
-                                             100000000,
-                                             1000000000,
-                                             10000000000,
-                                             100000000000,
-                                             1000000000000,
-                                             10000000000000,
-                                             100000000000000,
-                                             1000000000000000,
-                                             10000000000000000,
-                                             100000000000000000,
-                                             1000000000000000000,
-                                             10000000000000000000U};
+enum { PBD_MOST_DIGITS = 30 };
 
 /* These return the end of the number that `text` starts with: NULL if there is none, or if it is
  * out of the type's range. A long double holds every value of every type. */

@@ -27,6 +27,16 @@ bool pbd_text_reserve(pbd_text *text, size_t more, pbd_error *err)
     return true;
 }
 
+bool pbd_text_append(pbd_text *text, const void *bytes, size_t size, pbd_error *err)
+{
+    if (!pbd_text_reserve(text, size, err))
+        return false;
+    if (size)
+        memcpy(text->text + text->size, bytes, size);
+    text->size += size;
+    return true;
+}
+
 /* The bytes of the UTF-8 character at `text`; 0 if there is none, or it is NUL. */
 static int character_size(const char *text, const char *end)
 {
@@ -99,11 +109,14 @@ bool pbd_label_from_cell(pbd_text *labels, pbd_cell cell, pbd_error *err)
         return false;
     if (cell.text < cell.end && *cell.text == '\'' && is_formula(cell))
         cell.text++;
+    char *to = labels->text + labels->size;
     for (const char *text = cell.text; text < cell.end; text++) {
-        text += *text == cell.escape && text + 1 < cell.end && text[1] == '"';
-        labels->text[labels->size++] = *text;
+        if (*text == cell.escape && text + 1 < cell.end && text[1] == '"')
+            text++;
+        *to++ = *text;
     }
-    labels->text[labels->size++] = '\0';
+    *to++ = '\0';
+    labels->size = (size_t)(to - labels->text);
     return true;
 }
 

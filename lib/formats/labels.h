@@ -13,6 +13,8 @@ typedef struct {
 /* Makes room for `more` bytes after `size`. */
 bool pbd_text_reserve(pbd_text *text, size_t more, pbd_error *err);
 
+bool pbd_text_append(pbd_text *text, const void *bytes, size_t size, pbd_error *err);
+
 /* The message names --encoding. */
 bool pbd_check_utf8(pbd_cell cell, pbd_error *err);
 

@@ -154,7 +154,7 @@ static bool interpret(pbd_layout *layout, const pbd_sample *sample, const pbd_re
     const pbd_row *top = table.header ? table.header : is_plain ? sample->records : table.body;
     layout->offset = top->record.offset;
     layout->line = top->record.line;
-    layout->body_line = table.body->record.line;
+    layout->body_offset = table.body->record.offset;
     for (const pbd_row *row = table.body; row < table.end; row++)
         layout->has_gaps |= row->filled < table.width;
     return find_decimal(&table, layout->has_labels, &layout->dialect, err) &&
@@ -164,7 +164,7 @@ static bool interpret(pbd_layout *layout, const pbd_sample *sample, const pbd_re
 bool pbd_layout_find(pbd_layout *layout, const pbd_source *source, const pbd_read_options *options,
                      pbd_error *err)
 {
-    *layout = (pbd_layout){0};
+    *layout = (pbd_layout){.keeps_empty = options->empty_rows};
     pbd_sample sample;
     bool ok =
         pbd_sample_take(&sample, source, options, err) && interpret(layout, &sample, options, err);

@@ -219,8 +219,9 @@ typedef struct {
     char *elements;
 } request;
 
-static bool read_share(void *context, int64_t index, pbd_error *err)
+static bool read_share(void *context, int64_t index, void *desk, pbd_error *err)
 {
+    (void)desk;
     const request *wanted = context;
     const pbd_reader *reader = wanted->reader;
     const dtype *from = ((const npy_file *)reader->state)->dtype;
@@ -240,7 +241,7 @@ static bool read_npy(pbd_reader *reader, int64_t first, int64_t count, void *ele
 {
     int64_t per_task = TASK_BYTES / pbd_type_size(reader->array.type);
     request wanted = {reader, first, count, per_task, elements};
-    return pbd_run_tasks(read_share, &wanted, pbd_ceil_div(count, per_task), err);
+    return pbd_run_tasks(&(pbd_task_kind){.run = read_share}, &wanted, pbd_ceil_div(count, per_task), err);
 }
 
 const pbd_decoder pbd_npy_decoder = {.open = open_npy, .read = read_npy, .close = free};

@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WINDOW = 192 * PBD_KIB, LONGEST_RECORD = 64 * PBD_MIB };
+enum { WINDOW = 192 * PBD_KIB };
 
 static const char *find(const char *text, const char *end, char wanted)
 {
@@ -85,12 +85,12 @@ static bool refill(pbd_scanner *scanner, pbd_error *err)
 {
     int64_t left = scanner->limit - scanner->offset;
     if (!scanner->buffer || scanner->next == scanner->buffer) {
-        if (scanner->capacity >= LONGEST_RECORD)
+        if (scanner->capacity >= PBD_LONGEST_RECORD)
             return pbd_fail(err, PBD_LIMIT,
                             "line %" PRId64 ": a row is longer than %s, or a quote is not closed",
-                            scanner->line, pbd_size(LONGEST_RECORD).text);
+                            scanner->line, pbd_size(PBD_LONGEST_RECORD).text);
         scanner->capacity =
-            pbd_min(pbd_max(2 * scanner->capacity, WINDOW), pbd_min(left, LONGEST_RECORD));
+            pbd_min(pbd_max(2 * scanner->capacity, WINDOW), pbd_min(left, PBD_LONGEST_RECORD));
         pbd_buffer_free(scanner->buffer);
         if (!(scanner->buffer = pbd_buffer(scanner->capacity, err)))
             return false;
@@ -106,7 +106,7 @@ static bool refill(pbd_scanner *scanner, pbd_error *err)
 
 bool pbd_scan_record(pbd_scanner *scanner, pbd_record *record, pbd_error *err)
 {
-    if (!scanner->buffer && !refill(scanner, err))
+    if (!scanner->next && !refill(scanner, err))
         return false;
     for (;;) {
         int64_t lines;
@@ -127,38 +127,6 @@ bool pbd_scan_record(pbd_scanner *scanner, pbd_record *record, pbd_error *err)
         if (!refill(scanner, err))
             return false;
     }
-}
-
-static bool starts_number(char c)
-{
-    return (unsigned char)(c - '-') <= '9' - '-';
-}
-
-int64_t pbd_pass_plain_rows(pbd_scanner *scanner, int64_t bytes)
-{
-    enum { RUN = 128 }; /* a byte holds its count, so the inner loop runs in vectors of bytes */
-    const char *start = scanner->next, *text = start;
-    const char *limit = start + pbd_min(bytes, scanner->quote - start);
-    char newline = scanner->dialect->newline;
-    if (limit - start <= RUN || !starts_number(*start))
-        return 0;
-    int64_t rows = 0;
-    for (; limit - text > RUN; text += RUN) {
-        unsigned char ends = 0, doubts = 0;
-        for (int i = 0; i < RUN; i++) {
-            ends += text[i] == newline;
-            doubts |= (text[i] == newline) & !starts_number(text[i + 1]);
-        }
-        if (doubts)
-            break;
-        rows += ends;
-    }
-    if (rows > 0) {
-        scanner->next = (const char *)memrchr(start, newline, (size_t)(text - start)) + 1;
-        scanner->offset += scanner->next - start;
-        scanner->line += rows;
-    }
-    return rows;
 }
 
 bool pbd_is_spreadsheet_error(pbd_cell cell)
@@ -237,4 +205,12 @@ pbd_cell pbd_next_cell(const char **cursor, const char *end, char sep)
     bool is_last = (sep == ' ' ? skip_padding(stop, end, sep) : stop) == end;
     *cursor = is_last ? NULL : stop + 1;
     return cell;
+}
+
+int64_t pbd_count_cells(const pbd_record *record, char sep)
+{
+    int64_t cells = 0;
+    for (const char *cursor = record->text; cursor; cells++)
+        pbd_next_cell(&cursor, record->end, sep);
+    return cells;
 }

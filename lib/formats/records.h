@@ -23,6 +23,8 @@ typedef struct {
     int64_t offset, line;
 } pbd_record;
 
+enum { PBD_LONGEST_RECORD = 64 << 20 };
+
 /* Set the first five fields; give `buffer` to pbd_buffer_free at the end. */
 typedef struct {
     const pbd_source *source;
@@ -40,10 +42,6 @@ static inline bool pbd_scanner_done(const pbd_scanner *scanner)
 
 /* The record is valid until the next call. */
 bool pbd_scan_record(pbd_scanner *scanner, pbd_record *record, pbd_error *err);
-
-/* Passes over the records in the next `bytes`, all at once, if each is plainly a row: it starts
- * like a number and holds no quote. The last stays to be scanned. Returns how many it passed. */
-int64_t pbd_pass_plain_rows(pbd_scanner *scanner, int64_t bytes);
 
 typedef enum {
     PBD_ROW,
@@ -69,6 +67,8 @@ bool pbd_is_spreadsheet_error(pbd_cell cell);
 
 /* Takes the cell at *cursor. After the last one, *cursor is NULL. */
 pbd_cell pbd_next_cell(const char **cursor, const char *end, char sep);
+
+int64_t pbd_count_cells(const pbd_record *record, char sep);
 
 /* Whether the cell is this word, in either case. */
 static inline bool pbd_cell_is(pbd_cell cell, const char *word)

@@ -3,19 +3,18 @@
 #include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "formats/digits.h"
+#include "formats/numbers.h"
 #include "formats/layout.h"
 #include "formats/sample.h"
-#include "formats/tasks.h"
+#include "formats/shares.h"
 
 #include <inttypes.h>
 #include <math.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { TASK_BYTES = 256 * PBD_KIB };
+enum { TASK_ELEMENTS = 16 * PBD_KIB };
 
 /* Labels as cells, each with the separator after it. No labels, no `starts`. */
 typedef struct {
@@ -25,6 +24,7 @@ typedef struct {
 
 typedef struct {
     pbd_write_options options;
+    char sep;
     int64_t columns;
     int64_t dropped;       /* 1 where a triangle has no first row and no last column */
     label_cells labels[2]; /* of rows and columns, or of the two sets of points */
@@ -122,6 +122,7 @@ static bool open_table(pbd_writer *writer, const pbd_write_options *options, pbd
     if (!out)
         return false;
     out->options = *options;
+    out->sep = writer->format->sep;
     out->columns = array->ndim == 2 ? array->dims[1].length : 1;
     out->dropped = options->lower && !options->diag && !options->upper;
     pbd_dim points[2];
@@ -135,25 +136,32 @@ static bool open_table(pbd_writer *writer, const pbd_write_options *options, pbd
     return pbd_array_count(array) > 0 || write_header(writer, err);
 }
 
-/* The i or the j of a triple. */
-static char *print_point(char *to, const pbd_writer *writer, int64_t side, const void *element)
+/* The i or the j of a pair, or -1. */
+static int64_t point_at(const pbd_writer *writer, int64_t side, const void *element)
 {
-    const label_cells *labels = &((const table *)writer->state)->labels[side];
     int64_t index;
-    if (!pbd_convert(&index, PBD_I64, element, writer->array->type, 1) || index < 0 ||
-        index >= writer->array->points[side].length)
-        return NULL;
-    if (labels->starts)
-        return print_label(to, labels, index);
-    to = pbd_print_digits(to, PBD_I64, &(int64_t){index + 1});
-    *to++ = writer->format->sep;
-    return to;
+    return pbd_convert(&index, PBD_I64, element, writer->array->type, 1) &&
+                   index < writer->array->points[side].length
+               ? index
+               : -1;
 }
 
-static char *print_cell(char *to, const pbd_writer *writer, int64_t row, int64_t column,
-                        const void *element)
+typedef struct {
+    pbd_writer *writer;
+    const char *elements;
+    int64_t count, per_task;
+} batch;
+
+/* Some elements, and the place of the first in the table. */
+typedef struct {
+    const char *elements;
+    int count;
+    int64_t row, column;
+} run;
+
+static char *print_cell(char *to, const table *out, int64_t row, int64_t column,
+                        const pbd_printed *number)
 {
-    const table *out = writer->state;
     int64_t last = out->columns - 1 - out->dropped;
     if (row < out->dropped || column > last)
         return to;
@@ -162,79 +170,88 @@ static char *print_cell(char *to, const pbd_writer *writer, int64_t row, int64_t
     char *digits = to;
     if (!out->options.lower || column < row ||
         (column == row ? out->options.diag : out->options.upper))
-        to = pbd_print_digits(to, writer->array->type, element);
+        to = pbd_append_number(to, number);
     if (column == 0 && row == out->padded_row && !memchr(digits, 'e', (size_t)(to - digits)))
         to = stpcpy(to, memchr(digits, '.', (size_t)(to - digits)) ? "0" : ".0");
-    *to++ = column == last ? '\n' : writer->format->sep;
+    *to++ = column == last ? '\n' : out->sep;
     return to;
 }
 
-static char *print_element(char *to, const pbd_writer *writer, int64_t row, int64_t column,
-                           const void *element)
+static char *print_cells(char *to, const pbd_writer *writer, run part)
 {
-    const pbd_array *array = writer->array;
-    double value;
-    if (array->content == PBD_NEIGHBOURS && pbd_convert(&value, PBD_F64, element, array->type, 1) &&
-        isnan(value))
-        return to;
-    return pbd_array_lists_pairs(array) && column < 2
-               ? print_point(to, writer, column, element)
-               : print_cell(to, writer, row, column, element);
+    const table *out = writer->state;
+    int64_t columns = out->columns;
+    char sep = out->sep;
+    /* Most cells are a number and a separator, whatever their place. */
+    int64_t first_plain = out->options.lower ? columns : out->labels[0].starts || part.row <= out->padded_row;
+    pbd_printed_batch numbers;
+    pbd_print_numbers(&numbers, writer->array->type, part.elements, part.count);
+    for (int i = 0; i < part.count; i++) {
+        if (part.column < first_plain) {
+            to = print_cell(to, out, part.row, part.column, &numbers.at[i]);
+        } else {
+            to = pbd_append_number(to, &numbers.at[i]);
+            *to++ = part.column + 1 == columns ? '\n' : sep;
+        }
+        part.row += ++part.column == columns;
+        part.column = part.column == columns ? 0 : part.column;
+    }
+    return to;
 }
 
-/* Threads print their shares at the same time, and take turns to write them. */
-typedef struct {
-    pbd_writer *writer;
-    const char *elements;
-    int64_t count, per_task;
-    pthread_mutex_t lock;
-    pthread_cond_t turn_passed;
-    int64_t turn;
-    bool failed;
-} batch;
-
-static bool print_share(const batch *work, int64_t index, pbd_text *text, pbd_error *err)
+/* Rows of i, j and a value. NULL if one names no point. A query may lack neighbours, and then the
+ * whole row is NaN. */
+static char *print_pairs(char *to, const pbd_writer *writer, run part)
 {
-    const pbd_writer *writer = work->writer;
     const table *out = writer->state;
-    int64_t at = index * work->per_task, end = pbd_min(at + work->per_task, work->count);
-    int64_t row = (writer->position + at) / out->columns;
-    int64_t column = (writer->position + at) % out->columns;
-    size_t room = PBD_MOST_DIGITS + out->labels[0].longest + out->labels[1].longest;
-    if (!pbd_text_reserve(text, (size_t)(end - at) * PBD_MOST_DIGITS, err))
-        return false;
-    for (; at < end; at++) {
-        if (text->size + room > text->capacity && !pbd_text_reserve(text, room, err))
-            return false;
-        const char *element = work->elements + at * pbd_type_size(writer->array->type);
-        char *to = print_element(text->text + text->size, writer, row, column, element);
-        if (!to)
-            return pbd_fail(err, PBD_INVALID, "triple %" PRId64 " names no point", row + 1);
-        text->size = (size_t)(to - text->text);
-        if (++column == out->columns) {
-            column = 0;
-            row++;
+    pbd_type type = writer->array->type;
+    double values[PBD_BATCH];
+    int64_t points[PBD_BATCH];
+    pbd_printed_batch numbers, ordinals;
+    pbd_convert(values, PBD_F64, part.elements, type, part.count);
+    for (int i = 0, side = (int)part.column; i < part.count; i++, side = side == 2 ? 0 : side + 1)
+        points[i] = side < 2 ? 1 + point_at(writer, side, part.elements + i * pbd_type_size(type)) : 1;
+    pbd_print_numbers(&numbers, type, part.elements, part.count);
+    pbd_print_numbers(&ordinals, PBD_I64, points, part.count);
+    for (int i = 0, side = (int)part.column; i < part.count; i++, side = side == 2 ? 0 : side + 1) {
+        if (writer->array->content == PBD_NEIGHBOURS && isnan(values[i]))
+            continue;
+        if (points[i] < 1)
+            return NULL;
+        if (side < 2 && out->labels[side].starts) {
+            to = print_label(to, &out->labels[side], points[i] - 1);
+        } else {
+            to = pbd_append_number(to, side < 2 ? &ordinals.at[i] : &numbers.at[i]);
+            *to++ = side < 2 ? out->sep : '\n';
         }
     }
-    return true;
+    return to;
 }
 
-static bool write_share(void *context, int64_t index, pbd_error *err)
+/* Adds to the text. */
+static bool print_share(void *context, int64_t index, void *desk, pbd_error *err)
 {
-    batch *work = context;
-    pbd_text text = {0};
-    bool ok = print_share(work, index, &text, err);
-    pthread_mutex_lock(&work->lock);
-    while (work->turn != index)
-        pthread_cond_wait(&work->turn_passed, &work->lock);
-    if (ok && !work->failed)
-        ok = pbd_sink_write(&work->writer->sink, text.text, text.size, err);
-    work->failed |= !ok;
-    work->turn++;
-    pthread_cond_broadcast(&work->turn_passed);
-    pthread_mutex_unlock(&work->lock);
-    free(text.text);
-    return ok;
+    const batch *work = context;
+    const pbd_writer *writer = work->writer;
+    const table *out = writer->state;
+    pbd_text *text = desk;
+    bool lists_pairs = pbd_array_lists_pairs(writer->array);
+    size_t labels = out->labels[0].longest + (lists_pairs ? out->labels[1].longest : 0);
+    int64_t end = pbd_min((index + 1) * work->per_task, work->count);
+    int64_t step = pbd_max(1, pbd_min(PBD_BATCH, PBD_MIB / (int64_t)(labels + 1)));
+    for (int64_t at = index * work->per_task; at < end; at += step) {
+        run part = {work->elements + at * pbd_type_size(writer->array->type),
+                    (int)pbd_min(step, end - at), (writer->position + at) / out->columns,
+                    (writer->position + at) % out->columns};
+        if (!pbd_text_reserve(text, (size_t)part.count * (PBD_LONGEST_NUMBER + sizeof ".0" + labels), err))
+            return false;
+        char *to = (lists_pairs ? print_pairs : print_cells)(text->text + text->size, writer, part);
+        if (!to)
+            return pbd_fail(err, PBD_INVALID, "a triple from number %" PRId64 " on names no point",
+                            part.row + 1);
+        text->size = (size_t)(to - text->text);
+    }
+    return true;
 }
 
 static double value_at(const pbd_writer *writer, const char *elements, int64_t index)
@@ -291,13 +308,8 @@ static bool write_table(pbd_writer *writer, const void *elements, int64_t count,
         if (!write_header(writer, err))
             return false;
     }
-    batch work = {.writer = writer,
-                  .elements = elements,
-                  .count = count,
-                  .per_task = TASK_BYTES / PBD_MOST_DIGITS,
-                  .lock = PTHREAD_MUTEX_INITIALIZER,
-                  .turn_passed = PTHREAD_COND_INITIALIZER};
-    return pbd_run_tasks(write_share, &work, pbd_ceil_div(count, work.per_task), err);
+    batch work = {writer, elements, count, TASK_ELEMENTS};
+    return pbd_write_shares(&writer->sink, print_share, &work, pbd_ceil_div(count, TASK_ELEMENTS), err);
 }
 
 static void close_table(void *state)

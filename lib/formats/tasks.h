@@ -3,7 +3,15 @@
 
 #include "base/error.h"
 
-typedef bool pbd_task(void *context, int64_t index, pbd_error *err);
+/* `desk` is memory that starts zeroed and passes from task to task, so that buffers are reused. */
+typedef bool pbd_step(void *context, int64_t index, void *desk, pbd_error *err);
+
+typedef struct {
+    pbd_step *run;
+    pbd_step *finish; /* optional: follows `run` at the same desk, for one task at a time, in order */
+    size_t desk_size;
+    void (*clear)(void *desk); /* optional: frees what a desk holds at the end */
+} pbd_task_kind;
 
 /* Tasks start in order, and none starts after a failure. The error is that of the lowest index. */
-bool pbd_run_tasks(pbd_task *task, void *context, int64_t count, pbd_error *err);
+bool pbd_run_tasks(const pbd_task_kind *kind, void *context, int64_t count, pbd_error *err);

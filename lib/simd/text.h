@@ -1,41 +1,135 @@
-/* Sixteen characters at a time. It needs only what every x86-64 has, so any code may include it. */
+/* Characters in vectors: eight to a lane, so that each lane works on a number of its own. For
+ * elements of 64 bits. */
 #pragma once
 
-#include <stdint.h>
+#include "simd/simd.h"
 
-#ifdef __SSE2__
-#include <emmintrin.h>
+typedef uint64_t words __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t quarters __attribute__((vector_size(VECTOR_BYTES)));
+typedef int8_t chars __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t octets __attribute__((vector_size(VECTOR_BYTES)));
+
+#if defined(__AVX512F__)
+#define PBD_INTEGERS(op, a, b) ((words)_mm512_##op((__m512i)(a), (__m512i)(b)))
+#elif defined(__AVX2__)
+#define PBD_INTEGERS(op, a, b) ((words)_mm256_##op((__m256i)(a), (__m256i)(b)))
 #endif
 
-/* A bit for each of the characters that is not a digit, from the lowest. */
-static inline uint32_t pbd_find_nondigits(const char *text)
+/* A bit for each of 64 characters that is the wanted one, from the lowest. */
+PBD_INLINE uint64_t text_find(const char *text, char wanted)
 {
-#ifdef __SSE2__
-    __m128i shifted = _mm_add_epi8(_mm_loadu_si128((const void *)text), _mm_set1_epi8(128 - '0'));
-    return (uint32_t)_mm_movemask_epi8(_mm_cmpgt_epi8(shifted, _mm_set1_epi8(-128 + 9)));
+#if defined(__AVX512F__)
+    return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(text), _mm512_set1_epi8(wanted));
 #else
-    uint32_t bits = 0;
-    for (int i = 0; i < 16; i++)
-        bits |= (uint32_t)((unsigned)(text[i] - '0') > 9) << i;
+    uint64_t bits = 0;
+#ifdef __AVX2__
+    for (int at = 0; at < 64; at += VECTOR_BYTES) {
+        chars some = (chars)_mm256_loadu_si256((const void *)(text + at));
+        bits |= (uint64_t)(uint32_t)_mm256_movemask_epi8((__m256i)(some == (int8_t)wanted)) << at;
+    }
+#else
+    for (int at = 0; at < 64; at++)
+        bits |= (uint64_t)(text[at] == wanted) << at;
+#endif
     return bits;
 #endif
 }
 
-/* The number whose digits are the characters, each ANDed with its byte of `masks`. */
-static inline uint64_t pbd_join_digits(const char *text, const uint8_t *masks)
+/* Lane i is the word at base + step * indices[i]. The gather instruction is slower. */
+PBD_INLINE words words_gather(const void *base, int64_t step, const int64_t indices[LANES])
 {
-#ifdef __SSE2__
-    __m128i ones =
-        _mm_and_si128(_mm_loadu_si128((const void *)text), _mm_loadu_si128((const void *)masks));
-    __m128i twos = _mm_srli_epi16(_mm_mullo_epi16(ones, _mm_set1_epi16(10 << 8 | 1)), 8);
-    __m128i fours = _mm_madd_epi16(twos, _mm_set1_epi32(1 << 16 | 100));
-    __m128i eights = _mm_madd_epi16(_mm_packs_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000));
-    uint64_t halves = (uint64_t)_mm_cvtsi128_si64(eights);
-    return (halves & UINT32_MAX) * 100000000 + (halves >> 32);
+    uint64_t found[LANES];
+#pragma GCC unroll 8
+    for (int lane = 0; lane < LANES; lane++)
+        memcpy(&found[lane], (const char *)base + step * indices[lane], sizeof *found);
+#if defined(__AVX512F__)
+    return (words){found[0], found[1], found[2], found[3], found[4], found[5], found[6], found[7]};
+#elif defined(__AVX2__)
+    return (words){found[0], found[1], found[2], found[3]};
 #else
-    uint64_t number = 0;
-    for (int i = 0; i < 16; i++)
-        number = number * 10 + (uint64_t)(text[i] & masks[i]);
-    return number;
+    return (words){found[0], found[1]};
 #endif
+}
+
+/* The whole product of two factors below 2^32. */
+PBD_INLINE words words_times(words a, uint32_t b)
+{
+#ifdef PBD_INTEGERS
+    return PBD_INTEGERS(mul_epu32, a, (words){0} + b);
+#else
+    return a * b;
+#endif
+}
+
+/* The two halves of a product. */
+PBD_INLINE quarters quarters_low(quarters a, uint16_t b)
+{
+    quarters factor = (quarters){0} + b;
+#ifdef PBD_INTEGERS
+    /* Seeing a constant, GCC would make a long chain of shifts. */
+    __asm__("" : "+v"(factor));
+#endif
+    return a * factor;
+}
+
+PBD_INLINE quarters quarters_high(quarters a, uint16_t b)
+{
+#ifdef PBD_INTEGERS
+    return (quarters)PBD_INTEGERS(mulhi_epu16, a, (quarters){0} + b);
+#else
+    for (int i = 0; i < 4 * LANES; i++)
+        a[i] = (uint16_t)((uint32_t)a[i] * b >> 16);
+    return a;
+#endif
+}
+
+/* Each lane, which is below 256, in all eight of its characters. */
+PBD_INLINE chars chars_of(words value)
+{
+    words half = words_times(value, 0x01010101);
+    return (chars)(half | half << 32);
+}
+
+PBD_INLINE words chars_sum(chars terms)
+{
+#ifdef PBD_INTEGERS
+    return PBD_INTEGERS(sad_epu8, terms, (words){0});
+#else
+    const uint64_t even = 0x00ff00ff00ff00ff;
+    return (((words)terms & even) + ((words)terms >> 8 & even)) * 0x0001000100010001 >> 48;
+#endif
+}
+
+PBD_INLINE chars chars_select(chars mask, chars yes, chars no)
+{
+    return (mask & yes) | (~mask & no);
+}
+
+/* How many characters follow each, in a word that `later` words follow. */
+PBD_INLINE chars chars_places(int later)
+{
+    return (chars)((words){0} + 0x0001020304050607) + (int8_t)(8 * later);
+}
+
+/* From eight digits, each 0 to 9 and the first in the lowest byte, to their number; and back. */
+PBD_INLINE words digits_join(chars digits)
+{
+#ifdef PBD_INTEGERS
+    words twos = PBD_INTEGERS(maddubs_epi16, digits, (quarters){0} + (1 << 8 | 10));
+    words fours = PBD_INTEGERS(madd_epi16, twos, (words){0} + 0x0001006400010064);
+#else
+    words twos = ((words)digits * 10 + ((words)digits >> 8)) & 0x00ff00ff00ff00ff;
+    words fours = (twos * 100 + (twos >> 16)) & 0x0000ffff0000ffff;
+#endif
+    return words_times(fours & UINT32_MAX, 10000) + (fours >> 32);
+}
+
+PBD_INLINE chars digits_split(words number)
+{
+    words first = words_times(number, 109951163) >> 40; /* 2^40 / 10000 */
+    quarters fours = (quarters)(first | (number - words_times(first, 10000)) << 32);
+    quarters hundreds = quarters_high(fours, 5243) >> 3; /* 2^19 / 100 */
+    quarters twos = (quarters)((words)hundreds | (words)(fours - quarters_low(hundreds, 100)) << 16);
+    quarters tens = quarters_high(twos, 6554); /* 2^16 / 10 */
+    return (chars)((twos << 8) - quarters_low(tens, (10 << 8) - 1));
 }
