@@ -30,7 +30,6 @@ static bool run(pbd_command *command, pbd_error *err)
 }
 
 static const pbd_option options[] = {
-    {"output", "FILE", "Where it goes (default: CSV on standard output)", 'o'},
     {"keys", "FILE", "Only the values at these keys: from 1 in text, from 0 in .npy", 0},
     {0},
 };
@@ -42,6 +41,6 @@ const pbd_verb pbd_verb_get = {
     .example = "pbdctl get @counts -o counts.npy",
     .fewest = 1,
     .most = 1,
-    .options = {options},
+    .options = {pbd_file_output_options, options},
     .run = run,
 };

@@ -5,7 +5,6 @@
 #include "formats/formats.h"
 #include "progress.h"
 #include "storage.h"
-#include "vector/words.h"
 
 #include <inttypes.h>
 #include <limits.h>
@@ -129,7 +128,7 @@ static pbd_reader *open_reader(const char *path, const pbd_read_options *options
     } * all;
     for (const struct opened *file = all; file; file = file->next)
         if (file->path == path && file->reader) {
-            pbd_reader_rewind(file->reader);
+            pbd_reader_seek(file->reader, 0);
             return file->reader;
         }
     struct opened *file = pbd_new(1, sizeof *file, err);
@@ -163,21 +162,12 @@ static bool read_elements(void *reader, void *elements, int64_t count, pbd_error
 static pbd_dataset *put_entries(pbd_client *client, const pbd_reader *reader,
                                 pbd_storage_choice choice, const pbd_target *target, pbd_error *err)
 {
-    const pbd_entries *entries = pbd_reader_entries(reader);
-    const pbd_array *array = pbd_reader_array(reader);
-    int64_t count = entries->count, *keys = pbd_new(2 * count, sizeof *keys, err);
-    if (!keys)
-        return NULL;
-    for (int64_t i = 0; i < count; i++) {
-        keys[i] = entries->at[i].key;
-        pbd_word_set(keys + count, i, pbd_type_size(array->type), entries->at[i].value);
-    }
-    pbd_dataset *given =
-        pbd_borrow_sparse(client, array, &(pbd_sparse){count, keys, keys + count, NULL}, err);
+    const pbd_listing *listing = pbd_reader_listing(reader);
+    pbd_sparse entries = {listing->count, listing->keys, listing->values, NULL};
+    pbd_dataset *given = pbd_borrow_sparse(client, pbd_reader_array(reader), &entries, err);
     pbd_dataset *dataset =
         given ? pbd_pack(given, choice.storage, choice.parts, target, err) : NULL;
     pbd_release(given);
-    free(keys);
     return dataset;
 }
 
@@ -224,7 +214,7 @@ pbd_dataset *pbd_input_put(pbd_command *command, const char *path, const pbd_tar
         return NULL;
     pbd_client *client = pbd_command_client(command, err);
     pbd_dataset *dataset = !client ? NULL
-                           : pbd_reader_entries(reader)
+                           : pbd_reader_listing(reader)
                                ? put_entries(client, reader, choice, target, err)
                                : put_elements(client, reader, choice, target, err);
     if (summary)
@@ -262,7 +252,7 @@ pbd_dataset *pbd_input_keys(pbd_command *command, const char *path, int64_t leng
     pbd_array array = {.type = PBD_I64,
                        .ndim = 1,
                        .dims = {{.length = pbd_array_count(pbd_reader_array(reader))}}};
-    key_stream keys = {reader, path, pbd_reader_is_text(reader), length};
+    key_stream keys = {reader, path, pbd_reader_format(reader)->is_text, length};
     return pbd_put_stream(command->client, &array, read_keys, &keys, NULL, err);
 }
 

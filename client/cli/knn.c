@@ -96,8 +96,8 @@ static bool run(pbd_command *command, pbd_error *err)
     output.target.note = pbd_knn_note;
     pbd_compared compared;
     bool ok = pbd_compared_open(command, &compared, err) &&
-              (pbd_format_is_archive(output.path) ? write_arrays : write_table)(&compared, k,
-                                                                                &output, err);
+              (output.path && output.format->is_archive ? write_arrays : write_table)(&compared, k,
+                                                                                      &output, err);
     pbd_compared_close(&compared);
     return ok;
 }

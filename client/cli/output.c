@@ -1,5 +1,6 @@
 #include "output.h"
 
+#include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "coordinates.h"
@@ -15,6 +16,12 @@ const pbd_option pbd_output_options[] = {
     {"output", "FILE|@name",
      "Where the result goes (default: a table on a terminal, and CSV in a pipe)", 'o'},
     {"detach", NULL, "Print the job's id and return; pbdctl wait ID gives the result", 0},
+    {0},
+};
+
+const pbd_option pbd_file_output_options[] = {
+    {"output", "FILE", "Where the result goes (default: a table on a terminal, and CSV in a pipe)",
+     'o'},
     {0},
 };
 
@@ -52,8 +59,9 @@ bool pbd_output_choose(const pbd_command *command, pbd_output *output, pbd_error
         return pbd_fail(err, PBD_USAGE,
                         "a detached job writes no file: get its result with pbdctl wait ID -o %s",
                         output->path);
-    return pbd_format_is_text(output->path, &output->text, err) &&
-           pbd_writer_check_path(output->path, err);
+    output->format = pbd_format_of_output(output->path, err);
+    output->text = output->format && output->format->sep;
+    return output->format && pbd_writer_check_path(output->path, err);
 }
 
 bool pbd_output_elements(void *writer, void *elements, int64_t count, pbd_error *err)
@@ -61,55 +69,30 @@ bool pbd_output_elements(void *writer, void *elements, int64_t count, pbd_error 
     return pbd_writer_write(writer, elements, count, err);
 }
 
-/* Takes a column-major slab, and lays it out row-major. */
-typedef struct {
-    pbd_array slab;
-    int64_t strides[PBD_MAX_DIMS], index[PBD_MAX_DIMS], position;
-    char *rows;
-} reordering;
-
-static bool reorder(void *context, void *elements, int64_t count, pbd_error *err)
+/* Of a column-major matrix, a slab of rows at a time. */
+static bool write_by_rows(pbd_writer *writer, const pbd_dataset *matrix, pbd_error *err)
 {
-    (void)err;
-    reordering *self = context;
-    int64_t size = pbd_type_size(self->slab.type);
-    for (int64_t i = 0; i < count; i++) {
-        memcpy(self->rows + self->position * size, (char *)elements + i * size, (size_t)size);
-        for (int d = 0; d < self->slab.ndim; d++) {
-            self->position += self->strides[d];
-            if (++self->index[d] < self->slab.dims[d].length)
-                break;
-            self->position -= self->index[d] * self->strides[d];
-            self->index[d] = 0;
-        }
+    enum { SLAB_BYTES = 8 * PBD_MIB, FEWEST_ROWS = 8 };
+    int64_t rows = matrix->array.dims[0].length, columns = matrix->array.dims[1].length;
+    int64_t size = pbd_type_size(matrix->array.type);
+    int64_t step = pbd_min(rows, pbd_max(FEWEST_ROWS, SLAB_BYTES / (columns * size)));
+    char *slab = pbd_buffer(2 * step * columns * size, err);
+    bool ok = slab != NULL;
+    for (int64_t top = 0; ok && top < rows; top += step) {
+        pbd_rectangle part = {top, pbd_min(step, rows - top), 0, columns};
+        char *by_rows = slab + step * columns * size;
+        if ((ok = pbd_get_rectangle(matrix, &part, slab, err)))
+            pbd_transpose(by_rows, columns, slab, part.rows, columns, part.rows, size);
+        ok = ok && pbd_writer_write(writer, by_rows, part.rows * columns, err);
     }
-    return true;
-}
-
-static bool write_by_rows(pbd_writer *writer, const pbd_dataset *dataset, const pbd_array *written,
-                          pbd_error *err)
-{
-    enum { SLAB_BYTES = 16 * PBD_MIB };
-    int64_t rows = written->dims[0].length, row_bytes = pbd_array_bytes(written) / rows;
-    int64_t step = pbd_min(rows, pbd_max(1, SLAB_BYTES / row_bytes));
-    reordering order = {.slab = *written, .rows = pbd_new(step, (size_t)row_bytes, err)};
-    for (int d = 0; d < written->ndim; d++)
-        order.strides[d] = pbd_array_stride(written, d);
-    bool ok = order.rows != NULL;
-    for (int64_t row = 0; ok && row < rows; row += step) {
-        pbd_slab slab = {.dim = 0, .begin = row, .end = pbd_min(row + step, rows)};
-        order.slab.dims[0].length = slab.end - slab.begin;
-        ok = pbd_get_stream(dataset, &slab, reorder, &order, err) &&
-             pbd_writer_write(writer, order.rows, pbd_array_count(&order.slab), err);
-    }
-    free(order.rows);
+    pbd_buffer_free(slab);
     return ok;
 }
 
 static bool write_dense(const pbd_output *output, const pbd_dataset *result, pbd_error *err)
 {
     pbd_array written = result->array;
-    if (output->text)
+    if (output->format->takes_rows)
         written.order = PBD_ROW_MAJOR;
     bool in_order =
         written.order == result->array.order || written.ndim < 2 || pbd_array_count(&written) == 0;
@@ -117,7 +100,7 @@ static bool write_dense(const pbd_output *output, const pbd_dataset *result, pbd
     if (!writer)
         return false;
     bool ok = (in_order ? pbd_get_stream(result, NULL, pbd_output_elements, writer, err)
-                        : write_by_rows(writer, result, &written, err)) &&
+                        : write_by_rows(writer, result, err)) &&
               pbd_writer_commit(writer, err);
     pbd_writer_close(writer);
     return ok;
@@ -127,10 +110,9 @@ bool pbd_output_write(const pbd_output *output, const pbd_dataset *result, pbd_e
 {
     if (output->for_people && result->array.ndim <= 2)
         return pbd_preview(result, &output->layout, err);
-    if (pbd_format_is_sparse(output->path) ||
-        (result->sparse && pbd_format_is_archive(output->path)))
+    if (output->format->is_sparse || (result->sparse && output->format->is_archive))
         return pbd_coordinates_write(output->path, output->layout, result, err);
-    if (!result->sparse && (!output->text || result->array.order == PBD_ROW_MAJOR))
+    if (!result->sparse && (!output->format->takes_rows || result->array.order == PBD_ROW_MAJOR))
         return write_dense(output, result, err);
     pbd_dataset *fixed = pbd_snapshot(result, err);
     bool ok = fixed && write_dense(output, fixed, err);

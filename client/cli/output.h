@@ -4,14 +4,15 @@
 #include "command.h"
 #include "formats/formats.h"
 
-/* -o and --detach; and --replace and --scratch. */
-extern const pbd_option pbd_output_options[], pbd_naming_options[];
+/* -o and --detach; -o alone, for a file; and --replace and --scratch. */
+extern const pbd_option pbd_output_options[], pbd_file_output_options[], pbd_naming_options[];
 
 typedef struct {
-    const char *path; /* NULL for standard output or a name */
-    bool text;
-    bool for_people;   /* it goes to a terminal, and -o is not given */
-    pbd_target target; /* for the job */
+    const char *path;         /* NULL for standard output or a name */
+    const pbd_format *format; /* NULL for a name */
+    bool text;                /* the format is a table */
+    bool for_people;          /* it goes to a terminal, and -o is not given */
+    pbd_target target;        /* for the job */
     pbd_write_options layout;
 } pbd_output;
 

@@ -37,4 +37,4 @@ PBD_VERBS(PBD_DECLARE_VERB)
 extern const pbd_verb *const pbd_verbs[];
 
 /* Sentences that the help and the man page share. */
-extern const char pbd_usage[], pbd_purpose[], pbd_about_operands[];
+extern const char pbd_usage[], pbd_purpose[], pbd_about_operands[], pbd_about_files[];

@@ -16,7 +16,7 @@ static bool deliver(pbd_client *client, pbd_output *output, pbd_outcome *outcome
         return true;
     if (strcmp(outcome->job.kind, "dist") == 0)
         return pbd_distances_write_noted(client, output, result, outcome->job.note, err);
-    if (pbd_format_is_archive(output->path) && strcmp(outcome->job.note, pbd_knn_note) == 0)
+    if (output->format->is_archive && strcmp(outcome->job.note, pbd_knn_note) == 0)
         return pbd_knn_archive_table(client, output, result, err);
     outcome->results[0] = NULL;
     return pbd_output_deliver(output, result, err);
@@ -40,12 +40,6 @@ static bool run(pbd_command *command, pbd_error *err)
     return ok;
 }
 
-static const pbd_option options[] = {
-    {"output", "FILE", "Where the result goes (default: a table on a terminal, and CSV in a pipe)",
-     'o'},
-    {0},
-};
-
 const pbd_verb pbd_verb_wait = {
     .name = "wait",
     .operands = "ID",
@@ -53,6 +47,6 @@ const pbd_verb pbd_verb_wait = {
     .example = "pbdctl wait 12 -o distances.npy",
     .fewest = 1,
     .most = 1,
-    .options = {options},
+    .options = {pbd_file_output_options},
     .run = run,
 };

@@ -59,15 +59,6 @@ static bool refuse(const char *path, pbd_error *err)
     return false;
 }
 
-/* The reader knows the file by its descriptor, and the user by its path. */
-static bool rename_in_error(const anchor *a, const char *path, pbd_error *err)
-{
-    pbd_error cause = *err;
-    size_t length = strlen(a->path);
-    return strncmp(cause.message, a->path, length) == 0 &&
-           pbd_fail(err, cause.code, "%s%s", path, cause.message + length);
-}
-
 static bool read_options(const pbd_plan *plan, pbd_read_options *options, pbd_error *err)
 {
     const Pbd__Load *spec = plan->spec->load;
@@ -75,7 +66,8 @@ static bool read_options(const pbd_plan *plan, pbd_read_options *options, pbd_er
         (unsigned)spec->empty_rows > PBD_NO || spec->sep > CHAR_MAX || spec->decimal > CHAR_MAX ||
         spec->skip < 0)
         return pbd_fail(err, PBD_USAGE, "an option for reading the file is out of range");
-    *options = (pbd_read_options){.header = (pbd_choice)spec->header,
+    *options = (pbd_read_options){.name = spec->path,
+                                  .header = (pbd_choice)spec->header,
                                   .labels = (pbd_choice)spec->labels,
                                   .empty_rows = (pbd_choice)spec->empty_rows,
                                   .member = *spec->member ? spec->member : NULL,
@@ -166,7 +158,7 @@ static bool run(pbd_task *task, pbd_error *err)
     pbd_reader_close(reader);
     if (file.fd >= 0)
         close(file.fd);
-    return ok || rename_in_error(&file, spec->path, err);
+    return ok;
 }
 
 const pbd_job_kind pbd_job_load = {

@@ -1,11 +1,10 @@
-/* What a file format supplies. A new one is one such definition and one row in formats.c. */
+/* What a file format supplies. A new one is a pbd_format named pbd_format_NAME, and one row in
+ * formats.c. */
 #pragma once
 
 #include "formats/formats.h"
 #include "formats/sink.h"
 #include "formats/source.h"
-
-typedef struct pbd_format pbd_format;
 
 struct pbd_reader {
     const pbd_format *format;
@@ -14,8 +13,9 @@ struct pbd_reader {
     pbd_array array;
     int64_t position; /* elements delivered */
     char summary[256];
-    const pbd_entries *entries; /* of a sparse file */
-    void *state;                /* the format's own */
+    pbd_listing listing;
+    bool is_sparse; /* the listing is the file's own form */
+    void *state;    /* the format's own */
 };
 
 struct pbd_writer {
@@ -29,22 +29,16 @@ struct pbd_writer {
 };
 
 /* Messages leave out the file's name. `close` is called even if `open` failed. */
-typedef struct {
+typedef struct pbd_decoder {
     /* Fills `array` and `summary`. */
     bool (*open)(pbd_reader *reader, const pbd_read_options *options, pbd_error *err);
-    /* Any range of the elements, so that each of several processes can read its own. */
+    /* Any range of the elements, so that each of several processes can read its own. A decoder
+     * that has filled `listing` needs none. */
     bool (*read)(pbd_reader *reader, int64_t first, int64_t count, void *elements, pbd_error *err);
     void (*close)(void *state);
-    /* For a format without a magic number: whether a file that starts so is one. */
-    bool (*recognises)(const char *start, int64_t size);
 } pbd_decoder;
 
-/* For a decoder whose state is a pbd_entries, or starts with one. */
-bool pbd_read_entries(pbd_reader *reader, int64_t first, int64_t count, void *elements,
-                      pbd_error *err);
-void pbd_close_entries(void *state);
-
-typedef struct {
+typedef struct pbd_encoder {
     bool (*open)(pbd_writer *writer, const pbd_write_options *options, pbd_error *err);
     bool (*write)(pbd_writer *writer, const void *elements, int64_t count, pbd_error *err);
     /* Optional: after the last element. */
@@ -55,20 +49,22 @@ typedef struct {
     void (*close)(void *state);
 } pbd_encoder;
 
-struct pbd_format {
-    const char *name;
-    const char *magic;          /* how a file starts, which alone chooses the decoder */
-    const pbd_decoder *decoder; /* NULL if it is known only so as not to be mistaken for a table */
-    const char *extension;      /* chooses the encoder */
-    const pbd_encoder *encoder;
-    char sep;        /* of a table */
-    bool is_archive; /* its encoder is opened once for each member */
-};
+/* By the start of the content, or else by the name. */
+const pbd_format *pbd_format_of_input(const pbd_source *source, const char *name, pbd_error *err);
 
-extern const pbd_decoder pbd_libsvm_decoder, pbd_npz_decoder, pbd_market_decoder, pbd_npy_decoder,
+bool pbd_is_gzip_name(const char *path);
+
+/* Puts the file's name before the message. */
+bool pbd_fail_in(const char *name, pbd_error *err);
+
+/* Fails unless so many elements remain after `position`. */
+bool pbd_check_remaining(const pbd_array *array, int64_t position, int64_t count, pbd_error *err);
+
+/* For the formats that are too long for one file. */
+extern const pbd_decoder pbd_libsvm_decoder, pbd_market_decoder, pbd_npy_decoder, pbd_npz_decoder,
     pbd_table_decoder;
-extern const pbd_encoder pbd_libsvm_encoder, pbd_market_encoder, pbd_npy_encoder, pbd_npz_encoder,
-    pbd_table_encoder;
+extern const pbd_encoder pbd_npy_encoder;
+bool pbd_is_libsvm(const char *start, int64_t size);
 
 /* The start of a .npy of this shape and order, whose elements NumPy describes as `dtype`. */
 bool pbd_npy_write_header(pbd_sink *sink, const pbd_array *array, const char *dtype,

@@ -1,12 +1,38 @@
 /* Arrays in files. Both directions stream, so memory does not grow with the file. */
 #pragma once
 
-#include "vector/entries.h"
+#include "formats/listing.h"
+
+typedef struct {
+    const char *name, *extension;
+    const char *summary; /* for help */
+    const struct pbd_decoder *decoder;
+    const struct pbd_encoder *encoder;
+    /* A file is of this format if it starts with `magic`, or else as `recognises` says. Where its
+     * content cannot tell, its extension does. */
+    const char *magic;
+    bool (*recognises)(const char *start, int64_t size);
+    bool is_known_by_name;
+    char sep;         /* of a table, which has room for labels */
+    bool is_text;     /* indices in it count from 1 */
+    bool has_columns; /* --columns applies */
+    bool is_raw;      /* opening costs nothing, so each worker may read its own part */
+    bool takes_rows;  /* it is written row-major */
+    bool is_sparse;   /* it is written as entries, and not as elements */
+    bool is_archive;  /* it holds several arrays, and its encoder is opened for each */
+} pbd_format;
+
+/* It ends in NULL. */
+extern const pbd_format *const pbd_formats[];
+
+/* The one that an output's extension names: CSV for none, and for a NULL path. */
+const pbd_format *pbd_format_of_output(const char *path, pbd_error *err);
 
 /* What a text file may leave open. A zeroed struct lets the file decide. */
 typedef enum { PBD_DETECT, PBD_YES, PBD_NO } pbd_choice;
 
 typedef struct {
+    const char *name;      /* what the user calls the file, if that is not its path */
     pbd_choice header;     /* the first row names the columns */
     pbd_choice labels;     /* the first column names the rows */
     pbd_choice empty_rows; /* a row of empty cells is one of missing values, and not blank */
@@ -37,14 +63,9 @@ bool pbd_reader_read(pbd_reader *reader, void *elements, int64_t count, pbd_erro
 /* Makes element `position` the next, so that each of several processes can read its own. */
 void pbd_reader_seek(pbd_reader *reader, int64_t position);
 
-/* The next read starts with the first element again. */
-void pbd_reader_rewind(pbd_reader *reader);
-
-/* NULL, or all that a sparse file holds, by ascending key. Such a file is in memory. */
-const pbd_entries *pbd_reader_entries(const pbd_reader *reader);
-
-/* Indices in text count from 1. */
-bool pbd_reader_is_text(const pbd_reader *reader);
+/* NULL, or all that a sparse file holds. Such a file is in memory. */
+const pbd_listing *pbd_reader_listing(const pbd_reader *reader);
+const pbd_format *pbd_reader_format(const pbd_reader *reader);
 
 /* The descriptor of a file that any process can open at no cost and read a part of; or -1. */
 int pbd_reader_raw_file(const pbd_reader *reader);
@@ -73,19 +94,8 @@ typedef struct {
 
 typedef struct pbd_writer pbd_writer;
 
-/* Whether the format that the extension names is text, which takes its elements row-major and has
- * room for labels. A NULL path is standard output, and no extension is CSV. Fails on an unknown
- * extension. */
-bool pbd_format_is_text(const char *path, bool *is_text, pbd_error *err);
-
-/* Whether it names a format that holds several arrays. */
-bool pbd_format_is_archive(const char *path);
-
 /* Fails if a writer could not open the path. It changes nothing. */
 bool pbd_writer_check_path(const char *path, pbd_error *err);
-
-/* Whether it is a format that takes entries, and not elements. */
-bool pbd_format_is_sparse(const char *path);
 
 /* `array` must outlive the writer. */
 pbd_writer *pbd_writer_open(const char *path, const pbd_array *array,

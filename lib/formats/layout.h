@@ -7,10 +7,10 @@
 
 typedef struct {
     pbd_dialect dialect;
-    int64_t offset, line; /* of a record at or above the first row, even if that row is empty */
-    int64_t body_offset;   /* of the first row that is not empty */
-    int64_t titles;       /* lines of text above the table */
-    int64_t width;        /* cells in a row, with the label */
+    int64_t offset, line;   /* of a record at or above the first row, even if that row is empty */
+    int64_t body_offset;    /* of the first row that is not empty */
+    int64_t titles;         /* lines of text above the table */
+    int64_t width;          /* cells in a row, with the label */
     pbd_choice keeps_empty; /* whether a row of empty cells is one of missing values */
     bool has_labels;
     bool has_gaps;  /* some of the first rows have empty cells */

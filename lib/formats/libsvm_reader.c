@@ -6,24 +6,13 @@
 #include "formats/format.h"
 #include "formats/labels.h"
 #include "formats/numerals.h"
-#include "vector/entries.h"
 
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-static const pbd_dialect dialect = {.newline = '\n', .sep = ' ', .decimal = '.'};
-
-/* The next word before any comment; empty if there is none. */
-static pbd_cell next_word(pbd_record *line)
-{
-    while (line->text < line->end && (unsigned char)*line->text <= ' ')
-        line->text++;
-    const char *start = line->text;
-    while (line->text < line->end && (unsigned char)*line->text > ' ' && *line->text != '#')
-        line->text++;
-    return (pbd_cell){start, line->text, 0};
-}
+static const pbd_dialect dialect = {
+    .newline = '\n', .sep = ' ', .decimal = '.', .is_unquoted = true};
 
 static bool is_query_id(pbd_cell word)
 {
@@ -40,19 +29,14 @@ static bool take_index(pbd_cell *word, int64_t *index)
     return true;
 }
 
-static int64_t mark_length(const char *start, int64_t size)
-{
-    return size >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
-}
-
 /* The first line with more than a class decides. */
-static bool recognise(const char *start, int64_t size)
+bool pbd_is_libsvm(const char *start, int64_t size)
 {
     const char *end = start + size;
-    for (const char *text = start + mark_length(start, size), *stop; text < end; text = stop + 1) {
+    for (const char *text = start, *stop; text < end; text = stop + 1) {
         stop = memchr(text, '\n', (size_t)(end - text));
         pbd_record line = {.text = text, .end = stop = stop ? stop : end - 1};
-        pbd_cell first = next_word(&line), second = next_word(&line);
+        pbd_cell first = pbd_next_word(&line, '#'), second = pbd_next_word(&line, '#');
         int64_t index;
         if (!pbd_cell_is_empty(first) && !pbd_is_class(first))
             return false;
@@ -66,8 +50,8 @@ static bool recognise(const char *start, int64_t size)
 /* Until the width is known, keys are indices, and `ends` has where each row's entries end. */
 typedef struct {
     pbd_type type;
-    pbd_entries *entries, ends;
-    pbd_text classes;
+    pbd_listing *listing;
+    pbd_text classes, ends;
     int64_t first, last; /* indices of columns */
     bool is_chosen;      /* by --columns */
 } parser;
@@ -90,27 +74,26 @@ static bool read_pair(parser *p, pbd_cell word, int64_t *previous, pbd_error *er
     p->last = pbd_max(p->last, entry.key);
     if ((pbd_parse_digits(value.text, value.end, p->type, &entry.value) != value.end &&
          !pbd_cell_value(value, &dialect, p->type, &entry.value, err)) ||
-        !pbd_entries_reserve(p->entries, 1, err))
+        !pbd_listing_reserve(p->listing, p->type, 1, err))
         return false;
-    p->entries->at[p->entries->count++] = entry;
+    pbd_listing_add(p->listing, p->type, entry.key, entry.value);
     return true;
 }
 
 static bool read_line(parser *p, pbd_record line, pbd_error *err)
 {
-    pbd_cell word = next_word(&line);
+    pbd_cell word = pbd_next_word(&line, '#');
     if (pbd_cell_is_empty(word))
         return true;
     if (!pbd_is_class(word))
         return pbd_fail(err, PBD_INVALID, "%s stands where a row of LIBSVM has its class",
                         pbd_quote(word).text);
-    if (!pbd_label_from_cell(&p->classes, word, err) || !pbd_entries_reserve(&p->ends, 1, err))
+    if (!pbd_label_from_cell(&p->classes, word, err))
         return false;
-    for (int64_t previous = -1; !pbd_cell_is_empty(word = next_word(&line));)
+    for (int64_t previous = -1; !pbd_cell_is_empty(word = pbd_next_word(&line, '#'));)
         if (!is_query_id(word) && !read_pair(p, word, &previous, err))
             return false;
-    p->ends.at[p->ends.count++].key = p->entries->count;
-    return true;
+    return pbd_text_append(&p->ends, &p->listing->count, sizeof(int64_t), err);
 }
 
 static bool read_lines(parser *p, const pbd_source *source, pbd_error *err)
@@ -119,7 +102,6 @@ static bool read_lines(parser *p, const pbd_source *source, pbd_error *err)
     bool ok = true;
     for (pbd_record line;
          ok && !pbd_scanner_done(&scanner) && (ok = pbd_scan_record(&scanner, &line, err));) {
-        line.text += line.offset ? 0 : mark_length(line.text, line.end - line.text);
         ok = read_line(p, line, err) || pbd_fail_at(err, "line %" PRId64, line.line);
     }
     pbd_buffer_free(scanner.buffer);
@@ -138,12 +120,12 @@ static bool choose_columns(parser *p, const char *range, pbd_error *err)
 
 static bool assemble(pbd_reader *reader, const parser *p, pbd_error *err)
 {
-    int64_t rows = p->ends.count, columns = p->last - p->first + 1;
+    int64_t rows = reader->array.dims[0].length, columns = p->last - p->first + 1;
     if (pbd_times(rows, columns) == INT64_MAX)
         return pbd_fail(err, PBD_LIMIT, "the matrix has more than 2^63 - 1 elements");
     for (int64_t row = 0, at = 0; row < rows; row++)
-        for (; at < p->ends.at[row].key; at++)
-            p->entries->at[at].key += row * columns - p->first;
+        for (; at < ((const int64_t *)p->ends.text)[row]; at++)
+            p->listing->keys[at] += row * columns - p->first;
     reader->array.dims[1].length = columns;
     snprintf(reader->summary, sizeof reader->summary,
              "LIBSVM text, with indices from %" PRId64 " and the classes as row labels", p->first);
@@ -153,19 +135,19 @@ static bool assemble(pbd_reader *reader, const parser *p, pbd_error *err)
 static bool open_libsvm(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
 {
     parser p = {.type = options->has_type ? options->type : PBD_F64,
-                .entries = reader->state = pbd_new(1, sizeof(pbd_entries), err),
+                .listing = &reader->listing,
                 .first = 1};
-    reader->entries = p.entries;
-    bool ok = p.entries && (!options->columns || choose_columns(&p, options->columns, err)) &&
+    reader->is_sparse = true;
+    bool ok = pbd_listing_reserve(p.listing, p.type, 0, err) &&
+              (!options->columns || choose_columns(&p, options->columns, err)) &&
               read_lines(&p, &reader->source, err);
     reader->array = (pbd_array){
-        .type = p.type, .ndim = 2, .dims = {{p.ends.count, {p.classes.text, p.classes.size}}}};
+        .type = p.type,
+        .ndim = 2,
+        .dims = {{(int64_t)(p.ends.size / sizeof(int64_t)), {p.classes.text, p.classes.size}}}};
     ok = ok && assemble(reader, &p, err);
-    pbd_entries_free(&p.ends);
+    free(p.ends.text);
     return ok;
 }
 
-const pbd_decoder pbd_libsvm_decoder = {.open = open_libsvm,
-                                        .read = pbd_read_entries,
-                                        .close = pbd_close_entries,
-                                        .recognises = recognise};
+const pbd_decoder pbd_libsvm_decoder = {.open = open_libsvm};

@@ -1,14 +1,16 @@
 /* LIBSVM: a line for each row, whose label is its class, with indices from 1. */
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "formats/digits.h"
 #include "formats/format.h"
 #include "formats/labels.h"
+#include "formats/numbers.h"
 #include "formats/numerals.h"
 
+#include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
-enum { FLUSH_BYTES = 256 * PBD_KIB, LONGEST_PAIR = 2 * PBD_MOST_DIGITS + 4 };
+enum { FLUSH_BYTES = 256 * PBD_KIB, LONGEST_PAIR = 2 * PBD_LONGEST_NUMBER + 4 };
 
 typedef struct {
     pbd_text text;
@@ -48,14 +50,13 @@ static bool make_room(pbd_writer *writer, size_t more, pbd_error *err)
     return pbd_text_reserve(text, more, err);
 }
 
-static void print_pair(lines *out, int64_t column, pbd_type type, const void *value)
+static void print_pair(lines *out, const pbd_printed *column, const pbd_printed *value)
 {
     char *to = out->text.text + out->text.size;
     *to++ = ' ';
-    to = pbd_print_digits(to, PBD_I64, &column);
+    to = pbd_append_number(to, column);
     *to++ = ':';
-    out->text.size = (size_t)(pbd_print_digits(to, type, value) - out->text.text);
-    out->column = column;
+    out->text.size = (size_t)(pbd_append_number(to, value) - out->text.text);
 }
 
 /* The first line names the last column, since nothing else tells a reader the width. */
@@ -68,7 +69,8 @@ static bool go_to_row(pbd_writer *writer, int64_t row, pbd_error *err)
         if (!make_room(writer, LONGEST_PAIR + strlen(class), err))
             return false;
         if (out->row == 0 && out->column < dims[1].length)
-            print_pair(out, dims[1].length, PBD_I64, &(int64_t){0});
+            out->text.size +=
+                (size_t)sprintf(out->text.text + out->text.size, " %" PRId64 ":0", dims[1].length);
         char *to = stpcpy(out->text.text + out->text.size, out->row < 0 ? "" : "\n");
         out->text.size = (size_t)(stpcpy(to, class) - out->text.text);
         out->next_class += *class ? strlen(class) + 1 : 0;
@@ -76,17 +78,33 @@ static bool go_to_row(pbd_writer *writer, int64_t row, pbd_error *err)
     return true;
 }
 
+static bool write_batch(pbd_writer *writer, const int64_t *keys, const void *values, int count,
+                        pbd_error *err)
+{
+    lines *out = writer->state;
+    int64_t width = writer->array->dims[1].length, columns[PBD_BATCH];
+    for (int i = 0; i < count; i++)
+        columns[i] = keys[i] % width + 1;
+    pbd_printed_batch indices, numbers;
+    pbd_print_numbers(&indices, PBD_I64, columns, count);
+    pbd_print_numbers(&numbers, writer->array->type, values, count);
+    for (int i = 0; i < count; i++) {
+        if (!go_to_row(writer, keys[i] / width, err) || !make_room(writer, LONGEST_PAIR, err))
+            return false;
+        print_pair(out, &indices.at[i], &numbers.at[i]);
+        out->column = columns[i];
+    }
+    return true;
+}
+
 static bool write_entries(pbd_writer *writer, const int64_t *keys, const void *values,
                           int64_t count, pbd_error *err)
 {
-    const pbd_array *array = writer->array;
-    for (int64_t i = 0; i < count; i++) {
-        if (!go_to_row(writer, keys[i] / array->dims[1].length, err) ||
-            !make_room(writer, LONGEST_PAIR, err))
+    int64_t size = pbd_type_size(writer->array->type);
+    for (int64_t at = 0; at < count; at += PBD_BATCH)
+        if (!write_batch(writer, keys + at, (const char *)values + at * size,
+                         (int)pbd_min(PBD_BATCH, count - at), err))
             return false;
-        print_pair(writer->state, keys[i] % array->dims[1].length + 1, array->type,
-                   (const char *)values + i * pbd_type_size(array->type));
-    }
     return true;
 }
 
@@ -103,7 +121,17 @@ static void close_libsvm(void *state)
     free(state);
 }
 
-const pbd_encoder pbd_libsvm_encoder = {.open = open_libsvm,
-                                        .write_entries = write_entries,
-                                        .finish = finish_libsvm,
-                                        .close = close_libsvm};
+static const pbd_encoder encoder = {.open = open_libsvm,
+                                    .write_entries = write_entries,
+                                    .finish = finish_libsvm,
+                                    .close = close_libsvm};
+
+const pbd_format pbd_format_libsvm = {"LIBSVM",
+                                      ".svm",
+                                      "LIBSVM: a sparse matrix, with a class for each row",
+                                      &pbd_libsvm_decoder,
+                                      &encoder,
+                                      .recognises = pbd_is_libsvm,
+                                      .is_text = true,
+                                      .has_columns = true,
+                                      .is_sparse = true};

@@ -48,7 +48,8 @@ bool pbd_lines_of_stretch(pbd_lines *lines, const pbd_source *source, char newli
     int64_t begin = first + index * PBD_STRETCH, end = pbd_min(begin + PBD_STRETCH, source->size);
     if (!pbd_lines_read(lines, source, newline, begin - (index > 0), end + LIKELY_LINE, err))
         return false;
-    int64_t own = end - lines->offset, head = index ? pbd_min(next_line(lines, newline, 0), own) : 0;
+    int64_t own = end - lines->offset,
+            head = index ? pbd_min(next_line(lines, newline, 0), own) : 0;
     int64_t tail = head < own ? next_line(lines, newline, own - 1) : own;
     for (int64_t seen; head < own && tail == lines->size && lines->offset + tail < source->size;) {
         if ((seen = lines->size) > PBD_LONGEST_RECORD)

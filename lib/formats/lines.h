@@ -33,7 +33,8 @@ typedef struct {
     const int32_t *places;
 } pbd_grid;
 
-/* These two say only whether all is well. Reading record by record finds the cause and the place. */
+/* These two say only whether all is well. Reading record by record finds the cause and the place.
+ */
 bool pbd_lines_cut(pbd_lines *lines, const pbd_grid *grid);
 bool pbd_lines_parse(const pbd_lines *lines, const pbd_dialect *dialect, int64_t first_cell,
                      int64_t count, pbd_type type, void *elements);

@@ -4,8 +4,8 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "formats/binary.h"
 #include "formats/digits.h"
-#include "formats/tasks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -13,7 +13,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { LONGEST_HEADER = 16 * PBD_KIB, BATCH = 4096, TASK_BYTES = PBD_MIB };
+enum { LONGEST_HEADER = 16 * PBD_KIB };
 
 /* Returns how many elements fit the wider type. */
 typedef int64_t widening(void *to, const void *from, int64_t count);
@@ -30,13 +30,17 @@ typedef int64_t widening(void *to, const void *from, int64_t count);
         return count;                                                                              \
     }
 
-static float half_to_float(uint16_t bits)
+/* The product moves the exponent's bias, and makes subnormal values normal. */
+static float half_to_float(uint16_t half)
 {
-    int exponent = bits >> 10 & 31, fraction = bits & 1023;
-    float size = exponent == 31  ? (fraction ? NAN : INFINITY)
-                 : exponent == 0 ? (float)fraction * 0x1p-24F
-                                 : (float)(fraction + 1024) * 0x1p-25F * (float)(1 << exponent);
-    return bits >> 15 ? -size : size;
+    uint32_t bits = (uint32_t)(half & 0x7fff) << 13;
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    value *= 0x1p112F;
+    memcpy(&bits, &value, sizeof bits);
+    bits |= ((half & 0x7c00) == 0x7c00 ? 0x7f800000 : 0) | (uint32_t)(half & 0x8000) << 16;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 WIDENING(from_bool, uint8_t, int32_t, x != 0, true)
@@ -156,8 +160,6 @@ static bool check_size(const pbd_reader *reader, const npy_file *file, pbd_error
 
 static bool open_npy(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
 {
-    if (options->columns)
-        return pbd_fail(err, PBD_USAGE, "--columns is for text, and this is a .npy file");
     npy_file *file = reader->state = pbd_new(1, sizeof *file, err);
     pbd_array *array = &reader->array;
     char header[LONGEST_HEADER];
@@ -176,14 +178,16 @@ static bool open_npy(pbd_reader *reader, const pbd_read_options *options, pbd_er
     return check_size(reader, file, err);
 }
 
-static void reverse_bytes(unsigned char *bytes, int size, int64_t count)
+static void reverse_bytes(void *elements, int size, int64_t count)
 {
-    for (; count > 0; count--, bytes += size)
-        for (int low = 0, high = size - 1; low < high; low++, high--) {
-            unsigned char byte = bytes[low];
-            bytes[low] = bytes[high];
-            bytes[high] = byte;
-        }
+    for (uint16_t *at = elements, *end = at + (size == 2) * count; at < end; at++)
+        *at = __builtin_bswap16(*at);
+    for (uint32_t *at = elements, *end = at + (size == 4) * count; at < end; at++)
+        *at = __builtin_bswap32(*at);
+    for (uint64_t *at = elements, *end = at + (size == 8) * count; at < end; at++)
+        *at = __builtin_bswap64(*at);
+    for (__uint128_t *at = elements, *end = at + (size == 16) * count; at < end; at++)
+        *at = (__uint128_t)__builtin_bswap64((uint64_t)*at) << 64 | __builtin_bswap64(*at >> 64);
 }
 
 static bool read_stored(const pbd_reader *reader, int64_t first, int64_t count, void *to,
@@ -198,50 +202,24 @@ static bool read_stored(const pbd_reader *reader, int64_t first, int64_t count, 
     return true;
 }
 
-static bool read_converted(const pbd_reader *reader, int64_t first, int64_t count, void *to,
-                           pbd_error *err)
+/* What is stored takes the room's first two thirds, and what is widened the rest. */
+static bool read_piece(const pbd_reader *reader, int64_t first, int64_t count, void *to, void *room,
+                       pbd_error *err)
 {
     const dtype *from = ((const npy_file *)reader->state)->dtype;
-    _Alignas(long double) char stored[BATCH * sizeof(long double)], wide[BATCH * sizeof(double)];
-    if (!read_stored(reader, first, count, stored, err))
+    bool converts = from->type != reader->array.type;
+    void *wide = converts ? (char *)room + PBD_PIECE_ROOM / 3 * 2 : to;
+    if (!read_stored(reader, first, count, from->widen ? room : wide, err))
         return false;
-    int64_t fit = from->widen ? from->widen(wide, stored, count) : count;
-    fit = pbd_convert(to, reader->array.type, from->widen ? wide : stored, from->type, fit);
-    return fit == count ||
-           pbd_fail(err, PBD_INVALID, "element %" PRId64 " (from 0) does not fit %s%s", first + fit,
-                    pbd_type_name(reader->array.type),
-                    pbd_type_is_float(reader->array.type) ? "" : ": give --type f64");
-}
-
-typedef struct {
-    const pbd_reader *reader;
-    int64_t first, count, per_task;
-    char *elements;
-} request;
-
-static bool read_share(void *context, int64_t index, void *desk, pbd_error *err)
-{
-    (void)desk;
-    const request *wanted = context;
-    const pbd_reader *reader = wanted->reader;
-    const dtype *from = ((const npy_file *)reader->state)->dtype;
-    int64_t size = pbd_type_size(reader->array.type);
-    int64_t at = index * wanted->per_task, end = pbd_min(at + wanted->per_task, wanted->count);
-    if (!from->widen && from->type == reader->array.type)
-        return read_stored(reader, wanted->first + at, end - at, wanted->elements + at * size, err);
-    for (; at < end; at += BATCH)
-        if (!read_converted(reader, wanted->first + at, pbd_min(BATCH, end - at),
-                            wanted->elements + at * size, err))
-            return false;
-    return true;
+    int64_t fit = from->widen ? from->widen(wide, room, count) : count;
+    fit = converts ? pbd_convert(to, reader->array.type, wide, from->type, fit) : fit;
+    return fit == count || pbd_fail_to_fit(reader, first + fit, err);
 }
 
 static bool read_npy(pbd_reader *reader, int64_t first, int64_t count, void *elements,
                      pbd_error *err)
 {
-    int64_t per_task = TASK_BYTES / pbd_type_size(reader->array.type);
-    request wanted = {reader, first, count, per_task, elements};
-    return pbd_run_tasks(&(pbd_task_kind){.run = read_share}, &wanted, pbd_ceil_div(count, per_task), err);
+    return pbd_read_pieces(reader, read_piece, first, count, elements, err);
 }
 
 const pbd_decoder pbd_npy_decoder = {.open = open_npy, .read = read_npy, .close = free};

@@ -40,3 +40,7 @@ static bool write_npy(pbd_writer *writer, const void *elements, int64_t count, p
 }
 
 const pbd_encoder pbd_npy_encoder = {.open = open_npy, .write = write_npy};
+
+const pbd_format pbd_format_npy = {".npy",           ".npy",           "A NumPy array",
+                                   &pbd_npy_decoder, &pbd_npy_encoder, .magic = "\x93NUMPY",
+                                   .is_raw = true};

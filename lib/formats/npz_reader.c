@@ -4,17 +4,13 @@
 #include "formats/scipy_reader.h"
 
 #include <stdio.h>
-
-typedef struct {
-    pbd_entries entries;
-    pbd_reader member;
-} npz_file;
+#include <stdlib.h>
 
 static bool open_member(pbd_reader *reader, pbd_archive *archive, pbd_error *err)
 {
-    pbd_reader *member = &((npz_file *)reader->state)->member;
+    pbd_reader *member = reader->state = pbd_new(1, sizeof *member, err);
     char name[PBD_LONGEST_MEMBER];
-    if (!pbd_archive_choose(archive, name, err) ||
+    if (!member || !pbd_archive_choose(archive, name, err) ||
         !pbd_member_open(member, archive, name, archive->options, err))
         return false;
     reader->array = member->array;
@@ -25,15 +21,10 @@ static bool open_member(pbd_reader *reader, pbd_archive *archive, pbd_error *err
 
 static bool open_npz(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
 {
-    npz_file *file = reader->state = pbd_new(1, sizeof *file, err);
-    pbd_archive archive = {0};
-    bool ok = file && pbd_archive_open(&archive, &reader->source, options, err);
-    if (ok && !options->member && pbd_archive_is_sparse(&archive)) {
-        reader->entries = &file->entries;
-        ok = pbd_scipy_read(reader, &archive, &file->entries, err);
-    } else if (ok) {
-        ok = open_member(reader, &archive, err);
-    }
+    pbd_archive archive;
+    bool ok = pbd_archive_open(&archive, &reader->source, options, err);
+    reader->is_sparse = ok && !options->member && pbd_archive_is_sparse(&archive);
+    ok = ok && (reader->is_sparse ? pbd_scipy_read : open_member)(reader, &archive, err);
     pbd_archive_close(&archive);
     return ok;
 }
@@ -41,16 +32,13 @@ static bool open_npz(pbd_reader *reader, const pbd_read_options *options, pbd_er
 static bool read_npz(pbd_reader *reader, int64_t first, int64_t count, void *elements,
                      pbd_error *err)
 {
-    npz_file *file = reader->state;
-    return reader->entries ? pbd_read_entries(reader, first, count, elements, err)
-                           : pbd_npy_decoder.read(&file->member, first, count, elements, err);
+    return pbd_npy_decoder.read(reader->state, first, count, elements, err);
 }
 
-static void close_npz(void *state)
+static void close_npz(void *member)
 {
-    npz_file *file = state;
-    pbd_member_close(&file->member);
-    pbd_close_entries(file);
+    pbd_member_close(member);
+    free(member);
 }
 
 const pbd_decoder pbd_npz_decoder = {.open = open_npz, .read = read_npz, .close = close_npz};

@@ -210,8 +210,16 @@ static void close_archive(void *state)
     free(self);
 }
 
-const pbd_encoder pbd_npz_encoder = {.open = open_member,
-                                     .write = write_member,
-                                     .write_entries = write_entries,
-                                     .finish = finish_archive,
-                                     .close = close_archive};
+static const pbd_encoder encoder = {.open = open_member,
+                                    .write = write_member,
+                                    .write_entries = write_entries,
+                                    .finish = finish_archive,
+                                    .close = close_archive};
+
+const pbd_format pbd_format_npz = {".npz",
+                                   ".npz",
+                                   "NumPy arrays, or a SciPy sparse array",
+                                   &pbd_npz_decoder,
+                                   &encoder,
+                                   .magic = "PK\3\4",
+                                   .is_archive = true};

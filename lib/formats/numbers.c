@@ -74,12 +74,15 @@ void pbd_print_numbers(pbd_printed_batch *numbers, pbd_type type, const void *el
     pbd_convert(values, PBD_F64, elements, type, count);
     memset(values + count, 0, (size_t)(PBD_BATCH - count) * sizeof *values);
     int precision = type == PBD_F32 ? FLT_MANT_DIG : DBL_MANT_DIG;
-    if (!printers[pbd_isa_of_process()]->run(powers_of_ten(), values, count, precision, numbers->at))
+    if (!printers[pbd_isa_of_process()]->run(powers_of_ten(), values, count, precision,
+                                             numbers->at))
         return;
     for (pbd_printed *number = numbers->at; number < numbers->at + count; number++)
         if (!number->length) {
-            const char *element = (const char *)elements + (number - numbers->at) * pbd_type_size(type);
-            number->length = (uint8_t)(pbd_print_digits(number->text, type, element) - number->text);
+            const char *element =
+                (const char *)elements + (number - numbers->at) * pbd_type_size(type);
+            number->length =
+                (uint8_t)(pbd_print_digits(number->text, type, element) - number->text);
             number->start = 0;
         }
 }

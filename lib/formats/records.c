@@ -100,7 +100,8 @@ static bool refill(pbd_scanner *scanner, pbd_error *err)
         return false;
     scanner->next = scanner->buffer;
     scanner->end = scanner->buffer + size;
-    scanner->quote = find(scanner->next, scanner->end, '"');
+    scanner->quote =
+        scanner->dialect->is_unquoted ? scanner->end : find(scanner->next, scanner->end, '"');
     return true;
 }
 

@@ -9,8 +9,9 @@ typedef struct {
     char newline;
     char sep; /* ' ' is any run of blanks; 0 is not known yet */
     char decimal;
-    bool grouping;  /* the decimal mark is certain, so the other mark may group thousands */
-    int64_t margin; /* separators before the first cell of every row */
+    bool grouping;    /* the decimal mark is certain, so the other mark may group thousands */
+    bool is_unquoted; /* quotes hold no line ends */
+    int64_t margin;   /* separators before the first cell of every row */
 } pbd_dialect;
 
 static inline bool pbd_may_separate(char sep)
@@ -67,6 +68,17 @@ bool pbd_is_spreadsheet_error(pbd_cell cell);
 
 /* Takes the cell at *cursor. After the last one, *cursor is NULL. */
 pbd_cell pbd_next_cell(const char **cursor, const char *end, char sep);
+
+/* Takes the line's next word before any comment; empty if there is none. */
+static inline pbd_cell pbd_next_word(pbd_record *line, char comment)
+{
+    while (line->text < line->end && (unsigned char)*line->text <= ' ')
+        line->text++;
+    const char *start = line->text;
+    while (line->text < line->end && (unsigned char)*line->text > ' ' && *line->text != comment)
+        line->text++;
+    return (pbd_cell){start, line->text, 0};
+}
 
 int64_t pbd_count_cells(const pbd_record *record, char sep);
 

@@ -1,5 +1,6 @@
 /* Threads count stretches of the file as if each began a record. Where a quoted cell runs on into
- * one, or a message needs the number of a line, the stretch is counted again when its turn comes. */
+ * one, or a message needs the number of a line, the stretch is counted again when its turn comes.
+ */
 #include "formats/row_index.h"
 
 #include "base/arithmetic.h"
@@ -109,8 +110,8 @@ static bool count_records(stretch *part, const pbd_layout *layout, pbd_scanner *
 static bool count_plain(stretch *part, const pbd_layout *layout, const pbd_scanner *scanner)
 {
     const pbd_lines *lines = &part->lines;
-    if (layout->has_labels || lines->offset < layout->body_offset || scanner->quote < scanner->end ||
-        !lines->size || *lines->text < '-' || *lines->text > '9')
+    if (layout->has_labels || lines->offset < layout->body_offset ||
+        scanner->quote < scanner->end || !lines->size || *lines->text < '-' || *lines->text > '9')
         return false;
     pbd_line_ends ends = pbd_count_lines(lines->text, lines->size, layout->dialect.newline);
     if (!ends.are_plain)
@@ -199,7 +200,8 @@ bool pbd_index_rows(pbd_row_index *index, const pbd_source *source, const pbd_la
     if (!(index->blocks = pbd_new(stretches, sizeof *index->blocks, err)) ||
         !pbd_run_tasks(&counting, &all, stretches, err))
         return false;
-    /* Spreadsheets leave empty rows at the end, which are in doubt only where values are left out. */
+    /* Spreadsheets leave empty rows at the end, which are in doubt only where values are left out.
+     */
     return !index->found.doubtful_line || !layout->has_gaps ||
            ask_about_empty_row(&index->found, err);
 }

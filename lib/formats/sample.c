@@ -10,7 +10,7 @@
 
 enum { TRIAL_ROWS = 16 };
 
-/* Passes the byte-order mark, and sees how lines end. */
+/* Sees how lines end. */
 static bool inspect_start(pbd_scanner *scanner, pbd_dialect *dialect, pbd_error *err)
 {
     char start[64 * PBD_KIB];
@@ -21,7 +21,6 @@ static bool inspect_start(pbd_scanner *scanner, pbd_dialect *dialect, pbd_error 
         return pbd_fail(err, PBD_INVALID,
                         "it is neither .npy nor UTF-8 text: if it is text, name its encoding, as "
                         "in --encoding utf-16");
-    scanner->offset = size >= 3 && memcmp(start, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
     bool only_returns = size && !memchr(start, '\n', size) && memchr(start, '\r', size - 1);
     dialect->newline = only_returns ? '\r' : '\n';
     return true;

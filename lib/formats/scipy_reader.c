@@ -18,7 +18,7 @@ typedef struct {
     pbd_array *array;
     int64_t rows, columns; /* a vector is one row */
     member data, shape, indices[2];
-    pbd_entries *entries;
+    pbd_listing *listing;
 } matrix;
 
 static bool load(matrix *self, const char *name, const pbd_read_options *options, member *to,
@@ -60,7 +60,7 @@ static uint64_t value_at(const matrix *self, int64_t position)
 
 static void add(matrix *self, int64_t key, uint64_t value)
 {
-    self->entries->at[self->entries->count++] = (pbd_entry){key, value};
+    pbd_listing_add(self->listing, self->array->type, key, value);
 }
 
 /* Runs of blocks along the rows, or else the columns. Only in BSR is a block more than a number. */
@@ -220,15 +220,16 @@ bool pbd_archive_is_sparse(const pbd_archive *archive)
            pbd_archive_has(archive, "data");
 }
 
-bool pbd_scipy_read(pbd_reader *reader, pbd_archive *archive, pbd_entries *entries, pbd_error *err)
+bool pbd_scipy_read(pbd_reader *reader, pbd_archive *archive, pbd_error *err)
 {
-    matrix self = {archive, &reader->array, .entries = entries};
+    matrix self = {archive, &reader->array, .listing = &reader->listing};
     const layout *kind = find_layout(archive, err);
     bool ok = kind && read_shape(&self, err) &&
               load(&self, "data", archive->options, &self.data, err) &&
               (self.data.array.ndim == kind->data_ndim || fail_to_agree(err));
     reader->array.type = self.data.array.type;
-    ok = ok && pbd_entries_reserve(entries, self.data.count, err) && kind->read(&self, err);
+    ok = ok && pbd_listing_reserve(self.listing, reader->array.type, self.data.count, err) &&
+         kind->read(&self, err);
     pbd_buffer_free(self.data.elements);
     pbd_buffer_free(self.shape.elements);
     pbd_buffer_free(self.indices[0].elements);
@@ -236,6 +237,5 @@ bool pbd_scipy_read(pbd_reader *reader, pbd_archive *archive, pbd_entries *entri
     if (ok)
         snprintf(reader->summary, sizeof reader->summary, "a SciPy sparse array in %s format",
                  kind->name);
-    return ok && pbd_entries_sort(entries->at, entries->count, err) &&
-           pbd_entries_sum(entries->at, &entries->count, reader->array.type, err);
+    return ok;
 }

@@ -2,10 +2,12 @@
 
 #include "base/arithmetic.h"
 #include "base/size.h"
+#include "formats/gzip.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <isa-l/crc.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,7 +16,6 @@
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
-#include <zlib.h>
 
 enum { MOST_LINKS = 40 };
 
@@ -132,9 +133,7 @@ bool pbd_sink_open(pbd_sink *sink, const char *path, bool gzip, pbd_written *wri
     sink->written = sink->target[0] ? NULL : written;
     if (sink->written && !written->is_held)
         written->is_held = fcntl(sink->fd, F_DUPFD_CLOEXEC, 0) >= 0;
-    /* Digits pack hardly better at the slower levels. */
-    return !gzip || (sink->gzip = gzdopen(fcntl(sink->fd, F_DUPFD_CLOEXEC, 0), "wb1")) ||
-           fail_to_write(err);
+    return !gzip || (sink->gzip = pbd_gzip_new(err));
 }
 
 bool pbd_sink_check_room(const pbd_sink *sink, int64_t bytes, pbd_error *err)
@@ -160,13 +159,13 @@ static bool skip_written(pbd_sink *sink, const void **bytes, size_t *size, pbd_e
     pbd_written *all = sink->written, *own = &sink->repeated;
     size_t known = (size_t)pbd_min((int64_t)*size, all->size - own->size);
     if (known)
-        own->checksum = (uint32_t)crc32_z(own->checksum, *bytes, known);
+        own->checksum = crc32_gzip_refl(own->checksum, *bytes, known);
     if ((own->size += (int64_t)known) == all->size && own->checksum != all->checksum)
         return fail_to_repeat(err);
     if ((*size -= known) == 0)
         return true;
     *bytes = (const char *)*bytes + known;
-    all->checksum = own->checksum = (uint32_t)crc32_z(own->checksum, *bytes, *size);
+    all->checksum = own->checksum = crc32_gzip_refl(own->checksum, *bytes, *size);
     all->size = own->size += (int64_t)*size;
     return true;
 }
@@ -175,7 +174,7 @@ bool pbd_sink_write(pbd_sink *sink, const void *bytes, size_t size, pbd_error *e
 {
     if (sink->written && !skip_written(sink, &bytes, &size, err))
         return false;
-    bool ok = sink->gzip ? gzfwrite(bytes, 1, size, sink->gzip) == size
+    bool ok = sink->gzip ? pbd_gzip_write(sink->gzip, sink->fd, bytes, size, false)
                          : pbd_write_all(sink->fd, bytes, size);
     return ok || fail_to_write(err);
 }
@@ -184,9 +183,7 @@ bool pbd_sink_commit(pbd_sink *sink, pbd_error *err)
 {
     if (sink->written && sink->repeated.size < sink->written->size)
         return fail_to_repeat(err);
-    gzFile gzip = sink->gzip;
-    sink->gzip = NULL;
-    if (gzip && gzclose(gzip) != Z_OK)
+    if (sink->gzip && !pbd_gzip_write(sink->gzip, sink->fd, "", 0, true))
         return fail_to_write(err);
     if (!sink->target[0])
         return true;
@@ -203,8 +200,7 @@ bool pbd_sink_commit(pbd_sink *sink, pbd_error *err)
 
 void pbd_sink_close(pbd_sink *sink)
 {
-    if (sink->gzip)
-        gzclose(sink->gzip);
+    free(sink->gzip);
     if (sink->is_open)
         close(sink->fd);
     if (sink->draft[0])

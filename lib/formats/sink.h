@@ -9,7 +9,7 @@
 typedef struct {
     bool is_open, is_terminal;
     int fd;
-    struct gzFile_s *gzip;
+    struct pbd_gzip *gzip;
     char target[PATH_MAX];     /* empty when writing in place */
     char draft[PATH_MAX + 32]; /* the name of the unfinished file, while it has one */
     pbd_written *written;      /* by all sinks of this output; NULL unless it is written in place */

@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/size.h"
+#include "formats/gzip.h"
 #include "formats/sink.h"
 
 #include <errno.h>
@@ -14,9 +15,8 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zlib.h>
 
-enum { PIECE = 64 * PBD_KIB, ENOUGH_TO_EXTRAPOLATE = 64 * PBD_MIB };
+enum { PIECE = 64 * PBD_KIB };
 
 static const char *temporary_folder(void)
 {
@@ -89,29 +89,7 @@ bool pbd_check_expansion(double bytes, int64_t budget, pbd_error *err)
 
 static bool gunzip(const pbd_source *from, pbd_source *to, void *budget, pbd_error *err)
 {
-    lseek(from->fd, from->start, SEEK_SET);
-    gzFile file = gzdopen(fcntl(from->fd, F_DUPFD_CLOEXEC, 0), "rb");
-    if (!file)
-        return pbd_fail(err, PBD_SYSTEM, "cannot unpack it: %m");
-    char piece[PIECE];
-    bool ok = true;
-    for (int size; ok && (size = gzread(file, piece, sizeof piece)) > 0;) {
-        double share_read = (double)(gzoffset(file) - from->start) / (double)from->size;
-        /* Judging by the rate so far refuses a bomb before it has filled the disk. */
-        double expected =
-            (double)(to->size + size) / (to->size < ENOUGH_TO_EXTRAPOLATE ? 1 : share_read);
-        ok = pbd_check_expansion(expected, *(int64_t *)budget, err) &&
-             pbd_source_append(to, piece, size, err);
-        if (from->watch)
-            from->watch(share_read);
-    }
-    int status;
-    gzerror(file, &status);
-    gzclose(file);
-    if (ok && status != Z_OK)
-        return pbd_fail(err, PBD_INVALID, "the gzip data is %s",
-                        status == Z_BUF_ERROR ? "cut short" : "damaged");
-    return ok;
+    return pbd_gunzip(from, to, *(int64_t *)budget, err);
 }
 
 static bool recode(const pbd_source *from, pbd_source *to, void *converter, pbd_error *err)
@@ -134,7 +112,7 @@ static bool recode(const pbd_source *from, pbd_source *to, void *converter, pbd_
     return true;
 }
 
-bool pbd_source_recode(pbd_source *source, const char *encoding, pbd_error *err)
+static bool recode_source(pbd_source *source, const char *encoding, pbd_error *err)
 {
     iconv_t converter = iconv_open("UTF-8", encoding);
     if ((intptr_t)converter == -1)
@@ -143,6 +121,14 @@ bool pbd_source_recode(pbd_source *source, const char *encoding, pbd_error *err)
     bool ok = pass_through(source, recode, converter, err);
     iconv_close(converter);
     return ok;
+}
+
+static bool starts_with(const pbd_source *source, const char *magic)
+{
+    char start[4];
+    int64_t size = (int64_t)strlen(magic);
+    return source->size >= size && pbd_source_read(source, 0, start, size, &(pbd_error){0}) &&
+           memcmp(start, magic, (size_t)size) == 0;
 }
 
 bool pbd_source_open(pbd_source *source, const char *path, const pbd_read_options *options,
@@ -160,12 +146,18 @@ bool pbd_source_open(pbd_source *source, const char *path, const pbd_read_option
     } else if (!pass_through(source, drain, NULL, err)) {
         return false;
     }
-    char magic[2] = "";
-    if (!pbd_source_read(source, 0, magic, pbd_min(source->size, sizeof magic), err))
+    return !starts_with(source, "\x1f\x8b") ||
+           pass_through(source, gunzip, &(int64_t){options->budget}, err);
+}
+
+bool pbd_source_as_text(pbd_source *source, const char *encoding, pbd_error *err)
+{
+    if (encoding && !recode_source(source, encoding, err))
         return false;
-    if (memcmp(magic, "\x1f\x8b", sizeof magic) != 0)
-        return true;
-    return pass_through(source, gunzip, &(int64_t){options->budget}, err);
+    int64_t mark = starts_with(source, "\xef\xbb\xbf") ? 3 : 0;
+    source->start += mark;
+    source->size -= mark;
+    return true;
 }
 
 bool pbd_source_read(const pbd_source *source, int64_t offset, void *bytes, int64_t size,

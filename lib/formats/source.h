@@ -19,8 +19,8 @@ bool pbd_source_open(pbd_source *source, const char *path, const pbd_read_option
 /* Fails if a packed file that expands to so many bytes is past the budget of pbd_read_options. */
 bool pbd_check_expansion(double bytes, int64_t budget, pbd_error *err);
 
-/* Turns text in `encoding` into UTF-8. */
-bool pbd_source_recode(pbd_source *source, const char *encoding, pbd_error *err);
+/* Makes it UTF-8 without a byte-order mark. A NULL encoding is UTF-8. */
+bool pbd_source_as_text(pbd_source *source, const char *encoding, pbd_error *err);
 
 /* Exactly `size` bytes. */
 bool pbd_source_read(const pbd_source *source, int64_t offset, void *bytes, int64_t size,

@@ -4,10 +4,10 @@
 #include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "formats/row.h"
-#include "formats/tasks.h"
 #include "formats/lines.h"
+#include "formats/row.h"
 #include "formats/row_index.h"
+#include "formats/tasks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -78,9 +78,11 @@ static bool parse_block(const pbd_reader *reader, const pbd_block *block, pbd_li
     pbd_grid grid = {dialect, block->rows, in->layout.width, in->selection.count,
                      in->selection.places};
     return (block->lines == block->rows &&
-            pbd_lines_read(lines, &reader->source, dialect->newline, block->offset, block->end, err) &&
+            pbd_lines_read(lines, &reader->source, dialect->newline, block->offset, block->end,
+                           err) &&
             pbd_lines_cut(lines, &grid) &&
-            pbd_lines_parse(lines, dialect, 0, grid.rows * grid.row_step, reader->array.type, elements)) ||
+            pbd_lines_parse(lines, dialect, 0, grid.rows * grid.row_step, reader->array.type,
+                            elements)) ||
            parse_records(reader, block, elements, err);
 }
 
@@ -98,7 +100,8 @@ static bool read_block(void *context, int64_t task, void *lines, pbd_error *err)
     const table *in = wanted->reader->state;
     int64_t index = wanted->first_block + task, size = pbd_type_size(wanted->reader->array.type);
     const pbd_block *block = &in->index.blocks[index];
-    int64_t begin = block->row * in->selection.count, end = begin + block->rows * in->selection.count;
+    int64_t begin = block->row * in->selection.count,
+            end = begin + block->rows * in->selection.count;
     int64_t from = pbd_max(begin, wanted->first), to = pbd_min(end, wanted->end);
     char *target = wanted->elements + (from - wanted->first) * size;
     if (from == begin && to == end)
@@ -180,7 +183,7 @@ static bool check_last_row(pbd_reader *reader, const table *in, pbd_error *err)
                     ": the last row, %s, %s: delete it, or give --labels yes to read it as data",
                     found->last_line, pbd_quote(last).text,
                     found->ends_in_label ? "has no values and may be a note"
-                                      : "is the sum of the others");
+                                         : "is the sum of the others");
 }
 
 static bool check_options(const pbd_read_options *options, pbd_error *err)
@@ -195,7 +198,6 @@ static bool open_table(pbd_reader *reader, const pbd_read_options *options, pbd_
 {
     table *in = reader->state = pbd_new(1, sizeof *in, err);
     if (!in || !check_options(options, err) ||
-        (options->encoding && !pbd_source_recode(&reader->source, options->encoding, err)) ||
         !pbd_layout_find(&in->layout, &reader->source, options, err) ||
         !pbd_select(&in->selection, &in->layout, options->columns, err))
         return false;

@@ -3,8 +3,8 @@
 #include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "formats/numbers.h"
 #include "formats/layout.h"
+#include "formats/numbers.h"
 #include "formats/sample.h"
 #include "formats/shares.h"
 
@@ -183,7 +183,8 @@ static char *print_cells(char *to, const pbd_writer *writer, run part)
     int64_t columns = out->columns;
     char sep = out->sep;
     /* Most cells are a number and a separator, whatever their place. */
-    int64_t first_plain = out->options.lower ? columns : out->labels[0].starts || part.row <= out->padded_row;
+    int64_t first_plain =
+        out->options.lower ? columns : out->labels[0].starts || part.row <= out->padded_row;
     pbd_printed_batch numbers;
     pbd_print_numbers(&numbers, writer->array->type, part.elements, part.count);
     for (int i = 0; i < part.count; i++) {
@@ -210,7 +211,8 @@ static char *print_pairs(char *to, const pbd_writer *writer, run part)
     pbd_printed_batch numbers, ordinals;
     pbd_convert(values, PBD_F64, part.elements, type, part.count);
     for (int i = 0, side = (int)part.column; i < part.count; i++, side = side == 2 ? 0 : side + 1)
-        points[i] = side < 2 ? 1 + point_at(writer, side, part.elements + i * pbd_type_size(type)) : 1;
+        points[i] =
+            side < 2 ? 1 + point_at(writer, side, part.elements + i * pbd_type_size(type)) : 1;
     pbd_print_numbers(&numbers, type, part.elements, part.count);
     pbd_print_numbers(&ordinals, PBD_I64, points, part.count);
     for (int i = 0, side = (int)part.column; i < part.count; i++, side = side == 2 ? 0 : side + 1) {
@@ -243,7 +245,8 @@ static bool print_share(void *context, int64_t index, void *desk, pbd_error *err
         run part = {work->elements + at * pbd_type_size(writer->array->type),
                     (int)pbd_min(step, end - at), (writer->position + at) / out->columns,
                     (writer->position + at) % out->columns};
-        if (!pbd_text_reserve(text, (size_t)part.count * (PBD_LONGEST_NUMBER + sizeof ".0" + labels), err))
+        if (!pbd_text_reserve(
+                text, (size_t)part.count * (PBD_LONGEST_NUMBER + sizeof ".0" + labels), err))
             return false;
         char *to = (lists_pairs ? print_pairs : print_cells)(text->text + text->size, writer, part);
         if (!to)
@@ -309,7 +312,8 @@ static bool write_table(pbd_writer *writer, const void *elements, int64_t count,
             return false;
     }
     batch work = {writer, elements, count, TASK_ELEMENTS};
-    return pbd_write_shares(&writer->sink, print_share, &work, pbd_ceil_div(count, TASK_ELEMENTS), err);
+    return pbd_write_shares(&writer->sink, print_share, &work, pbd_ceil_div(count, TASK_ELEMENTS),
+                            err);
 }
 
 static void close_table(void *state)
@@ -322,5 +326,12 @@ static void close_table(void *state)
     free(out);
 }
 
-const pbd_encoder pbd_table_encoder = {
-    .open = open_table, .write = write_table, .close = close_table};
+static const pbd_encoder encoder = {.open = open_table, .write = write_table, .close = close_table};
+
+#define TABLE                                                                                      \
+    .decoder = &pbd_table_decoder, .encoder = &encoder, .is_text = true, .has_columns = true,      \
+    .takes_rows = true
+
+const pbd_format pbd_format_csv = {"CSV", ".csv", "A table, with commas", TABLE, .sep = ','};
+const pbd_format pbd_format_tsv = {"TSV", ".tsv", "A table, with tabs", TABLE, .sep = '\t'};
+const pbd_format pbd_format_txt = {"text", ".txt", "The same", TABLE, .sep = '\t'};

@@ -5,7 +5,7 @@
 
 #include <pthread.h>
 #include <sched.h>
-#include <stdlib.h>
+#include <string.h>
 
 /* With desks to spare, a thread need not wait while an earlier task is being finished. */
 enum { MOST_THREADS = 16, DESKS_EACH = 2, MOST_DESKS = DESKS_EACH * MOST_THREADS };
@@ -84,14 +84,18 @@ static int64_t count_threads(int64_t tasks)
 
 bool pbd_run_tasks(const pbd_task_kind *kind, void *context, int64_t count, pbd_error *err)
 {
-    task_list list = {kind, context, err, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER,
-                      .end = count};
+    task_list list = {
+        kind, context, err, PTHREAD_MUTEX_INITIALIZER, PTHREAD_COND_INITIALIZER, .end = count};
     int64_t wanted = count_threads(count), started = 0;
-    size_t stride = (size_t)pbd_round_up((int64_t)kind->desk_size + 1, 128); /* apart in the cache */
-    char *desks = pbd_new(DESKS_EACH * wanted, stride, err);
+    int64_t desk_count = wanted * (kind->finish ? DESKS_EACH : 1);
+    size_t stride =
+        (size_t)pbd_round_up((int64_t)kind->desk_size + 1, 128); /* apart in the cache */
+    char *desks = pbd_buffer(desk_count * (int64_t)stride, err);
     if (!desks)
         return false;
-    for (; list.free_count < DESKS_EACH * wanted; list.free_count++)
+    if (kind->clear)
+        memset(desks, 0, (size_t)desk_count * stride);
+    for (; list.free_count < desk_count; list.free_count++)
         list.free_desks[list.free_count] = desks + (size_t)list.free_count * stride;
     pthread_t threads[MOST_THREADS];
     while (started + 1 < wanted && pthread_create(&threads[started], NULL, work, &list) == 0)
@@ -99,8 +103,8 @@ bool pbd_run_tasks(const pbd_task_kind *kind, void *context, int64_t count, pbd_
     work(&list);
     while (started > 0)
         pthread_join(threads[--started], NULL);
-    for (int64_t desk = 0; kind->clear && desk < DESKS_EACH * wanted; desk++)
+    for (int64_t desk = 0; kind->clear && desk < desk_count; desk++)
         kind->clear(desks + (size_t)desk * stride);
-    free(desks);
+    pbd_buffer_free(desks);
     return list.end == count;
 }

@@ -3,12 +3,14 @@
 
 #include "base/error.h"
 
-/* `desk` is memory that starts zeroed and passes from task to task, so that buffers are reused. */
+/* `desk` is memory that passes from task to task, so that buffers are reused. It starts zeroed if
+ * there is a `clear`. */
 typedef bool pbd_step(void *context, int64_t index, void *desk, pbd_error *err);
 
 typedef struct {
     pbd_step *run;
-    pbd_step *finish; /* optional: follows `run` at the same desk, for one task at a time, in order */
+    pbd_step
+        *finish; /* optional: follows `run` at the same desk, for one task at a time, in order */
     size_t desk_size;
     void (*clear)(void *desk); /* optional: frees what a desk holds at the end */
 } pbd_task_kind;

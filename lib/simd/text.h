@@ -129,7 +129,8 @@ PBD_INLINE chars digits_split(words number)
     words first = words_times(number, 109951163) >> 40; /* 2^40 / 10000 */
     quarters fours = (quarters)(first | (number - words_times(first, 10000)) << 32);
     quarters hundreds = quarters_high(fours, 5243) >> 3; /* 2^19 / 100 */
-    quarters twos = (quarters)((words)hundreds | (words)(fours - quarters_low(hundreds, 100)) << 16);
+    quarters twos =
+        (quarters)((words)hundreds | (words)(fours - quarters_low(hundreds, 100)) << 16);
     quarters tens = quarters_high(twos, 6554); /* 2^16 / 10 */
     return (chars)((twos << 8) - quarters_low(tens, (10 << 8) - 1));
 }

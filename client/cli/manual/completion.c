@@ -1,5 +1,6 @@
 #include "manual.h"
 
+#include "../output.h"
 #include "dist/methods.h"
 
 #include <ctype.h>
@@ -23,6 +24,19 @@ static void print_choices(FILE *out, const pbd_option *option)
             fputc(*c == '|' ? ' ' : *c, out);
 }
 
+static bool names_array_file(const pbd_option *option)
+{
+    return option == pbd_output_options || option == pbd_file_output_options;
+}
+
+/* Each is an alternative between braces, which both shells expand. */
+static void print_extensions(FILE *out)
+{
+    for (const pbd_format *const *format = pbd_formats; *format; format++)
+        fprintf(out, "%c%s", format == pbd_formats ? '{' : ',', (*format)->extension);
+    fputc('}', out);
+}
+
 static void each_option(FILE *out, const pbd_verb *verb,
                         void (*print)(FILE *out, const pbd_option *option))
 {
@@ -37,6 +51,8 @@ static void print_bash_name(FILE *out, const pbd_option *option)
 
 static void print_bash_choices(FILE *out, const pbd_option *option)
 {
+    if (names_array_file(option))
+        fputs("    [[ $previous == -o || $previous == --output ]] && is_output=1\n", out);
     if (!option->value || !has_choices(option))
         return;
     fprintf(out, "    [[ $previous == --%s ]] && words='", option->name);
@@ -49,7 +65,7 @@ void pbd_print_bash_completion(FILE *out)
     fputs("# shellcheck shell=bash\n"
           "_pbdctl() {\n"
           "  local typed=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]} "
-          "options='' words=''\n"
+          "options='' words='' is_output=''\n"
           "  # bash breaks words at = and @, and replaces only what $2 holds.\n"
           "  [[ $previous == = ]] && previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
           "  [[ $typed == = ]] && typed=''\n"
@@ -72,6 +88,14 @@ void pbd_print_bash_completion(FILE *out)
           "  elif [[ $typed == @* ]]; then\n    words=$(" LIST_DATASETS ")\n"
           "  fi\n"
           "  mapfile -t COMPREPLY < <(compgen -W \"$words\" -- \"$typed\")\n"
+          "  if [[ $is_output && $typed != @* && ${typed##*/} == ?*.* ]]; then\n"
+          "    for words in \"${typed%.*}\"",
+          out);
+    print_extensions(out);
+    fputs("; do\n"
+          "      [[ $words == \"$typed\"* ]] && COMPREPLY+=(\"$words\")\n"
+          "    done\n"
+          "  fi\n"
           "  [[ $2 == @* ]] || COMPREPLY=(\"${COMPREPLY[@]#@}\")\n"
           "}\n"
           "complete -o default -F _pbdctl pbdctl\n",
@@ -102,7 +126,8 @@ static void print_zsh_option(FILE *out, const pbd_option *option)
         print_choices(out, option);
         fputc(')', out);
     } else if (option->value) {
-        fprintf(out, ":%s:_pbdctl_operand", option->name);
+        fprintf(out, ":%s:_pbdctl_%s", option->name,
+                names_array_file(option) ? "output" : "operand");
     }
     fputc('\'', out);
 }
@@ -113,6 +138,11 @@ void pbd_print_zsh_completion(FILE *out)
           "_pbdctl_operand() {\n"
           "  if [[ $PREFIX == @* ]]; then compadd -- $(" LIST_DATASETS "); else _files; fi\n"
           "}\n"
+          "_pbdctl_output() {\n"
+          "  [[ $PREFIX != @* && ${PREFIX##*/} == ?*.* ]] && compadd -- ${PREFIX%.*}",
+          out);
+    print_extensions(out);
+    fputs("\n  _pbdctl_operand\n}\n"
           "local -a verbs=(\n",
           out);
     for (const pbd_verb *const *verb = pbd_verbs; *verb; verb++) {

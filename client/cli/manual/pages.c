@@ -1,5 +1,7 @@
 #include "manual.h"
 
+#include "formats/formats.h"
+
 /* Each %s of `format` takes the next text, which roff then shows as it is. */
 static void print(FILE *out, const char *format, const char *const *texts)
 {
@@ -33,6 +35,9 @@ void pbd_print_overview_page(FILE *out)
           pbd_usage, pbd_purpose, pbd_about_operands);
     for (const pbd_verb *const *verb = pbd_verbs; *verb; verb++)
         PRINT(out, ".TP\n\\fBpbdctl\\-%s\\fR(1)\n%s.\n", (*verb)->name, (*verb)->summary);
+    PRINT(out, ".SH FILES\n%s\n", pbd_about_files);
+    for (const pbd_format *const *format = pbd_formats; *format; format++)
+        PRINT(out, ".TP\n\\fB%s\\fR\n%s.\n", (*format)->extension, (*format)->summary);
     fputs(".SH EXIT STATUS\n"
           "0 when done, 1 for bad data or a failed job, 2 for wrong usage, and 3 if no daemon was "
           "reached.\n"

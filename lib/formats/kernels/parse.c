@@ -28,7 +28,8 @@ PBD_INLINE chars last_digits(words word, chars count, int later)
 PBD_INLINE void take_exponent(const char *text, decimals *number)
 {
     words last = number->last;
-    chars is_e = (((chars)last | 0x20) == 'e') & (chars_places(0) < chars_of((words)number->length & 0x7f));
+    chars is_e =
+        (((chars)last | 0x20) == 'e') & (chars_places(0) < chars_of((words)number->length & 0x7f));
     ivec follow = (ivec)chars_sum(is_e & (chars_places(0) + ONCE)) - ONCE;
     ivec is_there = (follow >= 1) & (follow <= 4);
     follow = integers_select(is_there, follow, (ivec){0} + 1);
@@ -49,11 +50,12 @@ PBD_INLINE void take_digits(const char *text, char decimal, int word_count, deci
     chars digits[MOST_WORDS + 1] = {0}, weights = {0}, count = chars_of((words)length & 0x7f);
 #pragma GCC unroll 3
     for (int w = 0; w < word_count; w++) {
-        words word = w ? words_gather(text - 8 * (w + 1), 1, (const int64_t *)&number->end) : number->last;
+        words word =
+            w ? words_gather(text - 8 * (w + 1), 1, (const int64_t *)&number->end) : number->last;
         digits[w] = last_digits(word, count, w);
-        weights += ((octets)digits[w] > 9) & chars_select(digits[w] == (int8_t)(decimal ^ '0'),
-                                                          chars_places(w) + ONCE,
-                                                          (chars){0} + 2 * ONCE);
+        weights +=
+            ((octets)digits[w] > 9) & chars_select(digits[w] == (int8_t)(decimal ^ '0'),
+                                                   chars_places(w) + ONCE, (chars){0} + 2 * ONCE);
     }
     ivec weight = (ivec)chars_sum(weights), has_mark = (weight > ONCE) & (weight < 2 * ONCE);
     chars mark = chars_of((words)(weight & has_mark) ^ ONCE);

@@ -32,7 +32,8 @@ PBD_INLINE void choose_scale(decimals *number, vec size, int precision)
 {
     /* 78913 / 2^18 is the logarithm of 2, and the bias keeps the sum above 0. */
     enum { LOG_2 = 78913, BIAS = 400 };
-    ivec logarithm = (ivec)words_times((words)size >> 52, LOG_2) + ((BIAS << 18) - (1022 + precision) * LOG_2);
+    ivec logarithm =
+        (ivec)words_times((words)size >> 52, LOG_2) + ((BIAS << 18) - (1022 + precision) * LOG_2);
     number->is_printed = (size > (precision > 24 ? 1e-250 : 0x1p-126)) & (size < 1e250);
     number->scale = (BIAS - (ivec)((words)logarithm >> 18)) & number->is_printed;
 }
@@ -130,7 +131,8 @@ PBD_INLINE void find_places(decimals *number, vec size, int precision)
     number->has_exponent = (number->exponent + (count - zeros == 1) < LEAST_FIXED) |
                            (number->exponent >= ALWAYS_EXPONENT);
     number->is_printed &= number->has_exponent | (size < (double)(INT64_C(1) << precision));
-    ivec point = integers_select(number->has_exponent, count - 1, number->scale) & number->is_printed;
+    ivec point =
+        integers_select(number->has_exponent, count - 1, number->scale) & number->is_printed;
     number->point = point;
     number->sign = integers_select(count > point, count, point + 1) + 1;
     number->length = number->sign - integers_select(zeros < point, zeros, point + 1);

@@ -1,7 +1,7 @@
 /* Numbers in bulk, on each instruction set, against the C and C++ libraries. */
-#include "formats/digits.h"
-#include "array/array.h"
 #include "formats/numbers.h"
+#include "array/array.h"
+#include "formats/digits.h"
 #include "simd/isa.h"
 #include "unit.h"
 
@@ -38,7 +38,8 @@ static void random_cell(char *text, int kind)
     static const char *const formats[] = {"e%d", "E%+03d", "e%+d"};
     char *end = random_decimal(text, kind % 2 ? 6 : 22);
     if (kind == 2 || kind == 3)
-        sprintf(end, formats[random_below(3)], (int)(random_below(661) - 330) / (1 << random_below(5)));
+        sprintf(end, formats[random_below(3)],
+                (int)(random_below(661) - 330) / (1 << random_below(5)));
     if (kind == 4) /* halfway between two floats, or next to it */
         sprintf(text, "%lu", (random_bits() | 1) >> (random_below(2) ? 10 : 39) << random_below(9));
     if (kind == 5)
@@ -70,10 +71,12 @@ static int check_parsing(pbd_type type, int kind, int count)
     pbd_span spans[PBD_BATCH];
     for (int i = 0, at = PBD_TEXT_MARGIN; i < count; at = spans[i++].end) {
         random_cell(cells[i], kind);
-        spans[i] = (pbd_span){at, (int32_t)((char *)mempcpy(text + at, cells[i], strlen(cells[i])) - text)};
+        spans[i] = (pbd_span){
+            at, (int32_t)((char *)mempcpy(text + at, cells[i], strlen(cells[i])) - text)};
     }
     uint64_t elements[PBD_BATCH], expected;
-    int left[PBD_BATCH], left_count = pbd_parse_numbers(text, spans, count, '.', type, elements, left);
+    int left[PBD_BATCH],
+        left_count = pbd_parse_numbers(text, spans, count, '.', type, elements, left);
     size_t size = (size_t)pbd_type_size(type);
     for (int i = 0, passed = 0; i < count; i++)
         if (passed < left_count && left[passed] == i)
@@ -101,8 +104,10 @@ static double random_value(int kind)
     char text[LONGEST_CELL];
     random_cell(text, kind % 4);
     if (kind == 4)
-        return ldexp((double)random_below(INT64_C(1) << random_below(31)), 40 - (int)random_below(90));
-    return kind < 4 ? strtod(text, NULL) : nextafter(strtod(text, NULL), random_below(2) ? INFINITY : 0);
+        return ldexp((double)random_below(INT64_C(1) << random_below(31)),
+                     40 - (int)random_below(90));
+    return kind < 4 ? strtod(text, NULL)
+                    : nextafter(strtod(text, NULL), random_below(2) ? INFINITY : 0);
 }
 
 static uint64_t random_element(pbd_type type, int kind)
@@ -146,7 +151,8 @@ static void every_mark_and_line_end_is_found(void **state)
         int32_t marks[sizeof text];
         for (size_t i = 0; i < sizeof text; i++)
             text[i] = "12-4567890123456789\n, \t"[random_below(trial % 3 ? 23 : 20)];
-        int64_t size = random_below(300), count = pbd_find_marks(text, size, sep, '\n', marks), seen = 0;
+        int64_t size = random_below(300), count = pbd_find_marks(text, size, sep, '\n', marks),
+                seen = 0;
         pbd_line_ends ends = pbd_count_lines(text, size, '\n');
         bool are_plain = true;
         for (int i = 0; i < size; i++) {

@@ -2,16 +2,17 @@
 #include "formats/files.h"
 
 #include <sys/stat.h>
-#include <zlib.h>
 
 static const pbd_read_options none;
 
 static void append_gzip(const char *path, const char *text, int times)
 {
-    gzFile file = gzopen(path, "ab");
+    char command[64];
+    snprintf(command, sizeof command, "gzip >>%s", path);
+    FILE *gzip = popen(command, "w"); // NOLINT(cert-env33-c)
     while (times-- > 0)
-        gzputs(file, text);
-    assert_int_equal(gzclose(file), Z_OK);
+        fputs(text, gzip);
+    assert_int_equal(pclose(gzip), 0);
 }
 
 static void a_pipe_reads_like_a_file(void **state)

@@ -1,0 +1,27 @@
+/* What a sparse file lists, in the file's order. A key may repeat. */
+#pragma once
+
+#include "vector/entries.h"
+#include "vector/words.h"
+
+typedef struct {
+    int64_t count, capacity;
+    int64_t *keys;
+    void *values;       /* of the array's type */
+    pbd_entries sorted; /* made when elements are first read */
+} pbd_listing;
+
+/* Makes room for `more` entries after the present ones. */
+bool pbd_listing_reserve(pbd_listing *listing, pbd_type type, int64_t more, pbd_error *err);
+
+/* Into reserved room. The value is as in vector/words.h. */
+static inline void pbd_listing_add(pbd_listing *listing, pbd_type type, int64_t key, uint64_t value)
+{
+    pbd_word_set(listing->values, listing->count, pbd_type_size(type), value);
+    listing->keys[listing->count++] = key;
+}
+
+/* The elements of a range of keys: the sum of each key's values, or 0. */
+bool pbd_listing_read(pbd_listing *listing, pbd_type type, int64_t first, int64_t count,
+                      void *elements, pbd_error *err);
+void pbd_listing_free(pbd_listing *listing);
