@@ -47,7 +47,7 @@ static void run(const pbd_collective *collective, pbd_tree *tree, bool to_all, c
 {
     if (tree)
         pbd_tree_load(tree, collective);
-    pbd_relay_run(&(pbd_relay){collective, tree, to_all && !tree, data, spare});
+    pbd_relay_run(&(pbd_relay){collective, tree, to_all, data, spare});
 }
 
 static void fetch_window(const fetching *self, pbd_range window, char *data)
@@ -56,15 +56,18 @@ static void fetch_window(const fetching *self, pbd_range window, char *data)
     pbd_errand errand = errand_of(self, window);
     pbd_route route = pbd_route_find(errand);
     pbd_range mine = held_by(self, me, window);
-    bool by_rank = me == errand.root || (errand.to_all && !route.gather);
+    bool by_root = !errand.to_all || errand.owners == 1 || route.bcast || route.streams;
+    bool by_rank = me == errand.root || !by_root;
     int64_t skipped = by_rank ? mine.begin - window.begin : 0;
     if (mine.end > mine.begin)
         pbd_part_copy(self->part, PBD_FETCH, self->region, mine,
                       data + skipped * pbd_type_size(self->part->array.type));
     if (!errand.to_all || errand.owners > 1)
         run(&(pbd_collective){PBD_GATHERV, size, errand.root, .counts = self->counts}, route.gather,
-            errand.to_all, data);
-    if (errand.to_all && (errand.owners == 1 || route.bcast))
+            !by_root, data);
+    if (route.streams)
+        pbd_stream(errand.root, data, errand.bytes);
+    else if (errand.to_all && by_root)
         run(&(pbd_collective){PBD_BCAST, size, errand.root, .bytes = errand.bytes}, route.bcast,
             false, data);
 }

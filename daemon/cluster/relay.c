@@ -38,6 +38,20 @@ void pbd_receive(int member, void *bytes, int64_t size)
     convey(false, member, bytes, size);
 }
 
+void pbd_stream(int root, char *bytes, int64_t size)
+{
+    enum { STRETCH = 4 * PIECE };
+    int members = pbd_cluster_workers(),
+        place = (pbd_cluster_rank() - 1 + members - root) % members;
+    for (int64_t done = 0; done < size; done += STRETCH) {
+        int64_t length = pbd_min(STRETCH, size - done);
+        if (place > 0)
+            pbd_receive((root + (place - 1) / 2) % members, bytes + done, length);
+        for (int child = 2 * place + 1; child < pbd_min(members, 2 * place + 3); child++)
+            pbd_send((root + child) % members, bytes + done, length);
+    }
+}
+
 typedef struct {
     const pbd_relay *relay;
     int me;

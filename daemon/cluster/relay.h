@@ -20,3 +20,7 @@ void pbd_relay_run(const pbd_relay *relay);
  * receiver's leave first, which over TCP would take a round trip. */
 void pbd_send(int member, const void *bytes, int64_t size);
 void pbd_receive(int member, void *bytes, int64_t size);
+
+/* A broadcast that flows down a binary tree a stretch at a time. No member sends it more than
+ * twice, where the root of a binomial tree sends it once for each doubling of the members. */
+void pbd_stream(int root, char *bytes, int64_t size);

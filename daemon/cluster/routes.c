@@ -12,9 +12,9 @@
 
 #include <stdlib.h>
 
-/* Open MPI gathers from one member after another, and to all it may pass each block round a ring.
- * Among more than a few members, a binomial tree is known to be quicker without any model if the
- * blocks are small, or if most of the ring would only pass them on. */
+/* Open MPI gathers from one member after another, broadcasts with many copies from the root, and
+ * may pass each block of a gather to all round a ring. Among more than a few members, it needs no
+ * model to know that those are slow, unless the blocks are large and most members have one. */
 enum { SMALL_BLOCK = 4 * PBD_KIB, FEW = 4 };
 
 enum { REMEMBERED = 251 };
@@ -97,7 +97,7 @@ static double plant_trees(choice *made)
                          (pbd_collective){PBD_GATHERV, ranks, errand.root, .counts = counts});
         free(counts);
     }
-    if (errand.to_all)
+    if (errand.to_all && own_model)
         seconds += plant(&made->bcast,
                          (pbd_collective){PBD_BCAST, ranks, errand.root, .bytes = errand.bytes});
     return seconds;
@@ -120,11 +120,16 @@ static bool beats_mpi(const choice *made, double seconds)
     return true;
 }
 
-static bool needs_no_model(pbd_errand errand)
+static bool has_small_blocks(pbd_errand errand)
+{
+    return errand.owners > FEW && errand.bytes / errand.owners <= SMALL_BLOCK;
+}
+
+static bool streams(pbd_errand errand)
 {
     int workers = pbd_cluster_workers();
-    return (errand.owners > FEW && errand.bytes / errand.owners <= SMALL_BLOCK) ||
-           (errand.to_all && errand.owners > 1 && workers > FEW && 2 * errand.owners <= workers);
+    return !own_model && errand.to_all && workers > FEW &&
+           (has_small_blocks(errand) || 2 * errand.owners <= workers);
 }
 
 static void choose(choice *made, pbd_errand errand)
@@ -133,7 +138,7 @@ static void choose(choice *made, pbd_errand errand)
     made->errand = errand;
     if (own_model && !beats_mpi(made, plant_trees(made)))
         forget(made);
-    else if (!own_model && needs_no_model(errand))
+    else if (!own_model && has_small_blocks(errand))
         plant_trees(made);
     made->errand = errand;
 }
@@ -150,5 +155,5 @@ pbd_route pbd_route_find(pbd_errand errand)
         old.owners != errand.owners || old.bytes != errand.bytes)
         choose(known, errand);
     return (pbd_route){known->gather.nodes ? &known->gather : NULL,
-                       known->bcast.nodes ? &known->bcast : NULL};
+                       known->bcast.nodes ? &known->bcast : NULL, streams(errand)};
 }

@@ -25,9 +25,10 @@ typedef struct {
     int64_t bytes;
 } pbd_errand;
 
-/* Up to the root, and then down from it. With neither tree, Open MPI does the errand. */
+/* Up to the root, and then down from it. Open MPI does what has no tree and is not streamed. */
 typedef struct {
     pbd_tree *gather, *bcast;
+    bool streams; /* down, by pbd_stream */
 } pbd_route;
 
 /* The same on every worker. The trees last until the next call, and need pbd_tree_load. */

@@ -86,6 +86,9 @@ def test_data_moves_whole_between_many_workers(client):
     x = np.random.default_rng(0).random((1500, 700))
     assert np.array_equal(client.apply(x, "median(x)", axis=0).get(), np.median(x, axis=0))
     assert np.allclose(client.dist(x[:400]).get(), pdist(x[:400]), rtol=1e-12)
+    for length in (3000, 40_000, 900_000):
+        rows, weights = np.ones((12, length)), np.arange(float(length))
+        assert set(client.apply(rows, "sum(x * w)", axis=1, w=weights).get()) == {weights.sum()}
     keys = np.arange(0, x.size, 7)
     assert np.array_equal(client.put(x.ravel(), storage="sorted")[keys], x.ravel()[keys])
 

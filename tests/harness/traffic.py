@@ -14,6 +14,12 @@ import pbdclient
 from harness.hosts import Cluster
 
 QUIET_SECONDS = 0.01
+FAN_OUT = 8
+
+
+def parents(workers):
+    """Of each rank, in the tree of orders."""
+    return (np.arange(workers + 1) - 1) // FAN_OUT
 
 
 @dataclass
@@ -26,6 +32,14 @@ class Traffic:
     def handled(self):
         """For each rank, the messages and the bytes of whichever direction had more."""
         return [np.maximum(each.sum(0), each.sum(1)) for each in (self.messages, self.bytes)]
+
+    def without_handing_down(self):
+        """What is left when each worker's copies of the first worker's orders are taken away."""
+        ranks = np.arange(len(self.messages))
+        tree = (ranks[:, None] == parents(len(ranks) - 1)) & (ranks > FAN_OUT)
+        return Traffic(
+            *((each - tree * each[0, 1]).clip(0) for each in (self.messages, self.bytes))
+        )
 
 
 class CountedCluster(Cluster):
