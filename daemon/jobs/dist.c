@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "dist/forms.h"
 #include "jobs/comparison.h"
+#include "jobs/dist_chapters.h"
 #include "jobs/dist_mirror.h"
 #include "jobs/dist_sparse.h"
 
@@ -80,16 +81,37 @@ static bool has_diagonal(const pbd_plan *plan, const pbd_comparison *comparison)
     return plan->spec->dist->form == PBD__DIST__FORM__SQUARE && comparison->operand_count == 1;
 }
 
+static bool is_worth_mirroring(const pbd_plan *plan, const pbd_comparison *comparison)
+{
+    return has_diagonal(plan, comparison) && !comparison->by_entries &&
+           problem_of(plan, comparison).features >= WORTH_MIRRORING &&
+           !pbd_metric_counts_bits(&comparison->metric);
+}
+
+static int64_t scratch_budget(const pbd_comparison *comparison)
+{
+    return pbd_plus(comparison->input_bytes, SPARE_BYTES);
+}
+
+static bool goes_by_chapters(const pbd_plan *plan, const pbd_comparison *comparison, int workers)
+{
+    const pbd_problem problem = problem_of(plan, comparison);
+    if (comparison->by_entries || plan->spec->dist->count ||
+        !pbd_chapters_pay(&problem, is_worth_mirroring(plan, comparison), workers))
+        return false;
+    return pbd_chapters_bytes(&problem, workers) <= scratch_budget(comparison);
+}
+
 static pbd_division divide(const pbd_plan *plan, const pbd_comparison *comparison, int workers)
 {
-    pbd_problem problem = problem_of(plan, comparison);
-    bool costly = !comparison->by_entries && problem.features >= WORTH_MIRRORING &&
-                  !pbd_metric_counts_bits(&comparison->metric);
+    const pbd_problem problem = problem_of(plan, comparison);
     const Pbd__Dist *spec = plan->spec->dist;
     if (spec->count)
         return pbd_divide_run(&problem, &plan->results[0], spec->first, workers);
+    if (goes_by_chapters(plan, comparison, workers))
+        return pbd_divide_chapters(&problem, &plan->results[0], workers);
     return pbd_divide(&problem, &plan->results[0], comparison->sides[1].stored,
-                      costly && has_diagonal(plan, comparison), workers);
+                      is_worth_mirroring(plan, comparison), workers);
 }
 
 /* Whether values are computed apart from the result, and stored in it afterwards. */
@@ -109,7 +131,7 @@ static bool make_schedule(const pbd_plan *plan, const pbd_comparison *comparison
                           const pbd_division *division, int round, pbd_schedule *schedule,
                           pbd_error *err)
 {
-    int64_t budget = pbd_plus(comparison->input_bytes, SPARE_BYTES - staged_bytes(plan, division));
+    int64_t budget = scratch_budget(comparison) - staged_bytes(plan, division);
     return pbd_division_schedule(division, round, budget, schedule, err);
 }
 
@@ -129,8 +151,9 @@ static bool plan_dist(pbd_plan *plan, pbd_error *err)
     if (!narrow_to_piece(plan->spec->dist, &plan->results[0], err))
         return false;
     pbd_division division = divide(plan, &comparison, plan->workers);
-    int64_t most = 0;
-    for (int round = 0; round < division.rounds && !comparison.by_entries; round++) {
+    const bool scheduled = !comparison.by_entries && !division.by_chapters;
+    int64_t most = division.by_chapters ? pbd_chapters_bytes(&division.problem, plan->workers) : 0;
+    for (int round = 0; round < division.rounds && scheduled; round++) {
         pbd_schedule schedule;
         if (!make_schedule(plan, &comparison, &division, round, &schedule, err))
             return false;
@@ -193,6 +216,8 @@ static bool compute_piece(turn *t, void *data, pbd_error *err)
     if (t->comparison.by_entries)
         return pbd_dist_run_sparse(&t->comparison, t->task->team, &work, piece->corner,
                                    t->division.turned, err);
+    if (t->division.by_chapters)
+        return pbd_dist_run_by_chapters(t->task->team, &work, err);
     return make_schedule(t->task->plan, &t->comparison, &t->division, t->round, &work.schedule,
                          err) &&
            pbd_dist_run(&work, err);

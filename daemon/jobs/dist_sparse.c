@@ -58,8 +58,7 @@ static pbd_range shifted(pbd_range range, int64_t by)
 bool pbd_dist_run_sparse(const pbd_comparison *c, pbd_team *team, const pbd_dist_work *work,
                          pbd_pair corner, bool turned, pbd_error *err)
 {
-    const pbd_schedule whole = {.bands = 1, .strips = 1};
-    walk w = {work, .all = pbd_schedule_block(&work->problem, &whole, work->share, 0, 0)};
+    walk w = {work, .all = pbd_share_block(&work->problem.pairs, work->share)};
     w.counts[0] = pbd_ceil_div(w.all.rows.end - w.all.rows.begin,
                                pbd_sparse_block_points(c->sides[turned].stored));
     w.counts[1] = pbd_ceil_div(w.all.columns.end - w.all.columns.begin,

@@ -68,12 +68,13 @@ bool pbd_points_allocate(pbd_team *team, int64_t count, int64_t width, pbd_type 
     return part->data != NULL;
 }
 
-/* Fills each row of `part` from a whole point. */
-static bool derive(pbd_team *team, const pbd_points *from, const pbd_preparer *preparer,
-                   bool norms_only, const pbd_part *part, pbd_error *err)
+bool pbd_points_prepare(pbd_team *team, const pbd_points *from, const pbd_preparer *preparer,
+                        pbd_part *part, pbd_error *err)
 {
-    const int64_t width = part->cut.chunk, batch = batch_points(from->count, from->features);
-    const pbd_range own = {part->range.begin / width, part->range.end / width};
+    if (!pbd_points_allocate(team, from->count, from->features, preparer->type, part, err))
+        return false;
+    const int64_t width = from->features, batch = batch_points(from->count, from->features);
+    const pbd_range own = pbd_points_held(part);
     const pbd_range whole = {0, from->features};
     void *buffer = pbd_buffer(
         pbd_points_batch_bytes(from->count, from->features) * (own.end > own.begin), err);
@@ -85,25 +86,9 @@ static bool derive(pbd_team *team, const pbd_points *from, const pbd_preparer *p
                    (points.begin - own.begin) * width * pbd_type_size(part->array.type);
         pbd_view view;
         ok = pbd_points_fetch(team, from, points, whole, buffer, &view, err);
-        if (ok && norms_only)
-            pbd_measure_points(preparer, view, points.end - points.begin, to);
-        else if (ok)
+        if (ok)
             pbd_prepare_points(preparer, view, points.end - points.begin, whole, NULL, to);
     }
     pbd_buffer_free(buffer);
     return ok;
-}
-
-bool pbd_points_measure(pbd_team *team, const pbd_points *from, const pbd_preparer *preparer,
-                        pbd_part *part, pbd_error *err)
-{
-    return pbd_points_allocate(team, from->count, PBD_NORM_VALUES, PBD_F64, part, err) &&
-           derive(team, from, preparer, true, part, err);
-}
-
-bool pbd_points_prepare(pbd_team *team, const pbd_points *from, const pbd_preparer *preparer,
-                        pbd_part *part, pbd_error *err)
-{
-    return pbd_points_allocate(team, from->count, from->features, preparer->type, part, err) &&
-           derive(team, from, preparer, false, part, err);
 }

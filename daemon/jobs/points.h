@@ -26,6 +26,12 @@ bool pbd_points_fetch(pbd_team *team, const pbd_points *from, pbd_range points, 
 bool pbd_points_allocate(pbd_team *team, int64_t count, int64_t width, pbd_type type,
                          pbd_part *part, pbd_error *err);
 
+/* Not collective: the rows of such a matrix that lie here. */
+static inline pbd_range pbd_points_held(const pbd_part *part)
+{
+    return (pbd_range){part->range.begin / part->cut.chunk, part->range.end / part->cut.chunk};
+}
+
 /* These two allocate `part`, and give it a row for each point: its norm, or the prepared point. Its
  * data is for pbd_buffer_free, also after a failure. */
 bool pbd_points_measure(pbd_team *team, const pbd_points *from, const pbd_preparer *preparer,
@@ -35,5 +41,6 @@ bool pbd_points_prepare(pbd_team *team, const pbd_points *from, const pbd_prepar
 
 enum { PBD_NORM_VALUES = sizeof(pbd_norm) / sizeof(double) };
 
-/* The bytes that one worker needs meanwhile, besides the part. */
+/* The bytes needed meanwhile, besides the part: by one worker to prepare, and by all to measure. */
 int64_t pbd_points_batch_bytes(int64_t count, int64_t features);
+int64_t pbd_points_measure_bytes(int64_t count, int64_t features, int workers);

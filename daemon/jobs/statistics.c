@@ -1,4 +1,4 @@
-/* Each worker takes some features over all points, so no sum depends on the number of workers. */
+/* No sum here depends on the number of workers. */
 #include "jobs/statistics.h"
 
 #include "array/elements.h"
@@ -24,8 +24,7 @@ int64_t pbd_statistics_bytes(const pbd_metric *metric, bool given, int64_t point
     int64_t each = pbd_times(values_of(metric, features), 2 * sizeof(double)), columns = 0;
     if (!given) {
         each = pbd_plus(each, 4 * features * (int64_t)sizeof(pbd_norm));
-        columns =
-            pbd_times(pbd_points_batch_bytes(features, points), 2 * pbd_min(workers, features));
+        columns = pbd_points_measure_bytes(features, points, workers);
     }
     if (!given && metric->parameter == PBD_INVERSE_COVARIANCE)
         each = pbd_plus(each, (2 * BLOCK_POINTS + 1) * features * (int64_t)sizeof(double));
@@ -61,15 +60,12 @@ static bool measure_side(const pbd_evidence *e, int side, pbd_norm *norms, pbd_e
     pbd_points features = {points->part, points->features, points->count, !points->point_major,
                            .sparse = points->sparse};
     pbd_preparer preparer = {&centring, features.features, PBD_F64, .isa = e->isa};
-    bool has_share = pbd_team_member(e->team) < features.count;
     pbd_part part = {0};
-    bool ok = (preparer.room = pbd_buffer(has_share * pbd_preparer_room(&preparer), err)) &&
-              pbd_points_open(e->team, &features, err) &&
+    bool ok = pbd_points_open(e->team, &features, err) &&
               pbd_points_measure(e->team, &features, &preparer, &part, err) &&
               fetch_all(e->team, &part, norms, err);
     pbd_points_close(&features);
     pbd_buffer_free(part.data);
-    pbd_buffer_free(preparer.room);
     return ok;
 }
 
@@ -93,7 +89,7 @@ static bool add_products(const pbd_evidence *e, const pbd_norm *norms, const pbd
                          pbd_error *err)
 {
     const int64_t features = e->points[0].features, block = BLOCK_POINTS * features;
-    const pbd_range rows = {sums->range.begin / features, sums->range.end / features};
+    const pbd_range rows = pbd_points_held(sums);
     double *room = pbd_buffer((2 * block + features) * (int64_t)sizeof *room, err);
     bool ok = room != NULL;
     for (const pbd_points *side = e->points; side < e->points + e->count; side++)

@@ -43,7 +43,9 @@ int64_t pbd_supply_bytes(const pbd_metric *metric, int64_t points, int64_t featu
         staged *= pbd_ceil_div(pbd_prepared_features(metric, features), PBD_STRETCH);
     int64_t each = pbd_preparer_room(&(pbd_preparer){metric, .features = features}) +
                    pbd_min(all, staged) + pbd_points_batch_bytes(points, features);
-    const int64_t kept[] = {[NORMS] = pbd_times(points, sizeof(pbd_norm)), [POINTS] = all};
+    const int64_t kept[] = {[NORMS] = pbd_plus(pbd_times(points, sizeof(pbd_norm)),
+                                               pbd_points_measure_bytes(points, features, workers)),
+                            [POINTS] = all};
     return pbd_plus(kept[keeping_for(metric, features)], pbd_times(each, workers));
 }
 

@@ -6,25 +6,16 @@
 PBD_DECLARE_KERNEL(pbd_matrix_kernel, pbd_matrix_kernel, f64);
 static const pbd_matrix_kernel *const kernels[PBD_ISAS] = PBD_KERNEL_TABLE(pbd_matrix_kernel, f64);
 
-/* The range of long double holds the square of any double. */
 pbd_norm pbd_norm_pool(const pbd_norm norms[2], const int64_t counts[2])
 {
-    const pbd_norm *first = &norms[counts[0] == 0];
-    const long double origin = first->origin / (long double)first->unit;
-    long double count = 0, mean = 0, squares = 0;
-    for (int side = 0; side < 2; side++) {
-        if (counts[side] == 0)
-            continue;
-        long double unit = norms[side].unit, length = 1 / (norms[side].scale * unit);
-        long double shift = (norms[side].origin / unit - origin) + norms[side].mean / unit - mean;
-        long double share = counts[side] / (count + counts[side]);
-        squares += length * length + shift * shift * count * share;
-        mean += shift * share;
-        count += counts[side];
-    }
-    double scale = (double)(1 / sqrtl(squares / (count - 1)));
+    static const pbd_metric centring = {.preparation = PBD_CENTRED};
+    pbd_spread all = {0};
+    for (int side = 0; side < 2; side++)
+        if (counts[side] > 0)
+            pbd_spread_add(&all, pbd_spread_of(norms[side], (double)counts[side], 1, &centring));
+    double scale = (double)(1 / sqrtl(all.sum / (all.weight - 1)));
     double unit = isnormal(scale) ? ldexp(1, ilogb(scale)) : 1;
-    return (pbd_norm){unit, (double)(origin * unit), (double)(mean * unit), scale};
+    return (pbd_norm){unit, all.origin * unit, (double)(all.mean * unit), scale};
 }
 
 void pbd_covariance_add(double *sums, pbd_range rows, pbd_view from, int64_t points,
@@ -33,7 +24,8 @@ void pbd_covariance_add(double *sums, pbd_range rows, pbd_view from, int64_t poi
     for (int64_t point = 0; point < points; point++) {
         const double *values = pbd_view_point(from, point, features, room + points * features);
         for (int64_t k = 0; k < features; k++)
-            room[point * features + k] = pbd_centred(values[k], norms[k]);
+            room[point * features + k] =
+                (values[k] * norms[k].unit - norms[k].origin) - norms[k].mean;
     }
     for (int64_t row = rows.begin; row < rows.end; row++, sums += features)
         kernels[isa]->add_rows(sums, room, points, features, room + row);

@@ -42,3 +42,19 @@ typedef struct {
 enum { PBD_MOST_FEATURES = INT32_MAX };
 
 bool pbd_dist_run(const pbd_dist_work *work, pbd_error *err);
+
+/* The same work in two parts, for points of several chapters, so that each worker can tally some
+ * chapters for all pairs. */
+
+/* Of the bytes of a chapter's tallies for all pairs, those that a share needs. */
+pbd_range pbd_dist_tallies(const pbd_problem *problem, pbd_range share);
+
+/* Fills `tallies` for each of `chapters` in turn, with as many fetches as `most` chapters take. The
+ * work's share is all pairs, and its schedule pbd_schedule_whole. */
+bool pbd_dist_tally(const pbd_dist_work *work, pbd_range chapters, int64_t most, void *tallies,
+                    pbd_error *err);
+
+/* Adds the tallies of the work's share to `totals`, which are as large. Call it for every chapter
+ * in order: the last gives the consumer its distances. */
+bool pbd_dist_fold(const pbd_dist_work *work, int64_t chapter, const void *tallies, void *totals,
+                   pbd_error *err);

@@ -47,6 +47,13 @@ pbd_division pbd_divide_run(const pbd_problem *problem, const pbd_array *result,
     return d;
 }
 
+pbd_division pbd_divide_chapters(const pbd_problem *problem, const pbd_array *result, int workers)
+{
+    pbd_division d = pbd_divide(problem, result, 0, false, workers);
+    d.by_chapters = true;
+    return d;
+}
+
 static pbd_range held_by(const pbd_division *d, int worker, int64_t unit)
 {
     pbd_range elements = pbd_cut_range(&d->cut, worker);

@@ -22,7 +22,8 @@ typedef struct {
     int64_t width;  /* elements of the result for each pair */
     int64_t before; /* elements that are left out ahead of the result */
     int workers, rounds;
-    bool turned; /* Y is one point, so it gives the one row: lanes need many columns */
+    bool turned;      /* Y is one point, so it gives the one row: lanes need many columns */
+    bool by_chapters; /* the pieces only finish pairs, whose chapters all workers have tallied */
 } pbd_division;
 
 /* A run of the pairs of some rows with some columns. Its pairs count from its own corner. */
@@ -40,6 +41,8 @@ pbd_division pbd_divide(const pbd_problem *problem, const pbd_array *result, int
 /* For a result that is only a run of the whole, from index `first` of its first dimension on. */
 pbd_division pbd_divide_run(const pbd_problem *problem, const pbd_array *result, int64_t first,
                             int workers);
+
+pbd_division pbd_divide_chapters(const pbd_problem *problem, const pbd_array *result, int workers);
 
 pbd_piece pbd_division_piece(const pbd_division *division, int round, int worker);
 

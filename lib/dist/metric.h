@@ -58,7 +58,6 @@ typedef struct {
     /* Set from the parameter (parameter.h), in memory that the caller owns. */
     const double *weights; /* a factor for each feature: for the preparation, or else the steps */
     double total_weight;
-    int64_t heaviest;     /* feature */
     const double *matrix; /* features x features */
 } pbd_metric;
 

@@ -29,15 +29,12 @@ bool pbd_metric_set_weights(pbd_metric *metric, double *weights, int64_t feature
                             "weights must be finite and not negative, and number %" PRId64
                             " of %" PRId64 " is %g",
                             k + 1, features, weights[k]);
-        if (weights[k] > heaviest) {
-            heaviest = weights[k];
-            metric->heaviest = k;
-        }
+        heaviest = fmax(heaviest, weights[k]);
     }
     long double total = 0;
     for (int64_t k = 0; k < features; k++) {
         weights[k] = factor_of(metric, weights[k], heaviest);
-        total += metric->formula == PBD_COSINE ? weights[k] * weights[k] : weights[k];
+        total += weights[k];
     }
     metric->weights = weights;
     metric->total_weight = (double)total;

@@ -3,12 +3,13 @@
 #include "dist/covariance.h"
 #include "dist/ranks.h"
 
+#include <string.h>
+
 PBD_DECLARE_KERNEL(pbd_norm_kernel, pbd_norm_kernel, f64);
-PBD_DECLARE_KERNEL(pbd_norm_kernel, pbd_norm_kernel, f32);
-static const pbd_norm_kernel *const kernels[][PBD_ISAS] = {
-    [PBD_F64] = PBD_KERNEL_TABLE(pbd_norm_kernel, f64),
-    [PBD_F32] = PBD_KERNEL_TABLE(pbd_norm_kernel, f32),
-};
+static const pbd_norm_kernel *const kernels[PBD_ISAS] = PBD_KERNEL_TABLE(pbd_norm_kernel, f64);
+
+/* Points are taken in groups that stay in the level 1 cache. */
+enum { LEAST_GROUP = 8, MOST_GROUP = 64, GROUP_VALUES = LEAST_GROUP * PBD_STRETCH };
 
 int64_t pbd_preparer_room(const pbd_preparer *preparer)
 {
@@ -21,14 +22,111 @@ int64_t pbd_prepared_features(const pbd_metric *metric, int64_t features)
     return metric->preparation == PBD_MULTIPLIED ? PBD_MULTIPLIED_VALUES * features : features;
 }
 
-void pbd_measure_points(const pbd_preparer *preparer, pbd_view from, int64_t points,
-                        pbd_norm *norms)
+static pbd_stretch stretch_at(const pbd_metric *metric, int64_t feature, int64_t end)
 {
-    const pbd_norm_kernel *kernel = kernels[preparer->type][preparer->isa];
-    for (int64_t point = 0; point < points; point++) {
-        const double *values = pbd_view_point(from, point, preparer->features, preparer->room);
-        norms[point] = kernel->measure(values, preparer->features, preparer->metric);
+    static const double ones[PBD_STRETCH] = {[0 ... PBD_STRETCH - 1] = 1};
+    const int depth = (int)pbd_min(PBD_STRETCH, end - feature);
+    if (!metric->weights)
+        return (pbd_stretch){metric, ones, depth, .weight = depth};
+    pbd_stretch s = {metric, metric->weights + feature, .depth = depth};
+    for (int k = 0; k < depth; k++) {
+        s.weight += s.factors[k] * s.factors[k];
+        s.heaviest = s.factors[k] > s.factors[s.heaviest] ? k : s.heaviest;
     }
+    return s;
+}
+
+static int group_of(int depth)
+{
+    return (int)pbd_min(MOST_GROUP, LEAST_GROUP * (PBD_STRETCH / depth));
+}
+
+static void measure_group(const pbd_preparer *preparer, pbd_view from, int points,
+                          pbd_range features, pbd_spread *spreads)
+{
+    _Alignas(PBD_LINE) double room[2 * GROUP_VALUES];
+    pbd_norm norms[MOST_GROUP];
+    for (int64_t feature = features.begin; feature < features.end; feature += PBD_STRETCH) {
+        const pbd_stretch s = stretch_at(preparer->metric, feature, features.end);
+        for (int first = 0, group = group_of(s.depth); first < points; first += group) {
+            const int count = (int)pbd_min(group, points - first);
+            const pbd_view given = pbd_view_from(from, first, feature - features.begin);
+            kernels[preparer->isa]->measure(&s, pbd_view_doubles(given, count, s.depth, room),
+                                            count, norms);
+            for (int i = 0; i < count; i++)
+                pbd_spread_add(&spreads[first + i],
+                               pbd_spread_of(norms[i], s.weight, s.factors[s.heaviest], s.metric));
+        }
+    }
+}
+
+void pbd_measure_chapter(const pbd_preparer *preparer, pbd_view from, int64_t points,
+                         pbd_range features, pbd_spread *spreads)
+{
+    for (int64_t first = 0; first < points; first += MOST_GROUP) {
+        const int count = (int)pbd_min(MOST_GROUP, points - first);
+        pbd_spread chapter[MOST_GROUP];
+        memset(chapter, 0, (size_t)count * sizeof *chapter);
+        measure_group(preparer, pbd_view_from(from, first, 0), count, features, chapter);
+        for (int i = 0; i < count; i++)
+            pbd_spread_add(&spreads[first + i], chapter[i]);
+    }
+}
+
+/* The points may lie in `ranks`. */
+static pbd_view rank_points(const pbd_preparer *preparer, pbd_view from, int points, double *ranks)
+{
+    const int64_t features = preparer->features;
+    const pbd_norm_kernel *kernel = kernels[preparer->isa];
+    for (int point = 0; point < points; point++) {
+        const double *values = pbd_view_from(from, point, 0).data;
+        if (features <= kernel->most_ranked)
+            kernel->rank(ranks + point * features, values, (int)features);
+        else
+            pbd_rank(ranks + point * features, values, features,
+                     (double *)preparer->room + features);
+    }
+    return (pbd_view){ranks, PBD_F64, features, 1};
+}
+
+/* Without `norms`, the points are one stretch long. */
+static void scale_points(const pbd_preparer *preparer, pbd_view from, int64_t points,
+                         pbd_range features, const pbd_norm *norms, char *to)
+{
+    const pbd_norm_kernel *kernel = kernels[preparer->isa];
+    const int64_t length = features.end - features.begin, size = pbd_type_size(preparer->type);
+    _Alignas(PBD_LINE) double room[2 * GROUP_VALUES];
+    pbd_norm found[MOST_GROUP];
+    for (int64_t at = 0; at < length; at += PBD_STRETCH) {
+        const pbd_stretch s = stretch_at(preparer->metric, features.begin + at, features.end);
+        for (int64_t first = 0, group = group_of(s.depth); first < points; first += group) {
+            const int count = (int)pbd_min(group, points - first);
+            pbd_view values =
+                pbd_view_doubles(pbd_view_from(from, first, at), count, s.depth, room);
+            if (!norms && s.metric->preparation == PBD_RANKED)
+                values = rank_points(preparer, values, count, room);
+            if (!norms)
+                kernel->measure(&s, values, count, found);
+            kernel->apply(&s, values, count, norms ? norms + first : found,
+                          to + (first * length + at) * size, preparer->type, length);
+        }
+    }
+}
+
+static void prepare_whole_point(const pbd_preparer *preparer, pbd_view from, char *to)
+{
+    const pbd_range all = {0, preparer->features};
+    double *room = preparer->room;
+    pbd_view values = {pbd_view_point(from, 0, all.end, room), PBD_F64, all.end, 1};
+    if (preparer->metric->preparation == PBD_RANKED)
+        values = rank_points(preparer, values, 1, room);
+    pbd_spread spread = {0};
+    for (int64_t chapter = 0; chapter < pbd_chapters(all.end); chapter++)
+        pbd_measure_chapter(preparer, pbd_view_from(values, 0, chapter * PBD_CHAPTER), 1,
+                            pbd_chapter_features((pbd_range){chapter, chapter + 1}, all.end),
+                            &spread);
+    const pbd_norm norm = pbd_spread_norm(spread, preparer->metric);
+    scale_points(preparer, values, 1, all, &norm, to);
 }
 
 static void multiply_points(const pbd_preparer *preparer, pbd_view from, int64_t points,
@@ -45,34 +143,16 @@ static void multiply_points(const pbd_preparer *preparer, pbd_view from, int64_t
     }
 }
 
-/* Memory delivers a later point while this one is worked on. */
-static void prefetch_point(pbd_view from, int64_t point, int64_t features)
-{
-    const int64_t size = pbd_type_size(from.type), bytes = pbd_min(features, PBD_STRETCH) * size;
-    for (int64_t at = 0; at < bytes && from.feature_stride == 1; at += PBD_LINE)
-        __builtin_prefetch((const char *)from.data + point * from.point_stride * size + at);
-}
-
 void pbd_prepare_points(const pbd_preparer *preparer, pbd_view from, int64_t points,
                         pbd_range features, const pbd_norm *norms, void *to)
 {
-    const pbd_metric *metric = preparer->metric;
-    if (metric->preparation == PBD_MULTIPLIED) {
+    if (preparer->metric->preparation == PBD_MULTIPLIED)
         multiply_points(preparer, from, points, features, to);
-        return;
-    }
-    const pbd_norm_kernel *kernel = kernels[preparer->type][preparer->isa];
-    const double *weights = metric->weights ? metric->weights + features.begin : NULL;
-    const int64_t count = features.end - features.begin;
-    double *room = preparer->room;
-    for (int64_t point = 0; point < points; point++) {
-        const double *values = pbd_view_point(from, point, count, room);
-        prefetch_point(from, point + 2, count);
-        if (metric->preparation == PBD_RANKED) {
-            pbd_rank(room, values, count, room + count);
-            values = room;
-        }
-        kernel->apply((char *)to + point * count * pbd_type_size(preparer->type), values, count,
-                      norms ? norms[point] : kernel->measure(values, count, metric), weights);
-    }
+    else if (norms || preparer->features <= PBD_STRETCH)
+        scale_points(preparer, from, points, features, norms, to);
+    else
+        for (int64_t point = 0; point < points; point++)
+            prepare_whole_point(preparer, pbd_view_from(from, point, 0),
+                                (char *)to +
+                                    point * preparer->features * pbd_type_size(preparer->type));
 }

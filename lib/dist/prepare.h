@@ -5,21 +5,8 @@
 #pragma once
 
 #include "dist/kernel.h"
+#include "dist/spread.h"
 #include "simd/isa.h"
-
-/* A value x becomes ((x * unit - origin) - mean) * scale. The unit is a power of two, and the
- * origin is one of the point's own values, so a constant point is centred to exactly 0. */
-typedef struct {
-    double unit, origin, mean, scale;
-} pbd_norm;
-
-/* With a unit of 0, every value becomes the scale. */
-#define PBD_NO_DISTRIBUTION ((pbd_norm){.scale = -1})
-
-static inline double pbd_centred(double value, pbd_norm norm)
-{
-    return (value * norm.unit - norm.origin) - norm.mean;
-}
 
 typedef struct {
     const pbd_metric *metric;
@@ -34,9 +21,9 @@ int64_t pbd_preparer_room(const pbd_preparer *preparer);
 /* How many values a prepared point has. */
 int64_t pbd_prepared_features(const pbd_metric *metric, int64_t features);
 
-/* Finds the norms of whole points. */
-void pbd_measure_points(const pbd_preparer *preparer, pbd_view from, int64_t points,
-                        pbd_norm *norms);
+/* Adds one chapter, which `from` shows, to the spread of each point. It needs no room. */
+void pbd_measure_chapter(const pbd_preparer *preparer, pbd_view from, int64_t points,
+                         pbd_range features, pbd_spread *spreads);
 
 /* Writes these features of the prepared points to `to`, point after point. With `norms`, `from`
  * shows the same features as given. Without, it shows whole points, and only a product by a matrix
@@ -44,10 +31,20 @@ void pbd_measure_points(const pbd_preparer *preparer, pbd_view from, int64_t poi
 void pbd_prepare_points(const pbd_preparer *preparer, pbd_view from, int64_t points,
                         pbd_range features, const pbd_norm *norms, void *to);
 
-/* What the vector code supplies, for the values of one point. */
+/* Up to PBD_STRETCH features. */
 typedef struct {
-    pbd_norm (*measure)(const double *values, int64_t count, const pbd_metric *metric);
-    /* `weights` may be NULL. */
-    void (*apply)(void *to, const double *values, int64_t count, pbd_norm norm,
-                  const double *weights);
+    const pbd_metric *metric;
+    const double *factors; /* the square roots of their weights */
+    int depth, heaviest;
+    double weight; /* of them all */
+} pbd_stretch;
+
+/* What the vector code supplies. Its points are those of pbd_view_doubles. */
+typedef struct {
+    void (*measure)(const pbd_stretch *stretch, pbd_view from, int points, pbd_norm *norms);
+    void (*apply)(const pbd_stretch *stretch, pbd_view from, int points, const pbd_norm *norms,
+                  void *to, pbd_type type, int64_t stride);
+    /* As pbd_rank, and quicker for up to `most_ranked` values. */
+    void (*rank)(double *ranks, const double *values, int count);
+    int most_ranked;
 } pbd_norm_kernel;

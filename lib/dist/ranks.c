@@ -1,16 +1,17 @@
+/* Values are sorted by the first 32 bits in which they differ, which is enough to tell most apart.
+ * Those that still tie are sorted again. */
 #include "dist/ranks.h"
 
 #include <math.h>
+#include <stdbool.h>
 #include <string.h>
 
-typedef struct {
-    uint64_t key;
-    int64_t place;
-} entry;
+/* Those 32 bits, above the value's place. */
+typedef uint64_t item;
 
-_Static_assert(2 * sizeof(entry) == PBD_RANK_ROOM, "a sort moves entries between two arrays");
+_Static_assert(sizeof(uint64_t) + 2 * sizeof(item) == PBD_RANK_ROOM, "a key, and two items");
 
-enum { DIGITS = sizeof(uint64_t), DIGIT_VALUES = 256 };
+enum { PLACE_BITS = 32, FEW = 24, SHORT_DIGIT = 8, LONG_DIGIT = 11 };
 
 /* Keys order as their values do, with one zero. */
 static uint64_t key_of(double value)
@@ -21,44 +22,93 @@ static uint64_t key_of(double value)
     return bits ^ (-(bits >> 63) | 1ULL << 63);
 }
 
-/* A radix sort, which skips the digits that all keys share. Returns the array that is sorted. */
-static entry *sort(entry *entries, entry *spare, int64_t count, uint64_t varying)
+static void sort_by_insertion(item *items, int64_t count)
 {
-    for (int shift = 0; shift < 8 * DIGITS; shift += 8) {
-        if ((uint8_t)(varying >> shift) == 0)
+    for (int64_t i = 1, j; i < count; i++) {
+        const item next = items[i];
+        for (j = i; j > 0 && items[j - 1] > next; j--)
+            items[j] = items[j - 1];
+        items[j] = next;
+    }
+}
+
+/* It skips the digits that have no `varying` bit, and leaves the result in `items`. */
+static void sort_by_digits(item *items, item *spare, int64_t count, uint64_t varying)
+{
+    const int bits = count < 1 << LONG_DIGIT ? SHORT_DIGIT : LONG_DIGIT, mask = (1 << bits) - 1;
+    item *from = items, *to = spare;
+    for (int shift = PLACE_BITS; shift < 64; shift += bits) {
+        if ((varying >> shift & mask) == 0)
             continue;
-        uint32_t next[DIGIT_VALUES] = {0}, start = 0;
+        uint32_t next[1 << LONG_DIGIT], start = 0;
+        memset(next, 0, sizeof *next << bits);
         for (int64_t i = 0; i < count; i++)
-            next[(uint8_t)(entries[i].key >> shift)]++;
-        for (int digit = 0; digit < DIGIT_VALUES; digit++) {
-            uint32_t with_digit = next[digit];
+            next[from[i] >> shift & mask]++;
+        for (int digit = 0; digit <= mask; digit++) {
+            const uint32_t with_digit = next[digit];
             next[digit] = start;
             start += with_digit;
         }
         for (int64_t i = 0; i < count; i++)
-            spare[next[(uint8_t)(entries[i].key >> shift)]++] = entries[i];
-        entry *sorted = spare;
-        spare = entries;
-        entries = sorted;
+            to[next[from[i] >> shift & mask]++] = from[i];
+        item *sorted = to;
+        to = from;
+        from = sorted;
     }
-    return entries;
+    if (from != items)
+        memcpy(items, from, (size_t)count * sizeof *items);
+}
+
+typedef struct {
+    const uint64_t *keys;
+    item *items, *spare;
+    double *ranks;
+} ranking;
+
+static void rank_ties(const ranking *r, int64_t begin, int64_t end)
+{
+    for (int64_t i = begin; i < end; i++)
+        r->ranks[(uint32_t)r->items[i]] = (double)(begin + end + 1) / 2;
+}
+
+/* Ranks the items that belong from `begin` to `end`. */
+static void rank_between(const ranking *r, int64_t begin, int64_t end)
+{
+    item *items = r->items;
+    uint64_t varying = 0;
+    for (int64_t i = begin; i < end; i++)
+        varying |= r->keys[(uint32_t)items[i]] ^ r->keys[(uint32_t)items[begin]];
+    const int shared = __builtin_clzll(varying | 1);
+    for (int64_t i = begin; i < end; i++)
+        items[i] =
+            r->keys[(uint32_t)items[i]] << shared >> PLACE_BITS << PLACE_BITS | (uint32_t)items[i];
+    if (end - begin <= FEW)
+        sort_by_insertion(items + begin, end - begin);
+    else
+        sort_by_digits(items + begin, r->spare, end - begin, varying << shared);
+    const bool ties_are_equal = (uint32_t)(varying << shared) == 0;
+    for (int64_t first = begin, past; first < end; first = past) {
+        for (past = first + 1; past < end && (items[past] ^ items[first]) >> PLACE_BITS == 0;)
+            past++;
+        if (past - first == 1 || ties_are_equal)
+            rank_ties(r, first, past);
+        else
+            rank_between(r, first, past);
+    }
 }
 
 void pbd_rank(double *ranks, const double *values, int64_t count, void *room)
 {
-    entry *entries = room;
-    uint64_t varying = 0;
-    double spoiler = 0;
+    uint64_t *keys = room;
+    const ranking r = {keys, keys + count, keys + 2 * count, ranks};
+    bool missing = false;
     for (int64_t i = 0; i < count; i++) {
-        entries[i] = (entry){key_of(values[i]), i};
-        varying |= entries[i].key ^ entries[0].key;
-        spoiler = isnan(values[i]) ? NAN : spoiler;
+        keys[i] = key_of(values[i]);
+        r.items[i] = (item)i;
+        missing |= isnan(values[i]);
     }
-    entries = sort(entries, entries + count, count, varying);
-    for (int64_t begin = 0, end = 0; begin < count; begin = end) {
-        while (end < count && entries[end].key == entries[begin].key)
-            end++;
-        for (int64_t i = begin; i < end; i++)
-            ranks[entries[i].place] = (double)(begin + end + 1) / 2 + spoiler;
-    }
+    if (!missing)
+        rank_between(&r, 0, count);
+    for (int64_t i = 0; i < count && missing; i++)
+        ranks[i] = NAN;
 }

@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-enum { PBD_RANK_ROOM = 32 }; /* bytes for each value */
+enum { PBD_RANK_ROOM = 24 }; /* bytes for each value */
 
 /* Ranks count from 1, and ties share their average. One NaN makes all ranks NaN. `ranks` may be
  * `values`. */

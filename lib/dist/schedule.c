@@ -37,6 +37,11 @@ static pbd_block band_of(const pbd_pairs *pairs, int64_t begin, int64_t end)
     return band;
 }
 
+pbd_block pbd_share_block(const pbd_pairs *pairs, pbd_range share)
+{
+    return band_of(pairs, share.begin, share.end);
+}
+
 /* The column of a band that has `strip / strips` of the band's area to its left. */
 static int64_t strip_start(const pbd_problem *problem, const pbd_block *band, int64_t strip,
                            int64_t strips)
@@ -110,9 +115,7 @@ pbd_scratch pbd_schedule_scratch(const pbd_problem *problem, const pbd_schedule 
     int64_t points[2] = {pbd_rows_lead_columns(problem, schedule) ? 0 : most.height, most.width};
     int64_t panel_bytes = pbd_panel_bytes(pbd_min(problem->features, PBD_STRETCH), size);
     int64_t point_bytes = pbd_min(problem->features, schedule->slab) * problem->input_size;
-    pbd_scratch scratch = {
-        .lines =
-            pbd_round_up(PBD_TILE_ROWS * pbd_min(most.width, PBD_SWEEP_COLUMNS) * size, PBD_LINE)};
+    pbd_scratch scratch = {0};
     for (int side = 0; side < 2; side++) {
         scratch.fetched[side] =
             pbd_round_up(pbd_min(points[side], schedule->batch) * point_bytes, PBD_LINE);
@@ -120,12 +123,13 @@ pbd_scratch pbd_schedule_scratch(const pbd_problem *problem, const pbd_schedule 
     }
     if (problem->features > PBD_STRETCH)
         scratch.tallies = pbd_times(most_tiles(problem, most), PBD_TALLY_BYTES);
+    scratch.totals = problem->features > PBD_CHAPTER ? scratch.tallies : 0;
     return scratch;
 }
 
 int64_t pbd_scratch_bytes(const pbd_scratch *scratch)
 {
-    int64_t bytes = pbd_plus(scratch->tallies, scratch->lines);
+    int64_t bytes = pbd_plus(scratch->tallies, scratch->totals);
     for (int side = 0; side < 2; side++)
         bytes = pbd_plus(bytes, pbd_plus(scratch->fetched[side], scratch->packed[side]));
     return bytes;
@@ -156,7 +160,7 @@ static bool fits(crew all, const pbd_schedule *schedule, int64_t budget, extent 
     return total <= pbd_min(budget, worthwhile);
 }
 
-static pbd_schedule schedule_for(crew all, int64_t budget)
+static pbd_schedule schedule_for(crew all, int64_t budget, bool may_cut)
 {
     const pbd_problem *problem = all.problems;
     pbd_schedule schedule = {.bands = 1, .strips = 1, .slab = PBD_STRETCH};
@@ -164,7 +168,7 @@ static pbd_schedule schedule_for(crew all, int64_t budget)
     schedule.batch = pbd_round_up(
         SMALL_FETCH * pbd_min(all.workers, 8) / pbd_max(point_bytes, PBD_LINE), WIDEST_PANEL);
     extent most;
-    while (!fits(all, &schedule, budget, &most) &&
+    while (!fits(all, &schedule, budget, &most) && may_cut &&
            (most.height > SHORTEST_SIDE || most.width > 2 * SHORTEST_SIDE)) {
         bool tall = most.height > SHORTEST_SIDE && 2 * most.height > most.width;
         int64_t *cuts = tall ? &schedule.bands : &schedule.strips;
@@ -185,11 +189,17 @@ static pbd_schedule schedule_for(crew all, int64_t budget)
 pbd_schedule pbd_schedule_make(const pbd_problem *problem, const pbd_range *shares, int workers,
                                int64_t budget)
 {
-    return schedule_for((crew){problem, 0, shares, workers}, budget);
+    return schedule_for((crew){problem, 0, shares, workers}, budget, true);
 }
 
 pbd_schedule pbd_schedule_each(const pbd_problem *problems, const pbd_range *shares, int workers,
                                int64_t budget)
 {
-    return schedule_for((crew){problems, 1, shares, workers}, budget);
+    return schedule_for((crew){problems, 1, shares, workers}, budget, true);
+}
+
+pbd_schedule pbd_schedule_whole(const pbd_problem *problem)
+{
+    const pbd_range all = {0, pbd_pairs_count(&problem->pairs)};
+    return schedule_for((crew){problem, 0, &all, 1}, 0, false);
 }

@@ -28,7 +28,7 @@ typedef struct {
  * none of their own. */
 typedef struct {
     int64_t fetched[2], packed[2]; /* for a block's rows, and for its columns */
-    int64_t tallies, lines;
+    int64_t tallies, totals;       /* of a chapter, and of all chapters so far */
 } pbd_scratch;
 
 /* The pairs from `first` to `last` that lie in `columns`. */
@@ -41,6 +41,8 @@ typedef struct {
 static inline pbd_range pbd_block_row(const pbd_block *block, bool triangle, int64_t row,
                                       pbd_range columns)
 {
+    if (row < block->first.row)
+        return (pbd_range){0};
     if (triangle)
         columns.begin = pbd_max(columns.begin, row + 1);
     if (row == block->first.row)
@@ -62,11 +64,16 @@ pbd_schedule pbd_schedule_make(const pbd_problem *problem, const pbd_range *shar
 pbd_schedule pbd_schedule_each(const pbd_problem *problems, const pbd_range *shares, int workers,
                                int64_t budget);
 
+/* For one worker that has all pairs, in one block. */
+pbd_schedule pbd_schedule_whole(const pbd_problem *problem);
+
 pbd_scratch pbd_schedule_scratch(const pbd_problem *problem, const pbd_schedule *schedule,
                                  pbd_range share);
 int64_t pbd_scratch_bytes(const pbd_scratch *scratch);
 
-/* A block without pairs has empty columns. */
+/* A share as one block, and one of the blocks that a schedule cuts it into. A block without pairs
+ * has empty columns. */
+pbd_block pbd_share_block(const pbd_pairs *pairs, pbd_range share);
 pbd_block pbd_schedule_block(const pbd_problem *problem, const pbd_schedule *schedule,
                              pbd_range share, int64_t band, int64_t strip);
 

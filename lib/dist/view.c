@@ -1,24 +1,49 @@
 #include "dist/view.h"
 
-static inline __attribute__((always_inline)) void
-gather(double *restrict to, const void *restrict from, pbd_type type, int64_t stride, int64_t count)
-{
-    for (int64_t k = 0; k < count; k++)
-        to[k] = type == PBD_F64   ? ((const double *)from)[k * stride]
-                : type == PBD_F32 ? ((const float *)from)[k * stride]
-                : type == PBD_I64 ? (double)((const int64_t *)from)[k * stride]
-                                  : ((const int32_t *)from)[k * stride];
-}
+#include "array/elements.h"
+
+enum { LINE = 64 };
 
 const double *pbd_view_point(pbd_view view, int64_t point, int64_t features, double *room)
 {
-    const void *from =
-        (const char *)view.data + point * view.point_stride * pbd_type_size(view.type);
-    if (view.type == PBD_F64 && view.feature_stride == 1)
-        return from;
-    if (view.type == PBD_F32 && view.feature_stride == 1)
-        gather(room, from, PBD_F32, 1, features);
+    const void *from = pbd_view_from(view, point, 0).data;
+    if (view.feature_stride != 1)
+        for (int64_t k = 0; k < features; k++)
+            room[k] = pbd_element(from, view.type, k * view.feature_stride);
+    else if (view.type != PBD_F64)
+        pbd_convert(room, PBD_F64, from, view.type, features);
     else
-        gather(room, from, view.type, view.feature_stride, features);
+        return from;
     return room;
+}
+
+/* The processor does not foresee reads that hop between features, or between points that are cut
+ * short. So memory is asked for the next points while these are worked on. */
+static void prefetch_next(pbd_view view, int64_t points, int64_t features)
+{
+    const bool by_points = view.feature_stride == 1;
+    const int64_t size = pbd_type_size(view.type), bytes = (by_points ? features : points) * size;
+    const int64_t stride = (by_points ? view.point_stride : view.feature_stride) * size;
+    const char *next = (const char *)view.data + points * view.point_stride * size;
+    for (int64_t run = 0; run < (by_points ? points : features); run++, next += stride)
+        for (int64_t at = 0; at < bytes; at += LINE)
+            __builtin_prefetch(next + at + LINE - 1, 0, 2);
+}
+
+pbd_view pbd_view_doubles(pbd_view view, int64_t points, int64_t features, double *room)
+{
+    if (view.feature_stride != 1) {
+        void *turned = view.type == PBD_F64 ? room : room + points * features;
+        pbd_transpose(turned, features, view.data, view.feature_stride, features, points,
+                      pbd_type_size(view.type));
+        prefetch_next(view, points, features);
+        view = (pbd_view){turned, view.type, features, 1};
+    } else if (view.type != PBD_F64) {
+        prefetch_next(view, points, features);
+    }
+    if (view.type == PBD_F64)
+        return view;
+    for (int64_t point = 0; point < points; point++)
+        pbd_view_point(view, point, features, room + point * features);
+    return (pbd_view){room, PBD_F64, features, 1};
 }

@@ -101,8 +101,6 @@ def test_pdist_treats_odd_values_as_scipy_does(client, method, data, columns):
     x = data.draw(arrays.arrays(float, (9, columns), elements=VALUES, fill=st.nothing()))
     weights = arrays.arrays(float, columns, elements=st.sampled_from([0, 1, 2, 4]))
     w = None if method in ["jensenshannon", *ANGLES] else data.draw(st.none() | weights)
-    if method == "jensenshannon":
-        x[np.isinf(x)] = 0
     assert_close(pbdclient.pdist(x, method, w=w), distance.pdist(x, method, w=w))
 
 
@@ -213,6 +211,14 @@ def test_close_distributions_keep_their_digits(client, change):
         terms = [a * (2 * a / (a + b)).ln() for a, b in zip(p + q, q + p, strict=True)]
         expected = float((sum(terms) / 2).sqrt())
     assert_allclose(client.dist(x, method="jensenshannon"), [expected], rtol=1e-13, atol=1e-16)
+
+
+@pytest.mark.parametrize("columns", [5, 33, 190, 600, 5000])
+def test_spearman_ranks_values_that_differ_in_their_last_bits_alone(client, columns):
+    random = np.random.default_rng(columns)
+    leading = random.choice([-1e300, -1, 0, 1, 1 + 2**-21, 1e9], (12, columns))
+    x = leading * (1 + random.integers(0, 50, leading.shape) * 2.0**-52)
+    assert_close(client.dist(x, method="spearman"), oracle("spearman", x))
 
 
 def test_rows_with_no_column_in_common_are_at_a_cosine_distance_of_exactly_one(client):

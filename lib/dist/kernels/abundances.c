@@ -67,15 +67,18 @@ PBD_INLINE vec divergence(vec t)
     return vec_select(t < 0.125, series * square, logs);
 }
 
+/* As in SciPy, a feature adds nothing unless one of the two has a share of it. */
 STEP(divergences)
 {
     vec total = x + y;
-    return vec_fma(total, divergence(vec_abs(x - y) / vec_max(total, vec_splat(ELEM_MIN))), sum);
+    vec more =
+        vec_fma(total, divergence(vec_abs(x - y) / vec_max(total, vec_splat(ELEM_MIN))), sum);
+    return vec_select((x > 0) | (y > 0), more, sum);
 }
 TILE_LOOP(divergences, .costly = true)
 
 /* A point that is no distribution is -1 throughout, and one with a missing value NaN. SciPy puts
- * the first at an infinite distance from all, and two of the second at 0. */
+ * the first at an infinite distance even from the second. */
 static void sum_divergences(const tile *t, tally *out)
 {
     divergences(t, out);
@@ -87,8 +90,7 @@ static void sum_divergences(const tile *t, tally *out)
             y = vec_load(t->column_panels[v / PANEL_VECTORS]->values + v % PANEL_VECTORS * LANES);
         }
         vec sum = vec_select((x < 0) | (y < 0), vec_splat(INFINITY), out->sum[i]);
-        out->sum[i] = t->metric->scipy ? vec_select((x != x) & (y != y), (vec){0}, sum)
-                                       : vec_nan_or(x + y, sum);
+        out->sum[i] = t->metric->scipy ? sum : vec_nan_or(x + y, sum);
     }
 }
 

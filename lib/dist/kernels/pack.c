@@ -5,20 +5,6 @@
 
 enum { AHEAD = 1 }; /* panels */
 
-PBD_INLINE elem element(const void *data, pbd_type type, int64_t at)
-{
-    switch (type) {
-    case PBD_F64:
-        return (elem)((const double *)data)[at];
-    case PBD_F32:
-        return ((const float *)data)[at];
-    case PBD_I64:
-        return (elem)((const int64_t *)data)[at];
-    default:
-        return (elem)((const int32_t *)data)[at];
-    }
-}
-
 typedef float narrow_vec __attribute__((vector_size(LANES * sizeof(float))));
 
 /* From f32, or from the elements' own type. */
@@ -93,7 +79,7 @@ static glimpse copy_values(elem *to, pbd_view from, int64_t first, int64_t last,
     for (int k = copied; k < depth; k++)
         for (int point = 0; point < PANEL_POINTS; point++)
             to[k * PANEL_POINTS + point] =
-                element(from.data, from.type, starts[point] + k * from.feature_stride);
+                (elem)pbd_element(from.data, from.type, starts[point] + k * from.feature_stride);
     return copied ? seen : (glimpse){0};
 }
 

@@ -1,4 +1,5 @@
-/* The life of a tile: a stretch is tallied, added to the earlier ones, and at last finished. */
+/* The life of a tile: a stretch is tallied, added to its chapter and that to the total, which is at
+ * last finished. */
 #include "dist/kernels/tile.h"
 
 #define DECLARATION(name, ...) extern FORMULA_OF(name);
@@ -20,7 +21,7 @@ PBD_INLINE bitvec is_gap(const bitvec x[PBD_MARKS], const bitvec y[PBD_MARKS])
 static void tally_stretch(const formula *f, const tile *t, tally *out)
 {
     const unsigned flags = t->flags;
-    out->has_scale = false;
+    out->has_scale = out->has_excess = false;
     out->has_gaps = flags & MARKED && !f->plain_sums;
     (flags & NOT_FINITE && f->masked ? f->masked : f->clean)(t, out);
     /* Weights can make ordinary values extreme, which only the sums of powers need fear. */
@@ -31,30 +32,34 @@ static void tally_stretch(const formula *f, const tile *t, tally *out)
         count_marks(t, out->gaps, is_gap);
 }
 
-/* The additions of this many stretches cost little accuracy, even in f32. */
-PBD_INLINE bool needs_excess(const pbd_sweep *sweep)
+/* It may change `part`. */
+static void add_tally(const formula *f, tally *total, tally *part, const pbd_metric *metric)
 {
-    return sweep->features > 16 * PBD_STRETCH;
-}
-
-static void add_stretch(const formula *f, const tile *t, tally *total, const pbd_sweep *sweep)
-{
-    __builtin_prefetch(total, 1);
-    for (int i = 0; i < TILE_VECTORS; i += PANEL_VECTORS) {
-        __builtin_prefetch(&total->sum[i], 1);
-        if (needs_excess(sweep))
-            __builtin_prefetch(&total->excess[i], 1);
-    }
-    tally part;
-    tally_stretch(f, t, &part);
     if (f->merge)
-        f->merge(total, &part, t->metric);
+        f->merge(total, part, metric);
     for (int s = 0; s < f->plain_sums; s++)
         for (int i = 0; i < TILE_VECTORS; i++)
-            total->sums[s][i] += part.sums[s][i];
-    for (int i = 0; i < TILE_VECTORS && part.has_gaps; i++)
-        total->gaps[i] = total->has_gaps ? total->gaps[i] + part.gaps[i] : part.gaps[i];
-    total->has_gaps |= part.has_gaps;
+            total->sums[s][i] += part->sums[s][i];
+    for (int i = 0; i < TILE_VECTORS && part->has_gaps; i++)
+        total->gaps[i] = total->has_gaps ? total->gaps[i] + part->gaps[i] : part->gaps[i];
+    total->has_gaps |= part->has_gaps;
+}
+
+static void add_stretch(const formula *f, const tile *t, tally *total)
+{
+    __builtin_prefetch(total, 1);
+    for (int i = 0; i < TILE_VECTORS; i += PANEL_VECTORS)
+        __builtin_prefetch(&total->sum[i], 1);
+    tally part;
+    tally_stretch(f, t, &part);
+    add_tally(f, total, &part, t->metric);
+}
+
+/* Most tallies have nothing but their sums. */
+static void copy_tally(const formula *f, tally *to, const tally *from)
+{
+    const int members = from->has_gaps || from->has_scale ? 4 : (int)pbd_max(1, f->plain_sums);
+    memcpy(to, from, offsetof(tally, sums) + members * sizeof from->sum);
 }
 
 static void allow_for_gaps(tally *total, const pbd_sweep *sweep)
@@ -123,6 +128,14 @@ static void store_part(const tally *total, const pbd_sweep *sweep, int64_t colum
     }
 }
 
+PBD_INLINE void deliver(const formula *f, tally *total, const pbd_sweep *sweep, int64_t column,
+                        pbd_range common)
+{
+    finish(f, total, sweep);
+    bool whole = column >= common.begin && column + TILE_COLUMNS <= common.end;
+    (whole ? store_whole : store_part)(total, sweep, column);
+}
+
 static void sweep_tiles(const pbd_sweep *sweep)
 {
     const formula *f = formulas[sweep->metric->formula];
@@ -151,17 +164,30 @@ static void sweep_tiles(const pbd_sweep *sweep)
         if (sweep->first)
             tally_stretch(f, &t, total);
         else
-            add_stretch(f, &t, total, sweep);
-        if (sweep->last) {
-            finish(f, total, sweep);
-            bool whole = column >= common.begin && column + TILE_COLUMNS <= common.end;
-            (whole ? store_whole : store_part)(total, sweep, column);
-        } else if (sweep->first) {
-            total->has_excess = needs_excess(sweep) && !f->plain_sums;
-            if (total->has_excess)
-                memset(total->excess, 0, sizeof total->excess);
-        }
+            add_stretch(f, &t, total);
+        if (sweep->last)
+            deliver(f, total, sweep, column, common);
     }
 }
 
-const pbd_dist_kernel PBD_KERNEL(pbd_dist_kernel) = {pack_panels, sweep_tiles};
+static void fold_tiles(const pbd_sweep *sweep)
+{
+    const formula *f = formulas[sweep->metric->formula];
+    const pbd_range common = common_columns(sweep);
+    const tally *chapter = sweep->parts;
+    tally part, *total = sweep->tallies;
+    for (int64_t column = sweep->columns.begin; column < sweep->columns.end;
+         column += TILE_COLUMNS, total++) {
+        copy_tally(f, sweep->first ? total : &part, chapter++);
+        if (!sweep->first) {
+            add_tally(f, total, &part, sweep->metric);
+        } else if (!f->plain_sums) {
+            total->has_excess = true;
+            memset(total->excess, 0, sizeof total->excess);
+        }
+        if (sweep->last)
+            deliver(f, total, sweep, column, common);
+    }
+}
+
+const pbd_dist_kernel PBD_KERNEL(pbd_dist_kernel) = {pack_panels, sweep_tiles, fold_tiles};

@@ -47,7 +47,7 @@ typedef struct {
     union {
         struct {
             _Alignas(PBD_LINE) vec sum[TILE_VECTORS];
-            vec excess[TILE_VECTORS]; /* what rounding has added to the sum, between stretches */
+            vec excess[TILE_VECTORS]; /* what rounding has added to the sum, between chapters */
             ivec gaps[TILE_VECTORS];
             vec scale[TILE_VECTORS]; /* the unit in which a sum of powers measures differences */
         };
@@ -64,7 +64,7 @@ typedef struct {
     void (*masked)(const tile *, tally *);
     /* Optional: corrects the sums of a tile that has extreme values. */
     void (*rescue)(const tile *, tally *);
-    /* Adds a later stretch's sums to the total. It may change both. */
+    /* Adds later sums to the total. It may change both. */
     void (*merge)(tally *total, tally *part, const pbd_metric *);
     /* Optional: turns the sums into distances. */
     void (*finish)(tally *, const pbd_sweep *);
@@ -79,7 +79,7 @@ typedef struct {
 #define pack_panels PBD_KERNEL(pbd_pack_panels)
 void pack_panels(void *panels, pbd_view from, int64_t points, int depth, const pbd_metric *metric);
 
-/* With an excess this is Kahan's sum, whose error does not grow with the number of stretches. */
+/* With an excess this is Kahan's sum, whose error does not grow with the number of chapters. */
 static inline void add_sums(tally *total, tally *part, const pbd_metric *metric)
 {
     (void)metric;
