@@ -166,7 +166,7 @@ static bool look_up(const pbd_dataset *dataset, pbd_region region, void *element
         .type = PBD_I64, .ndim = 1, .dims = {{.length = region.runs * region.length}}};
     int64_t *keys = pbd_new(list.dims[0].length, sizeof *keys, err);
     for (int64_t i = 0; keys && i < list.dims[0].length; i++)
-        keys[i] = region.start + i / region.length * region.stride + i % region.length;
+        keys[i] = pbd_region_position(&region, i);
     pbd_dataset *wanted = keys ? pbd_borrow(pbd_held_of(dataset)->client, &list, keys, err) : NULL;
     pbd_dataset *values =
         wanted ? pbd_lookup(dataset, wanted, &(pbd_target){.fetch = true}, err) : NULL;
