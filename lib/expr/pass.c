@@ -68,7 +68,7 @@ pbd_tiling pbd_tiling_of(const pbd_machine *machine, const pbd_step *step)
     /* Sifting turns a tile so that each slice is a row, and so takes whole cache lines of each. */
     if (step->sifts && setting->layout.interleaved) {
         t.group = pbd_min(WIDEST, machine->batch);
-        t.leaf = pbd_round_up(2 * TILE / t.group, 4 * WIDEST);
+        t.leaf = WIDEST / t.group * TILE / pbd_type_size(setting->layout.type);
     }
     t.group = pbd_min(t.group, machine->batch);
     for (int i = 0; i < step->count; i++)
@@ -361,6 +361,8 @@ bool pbd_pass_sift(pbd_machine *machine, int number, pbd_band *bands, pbd_range 
             pbd_look_past_leaf(machine, number, p.at.position);
         for (p.at.slice = slices.begin; p.at.slice < slices.end; p.at.slice += p.tiling->group) {
             p.at.slices = pbd_min(p.tiling->group, slices.end - p.at.slice);
+            if (!machine->streams && stride == 1)
+                pbd_look_past_tile(machine, number, p.at.position, slices, p.at.slice);
             p.bands = bands + (p.at.slice - slices.begin) * each;
             if (!run_tile(&p, err))
                 return false;

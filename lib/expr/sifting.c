@@ -15,10 +15,10 @@ bool pbd_can_sift(const pbd_graph *graph, int node)
            (double)select->length <= fmin(PBD_SIFTED_RANKS, cbrt((double)length) / 3);
 }
 
-/* It makes the sample about as large as a band. A prime seldom keeps step with periodic data. */
-static int64_t gap_for(int64_t length)
+/* It makes the sample about as large as the bands. A prime seldom keeps step with periodic data. */
+static int64_t gap_for(int64_t length, int64_t ranks)
 {
-    int64_t gap = (int64_t)cbrt((double)length / 6);
+    int64_t gap = (int64_t)cbrt((double)length / (2 * pow((double)ranks, 1.4)));
     for (int64_t factor = 2; factor * factor <= gap; factor++)
         if (gap % factor == 0)
             gap++, factor = 1;
@@ -97,7 +97,7 @@ static pbd_sieve sieve_for(pbd_machine *m, int step)
                    .size = pbd_type_size(node->type),
                    .length = m->schedule.steps[step].length,
                    .ranks = node->length};
-    s.gap = gap_for(s.length);
+    s.gap = gap_for(s.length, s.ranks);
     /* One miss is paid for by the whole batch. */
     s.sigmas = 3 + log2((double)(m->batch * s.ranks)) / 7;
     pbd_span_of_band widest = span_around(&s, s.length / 2);

@@ -25,7 +25,10 @@ static void squeeze(pbd_band *band)
     const vec low = splat_of(&band->low), high = splat_of(&band->high);
     elem *elements = band->elements, *end = elements + band->squeezed;
     pbd_band_counts counts = band->counts;
-    for (int64_t at = band->squeezed; at < counts.inside; at += LANES) {
+    while (end + LANES <= elements + counts.inside &&
+           !(vec_at_most(vec_load(end), low) | vec_at_most(high, vec_load(end))))
+        end += LANES;
+    for (int64_t at = end - elements; at < counts.inside; at += LANES) {
         vec v = vec_load(elements + at);
         unsigned present = (1U << pbd_min(LANES, counts.inside - at)) - 1;
         unsigned lows = vec_at_most(v, low) & present,
@@ -46,9 +49,20 @@ PBD_INLINE int sift_vector(elem **end, vec v, vec low, vec high, unsigned presen
     return __builtin_popcount(below);
 }
 
+enum { GROUP = VECTOR_REGISTERS / 2 };
+
+/* The band of a least or a greatest element is narrow, and most groups lie wholly beside it. */
+PBD_INLINE bool is_beside(const vec *group, vec end, bool below)
+{
+    unsigned all = ALL_LANES;
+#pragma GCC unroll 16
+    for (int i = 0; i < GROUP; i++)
+        all &= below ? vec_below(group[i], end) : vec_below(end, group[i]);
+    return all == ALL_LANES;
+}
+
 PBD_INLINE void sift_row(pbd_band *band, const elem *row, int64_t width, pbd_lookahead *ahead)
 {
-    enum { GROUP = 4 };
     int64_t room = band->capacity - PBD_BAND_SLACK - width, below = 0, at = 0;
     if (band->counts.inside > room)
         squeeze(band);
@@ -61,17 +75,26 @@ PBD_INLINE void sift_row(pbd_band *band, const elem *row, int64_t width, pbd_loo
     for (; at + GROUP * LANES <= width; at += GROUP * LANES) {
         /* A load may be held back until it is known where all earlier stores go. */
         vec v[GROUP];
-#pragma GCC unroll 4
-        for (int i = 0; i < GROUP; i++)
-            v[i] = vec_load(row + at + i * LANES);
-#pragma GCC unroll 4
+#pragma GCC unroll 16
         for (int i = 0; i < GROUP; i++) {
             look_ahead(ahead);
-            below += sift_vector(&end, v[i], low, high, ALL_LANES);
+            v[i] = vec_load(row + at + i * LANES);
         }
+        if (low[0] == SMALLEST ? is_beside(v, high, false)
+                               : high[0] == LARGEST && is_beside(v, low, true)) {
+            below += low[0] == SMALLEST ? 0 : GROUP * LANES;
+            continue;
+        }
+#pragma GCC unroll 16
+        for (int i = 0; i < GROUP; i++)
+            below += sift_vector(&end, v[i], low, high, ALL_LANES);
     }
     for (int64_t left; (left = pbd_min(LANES, width - at)) > 0; at += LANES)
         below += sift_vector(&end, vec_load_first(row + at, left), low, high, (1U << left) - 1);
+    /* There are too many bands for the processor to foresee, and a store that misses holds up all.
+     */
+    __builtin_prefetch(end + 128 / sizeof(elem), 1, 2);
+    __builtin_prefetch(end + 192 / sizeof(elem), 1, 2);
     band->counts.below += below;
     band->counts.inside = end - (elem *)band->elements;
 }
