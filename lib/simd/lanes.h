@@ -71,8 +71,9 @@ PBD_INLINE void vec_store_first(elem *to, vec v, int64_t count)
 PBD_INLINE int vec_store_where(elem *to, vec v, unsigned bits)
 {
 #if defined(__AVX512F__)
-    v = (vec)(sizeof(elem) == 8 ? _mm512_maskz_compress_epi64(bits, (__m512i)v)
-                                : _mm512_maskz_compress_epi32(bits, (__m512i)v));
+    /* On Zen, the form that zeroes the other lanes waits for its register's old value. */
+    v = (vec)(sizeof(elem) == 8 ? _mm512_mask_compress_epi64((__m512i)v, bits, (__m512i)v)
+                                : _mm512_mask_compress_epi32((__m512i)v, bits, (__m512i)v));
     vec_store(to, v);
 #elif defined(__AVX2__)
     uint64_t bytes = sizeof(elem) == 8 ? _pdep_u64(bits, 0x0001000100010001) * 0xFFFF

@@ -56,8 +56,9 @@ PBD_INLINE vec vec_part(vec v, unsigned bits)
 #if defined(__AVX512F__)
     if (LANES == 8)
         return (vec)_mm512_permutexvar_epi64(_mm512_cvtepu8_epi64(order), (__m512i)v);
-    __m512i others = _mm512_permutexvar_epi32((__m512i)(LANES - 1 - vec_lane_numbers()),
-                                              _mm512_maskz_compress_epi32(~bits, (__m512i)v));
+    __m512i others =
+        _mm512_permutexvar_epi32((__m512i)(LANES - 1 - vec_lane_numbers()),
+                                 _mm512_mask_compress_epi32((__m512i)v, ~bits, (__m512i)v));
     return (vec)_mm512_mask_compress_epi32(others, bits, (__m512i)v);
 #elif defined(__AVX2__)
     return (vec)_mm256_permutevar8x32_epi32((__m256i)v, _mm256_cvtepu8_epi32(order));
