@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "cluster/world.h"
 
-#include <string.h>
 #include <math.h>
+#include <string.h>
 
 /* Every wait among the members is a meeting, at which each says why it came. A member whose step is
  * used up comes too, so nobody is left waiting for one that has paused. */
@@ -32,9 +32,11 @@ static void meet(pbd_team *team, reason why, double news[TOPICS], const pbd_erro
     news[ANY_LATE] = pbd_now() >= team->deadline;
     news[MOST_LEFT] = 1 - team->done;
     if (team->size > 1) {
+        /* Not in place: some of Open MPI 4.1's algorithms give wrong values for that. */
+        double said[TOPICS];
         MPI_Request request;
-        MPI_Iallreduce(MPI_IN_PLACE, news, TOPICS, MPI_DOUBLE, MPI_MAX, pbd_workers_comm(),
-                       &request);
+        MPI_Iallreduce(memcpy(said, news, sizeof said), news, TOPICS, MPI_DOUBLE, MPI_MAX,
+                       pbd_workers_comm(), &request);
         pbd_await_all(1, &request);
     }
     team->all_done = 1 - news[MOST_LEFT];

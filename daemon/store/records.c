@@ -9,11 +9,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
-/* The home's lock keeps other daemons out, so SQLite needs no shared memory, and works on NFS. */
+/* The home's lock keeps other daemons out, so SQLite needs no shared memory, and works on NFS. Some
+ * builds write zeros over what is deleted, for which a full disk would have no room. */
 static const char modes[] = "PRAGMA locking_mode = EXCLUSIVE; PRAGMA journal_mode = WAL;"
-                            "PRAGMA journal_size_limit = 16777216;";
+                            "PRAGMA journal_size_limit = 16777216; PRAGMA secure_delete = OFF;";
 static const char schema[] =
     "BEGIN; CREATE TABLE records (type TEXT, key TEXT, checksum INTEGER, expires INTEGER, "
     "message BLOB, PRIMARY KEY (type, key));"
@@ -30,7 +32,7 @@ static const char *const texts[STATEMENTS] = {
     [EACH] = "SELECT key FROM records WHERE type = ? ORDER BY key",
     [DOOM] = "UPDATE records SET expires = ?3 WHERE type = ?1 AND key = ?2 AND expires = 0",
     [EXPIRE] = "DELETE FROM records WHERE rowid IN "
-               "(SELECT rowid FROM records WHERE expires > 0 AND expires < unixepoch() LIMIT ?)",
+               "(SELECT rowid FROM records WHERE expires > 0 AND expires < ? LIMIT ?)",
     [VERSION] = "PRAGMA user_version",
 };
 
@@ -236,7 +238,8 @@ bool pbd_records_drop_expired(void)
 {
     enum { AT_A_TIME = 500 };
     pbd_records_begin(false);
-    sqlite3_bind_int(statements[EXPIRE], 1, AT_A_TIME);
+    sqlite3_bind_int64(statements[EXPIRE], 1, time(NULL));
+    sqlite3_bind_int(statements[EXPIRE], 2, AT_A_TIME);
     change(statements[EXPIRE]);
     return pbd_records_commit(&(pbd_error){0}) && sqlite3_changes(database) == AT_A_TIME;
 }

@@ -169,6 +169,16 @@ def test_a_full_disk_fails_the_request_and_leaves_the_old_value(small_disk):
     assert np.array_equal(daemon.crash().array("get", "@y"), MATRIX[:500])
 
 
+def test_a_dataset_with_many_labels_is_removed_from_a_full_disk(small_disk):
+    small_disk.ctl("put", "-", "@x", input=",a\n" + "".join(f"r{n:0200},1\n" for n in range(8000)))
+    small_disk.ctl("stop")
+    small_disk.start(1).ctl("eval", "1")
+    with contextlib.suppress(OSError):
+        (small_disk.home / "ballast").write_bytes(bytes(8 << 20))
+    small_disk.ctl("rm", "@x")
+    assert small_disk.json("ls") == []
+
+
 def test_an_update_that_cannot_be_recorded_leaves_scratch_datasets_too(small_disk):
     with pbdclient.connect(small_disk.url) as client:
         kept = client.put(np.zeros(4), "kept")
