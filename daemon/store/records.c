@@ -86,10 +86,7 @@ static int note_verdict(void *sound, int columns, char **values, char **names)
 static bool check_structure(pbd_error *err)
 {
     bool sound = false;
-    /* The check looks each record up in each index, so it gets a larger cache while it lasts. */
-    sqlite3_exec(database, "PRAGMA cache_size = -262144; PRAGMA integrity_check(1)", note_verdict,
-                 &sound, NULL);
-    sqlite3_exec(database, "PRAGMA cache_size = -2048; PRAGMA shrink_memory", NULL, NULL, NULL);
+    sqlite3_exec(database, "PRAGMA integrity_check(1)", note_verdict, &sound, NULL);
     return sound ||
            pbd_fail(err, PBD_INVALID, "%s is damaged: restore it from a backup", path.text);
 }
