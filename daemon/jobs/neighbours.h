@@ -8,14 +8,14 @@
 /* The sides of the comparison. In a round they are the columns and the rows. */
 enum { PBD_BASE, PBD_QUERIES };
 
-/* What follows from the request and the shapes alone. */
+/* What follows from the request, the shapes and the sieve. */
 typedef struct {
     pbd_comparison comparison;
     pbd_search search;
     pbd_rounds rounds;
-    /* Each worker reads its whole share of the base where it lies, and keeps its sieve. */
-    bool in_place;
-    int64_t transit; /* queries whose lists are on their way at once */
+    bool lasting;     /* a worker's share of the base is one block, which a memo may keep */
+    bool in_place;    /* that block is read where it lies, and so the memo has only its sieve */
+    bool moves_lists; /* through `transit`, in rows of a table or between workers */
 } pbd_search_plan;
 
 /* Entries are metered, and so take none of the planned memory. */
@@ -25,21 +25,72 @@ static inline int64_t pbd_block_point_bytes(const pbd_search_plan *plan)
     return plan->comparison.gives_entries ? 0 : problem->features * problem->input_size;
 }
 
-/* neighbour_rounds.c: the bytes that one worker needs; and the collective search, which fills the
- * results if it is for the k nearest, and otherwise `hits`. */
-int64_t pbd_rounds_bytes(const pbd_search_plan *plan);
-bool pbd_rounds_run(pbd_search_plan *plan, const pbd_task *task, pbd_hits *hits, pbd_error *err);
+/* neighbour_plan.c: completes a plan that has its comparison, for a team of this size. It starts
+ * with the usual sieve. */
+void pbd_search_lay_out(pbd_search_plan *plan, const pbd_plan *job, int workers);
+void pbd_search_switch(pbd_search_plan *plan, const pbd_plan *job, pbd_sieve sieve);
 
-/* neighbour_lists.c: collective calls that move lists. `transit` has room for plan->transit lists
- * of three doubles a place. */
+/* The bytes that one worker needs, with any sieve that the next call may choose. */
+int64_t pbd_search_bytes(const pbd_search_plan *plan, const pbd_plan *job);
+
+/* Collective: settles on a sieve, by the data and by what the memo holds, and searches. That fills
+ * the results if it is for the k nearest, and otherwise `hits`. */
+bool pbd_search_run(pbd_search_plan *plan, const pbd_task *task, pbd_hits *hits, pbd_error *err);
+
+/* neighbour_blocks.c: fetching points, as the metric compares them. */
+typedef struct {
+    const pbd_search_plan *plan;
+    const pbd_task *task;
+    pbd_preparer preparer;
+    void *batch, *room; /* for points on their way, and for one that is prepared late */
+} pbd_block_reader;
+
+int64_t pbd_block_reader_bytes(const pbd_search_plan *plan);
+pbd_block_reader pbd_block_reader_of(const pbd_search_plan *plan, const pbd_task *task,
+                                     void *memory);
+
+/* Whether the comparison must be open. */
+bool pbd_blocks_need_source(const pbd_search_plan *plan);
+
+/* Collective: makes `block` show the points of its range, where they lie or in `buffer`. */
+bool pbd_block_fetch(pbd_block_reader *reader, int side, pbd_point_block *block, void *buffer,
+                     pbd_error *err);
+
+/* Not collective: the same for the base of a lasting plan, which an earlier search has fetched. */
+void pbd_block_recall(pbd_block_reader *reader, pbd_point_block *block, const void *buffer);
+
+/* Collective: about `count` points from all over the base, and others on each member. */
+bool pbd_block_sample(pbd_block_reader *reader, int64_t count, pbd_point_block *block, void *buffer,
+                      pbd_error *err);
+
+/* neighbour_rounds.c: the bytes that one worker needs, and those of them that a memo may keep. */
+int64_t pbd_rounds_bytes(const pbd_search_plan *plan);
+int64_t pbd_rounds_base_bytes(const pbd_search_plan *plan);
+
+/* Collective. `base` has those bytes, and is `built` already on all members or on none. */
+bool pbd_rounds_run(pbd_search_plan *plan, const pbd_task *task, void *base, bool built,
+                    pbd_hits *hits, pbd_error *err);
+
+/* neighbour_lists.c: collective calls that move lists. `transit` has room for as many lists of
+ * three doubles a place. */
 bool pbd_lists_move(const pbd_task *task, pbd_direction direction, pbd_lists *lists, void *transit,
                     pbd_error *err);
 
 /* All members have lists of the same queries. Each is left with its share of them, merged. */
-bool pbd_lists_merge(const pbd_search_plan *plan, pbd_team *team, pbd_lists *lists, void *transit,
-                     pbd_error *err);
+bool pbd_lists_merge(pbd_team *team, pbd_lists *lists, void *transit, pbd_error *err);
 
-/* Sorts the hits of all members into the table. It needs PBD_HIT_BYTES for each, theirs included.
- */
-bool pbd_hits_deliver(const pbd_task *task, pbd_hits *hits, pbd_error *err);
-enum { PBD_HIT_BYTES = 2 * sizeof(pbd_hit) };
+static inline void pbd_table_put(void *table, pbd_type type, int64_t row, pbd_hit hit)
+{
+    const double values[] = {(double)hit.query, (double)hit.index, hit.distance};
+    for (int column = 0; column < 3; column++)
+        pbd_distance_put(table, type, 3 * row + column,
+                         __builtin_isnan(hit.distance) ? hit.distance : values[column]);
+}
+
+/* neighbour_radius.c: a search by radius. Its first run has no result, and finds their number. */
+int64_t pbd_radius_found(const pbd_plan *job);
+int64_t pbd_radius_bytes(const pbd_search_plan *plan, const pbd_plan *job);
+bool pbd_radius_run(pbd_search_plan *plan, pbd_task *task, pbd_error *err);
+
+/* Fails once there are more hits than can ever be admitted. */
+bool pbd_radius_check(const pbd_hits *hits, const pbd_plan *job, pbd_error *err);

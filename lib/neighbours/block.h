@@ -21,6 +21,11 @@ typedef struct {
 
 enum { PBD_MOST_POINTS = 1 << 28 };
 
+static inline int64_t pbd_block_count(const pbd_point_block *block)
+{
+    return block->range.end - block->range.begin;
+}
+
 static inline double pbd_value_at(const void *data, pbd_type type, int64_t at)
 {
     if (pbd_type_is_float(type))
@@ -38,4 +43,14 @@ static inline pbd_view pbd_block_point(const pbd_point_block *block, int64_t fea
         return view;
     pbd_prepare_points(block->preparer, view, 1, (pbd_range){0, features}, NULL, block->room);
     return (pbd_view){block->room, block->preparer->type, features, 1};
+}
+
+/* Asks memory for some of a point's features, of which it has `all`. */
+static inline void pbd_block_prefetch(const pbd_point_block *block, int64_t all, int64_t point,
+                                      pbd_range features)
+{
+    int64_t size = pbd_type_size(block->type);
+    const char *values = (const char *)block->data + point * all * size;
+    for (int64_t at = features.begin * size; at < features.end * size; at += PBD_LINE)
+        __builtin_prefetch(values + at);
 }

@@ -5,8 +5,9 @@
 /* Hölder's inequality bounds one norm by another. */
 static pbd_gauge gauge_of_norm(double power, int64_t features)
 {
-    double ratio = pow((double)features, 1 / power - 0.5);
-    return (pbd_gauge){false, fmin(1, ratio), fmax(1, ratio)};
+    double nearest = fmin(round(2 / power), PBD_SUM_OF_DIFFERENCES);
+    double ratio = pow((double)features, 1 / power - nearest / 2);
+    return (pbd_gauge){(pbd_gap_norm)nearest, false, fmin(1, ratio), fmax(1, ratio)};
 }
 
 bool pbd_gauge_of(const pbd_metric *metric, int64_t features, pbd_gauge *gauge)
@@ -16,10 +17,10 @@ bool pbd_gauge_of(const pbd_metric *metric, int64_t features, pbd_gauge *gauge)
     switch (metric->formula) {
     case PBD_EUCLIDEAN:
     case PBD_SQEUCLIDEAN:
-        *gauge = (pbd_gauge){metric->formula == PBD_SQEUCLIDEAN, 1, 1};
+        *gauge = (pbd_gauge){PBD_ROOT_OF_SQUARES, metric->formula == PBD_SQEUCLIDEAN, 1, 1};
         return true;
     case PBD_COSINE:
-        *gauge = (pbd_gauge){true, M_SQRT1_2, M_SQRT1_2};
+        *gauge = (pbd_gauge){PBD_ROOT_OF_SQUARES, true, M_SQRT1_2, M_SQRT1_2};
         return true;
     case PBD_MANHATTAN:
     case PBD_MINKOWSKI:
@@ -31,10 +32,4 @@ bool pbd_gauge_of(const pbd_metric *metric, int64_t features, pbd_gauge *gauge)
     default:
         return false;
     }
-}
-
-float pbd_gauge_reach(const pbd_gauge *gauge, double distance)
-{
-    double gap = (gauge->squared ? sqrt(distance) : distance) / gauge->least;
-    return (float)(gap * PBD_GAUGE_MARGIN) + PBD_LEAST_GAP;
 }

@@ -1,5 +1,5 @@
-/* How a metric's distances follow from gaps: the true euclidean distances between its points, which
- * are what a sieve can bound. All of this holds for ordinary points alone. */
+/* How a metric's distances follow from gaps: the true distances between its points in one of three
+ * norms, which are what a sieve can bound. All of this holds for ordinary points alone. */
 #pragma once
 
 #include "dist/metric.h"
@@ -9,7 +9,11 @@
 #define PBD_GREATEST_VALUE 1e15F
 #define PBD_LEAST_GAP 1e-15F
 
+/* The number is twice the inverse of the norm's power. */
+typedef enum { PBD_LARGEST_DIFFERENCE, PBD_ROOT_OF_SQUARES, PBD_SUM_OF_DIFFERENCES } pbd_gap_norm;
+
 typedef struct {
+    pbd_gap_norm norm;
     /* The distance, or its root if `squared`, lies between `least` and `most` times the gap. */
     bool squared;
     double least, most;
@@ -19,10 +23,14 @@ typedef struct {
 bool pbd_gauge_of(const pbd_metric *metric, int64_t features, pbd_gauge *gauge);
 
 /* The tile loop is within 1e-5 of the truth, and the rest is room for rounding in f32. */
-#define PBD_GAUGE_MARGIN 1.0001
+#define PBD_GAUGE_MARGIN 1.0002
 
 /* A pair whose gap is greater than this has a computed distance greater than `distance`. */
-float pbd_gauge_reach(const pbd_gauge *gauge, double distance);
+static inline float pbd_gauge_reach(const pbd_gauge *gauge, double distance)
+{
+    double gap = (gauge->squared ? __builtin_sqrt(distance) : distance) / gauge->least;
+    return (float)(gap * PBD_GAUGE_MARGIN) + PBD_LEAST_GAP;
+}
 
 /* A pair whose gap is greater than gap * this + PBD_LEAST_GAP has a greater computed distance than
  * any pair within `gap`. */

@@ -3,28 +3,35 @@
 #include "base/arithmetic.h"
 
 #include <math.h>
-#include <stdlib.h>
+#include <string.h>
 
 #define INLINE static inline __attribute__((always_inline))
 
-enum { SHORT_LIST = 24 };
+/* So many places are moved faster in one go than one by one. */
+enum { LONG_MOVE = 32 };
+
+static int64_t count_of(const pbd_lists *lists)
+{
+    return lists->queries.end - lists->queries.begin;
+}
 
 void pbd_lists_clear(pbd_lists *lists)
 {
-    for (int64_t at = 0; at < (lists->queries.end - lists->queries.begin) * lists->k; at++) {
-        pbd_distance_put(lists->distances, lists->type, at, INFINITY);
-        lists->indices[at] = lists->none;
+    const pbd_lists own = *lists;
+    for (int64_t at = 0; at < count_of(&own) * own.k; at++) {
+        pbd_distance_put(own.distances, own.type, at, INFINITY);
+        own.indices[at] = own.none;
     }
-    pbd_lists_resume(lists);
+    for (int64_t query = 0; query < count_of(&own); query++)
+        pbd_distance_put(own.bounds, own.type, query, own.hits ? own.radius : INFINITY);
 }
 
 void pbd_lists_resume(pbd_lists *lists)
 {
-    for (int64_t query = 0; query < lists->queries.end - lists->queries.begin; query++)
-        pbd_distance_put(lists->bounds, lists->type, query,
-                         lists->hits
-                             ? lists->radius
-                             : pbd_distance_at(lists->distances, lists->type, query * lists->k));
+    for (int64_t query = 0; query < count_of(lists); query++)
+        pbd_distance_put(
+            lists->bounds, lists->type, query,
+            pbd_distance_at(lists->distances, lists->type, (query + 1) * lists->k - 1));
 }
 
 typedef struct {
@@ -32,109 +39,83 @@ typedef struct {
     int64_t index;
 } neighbour;
 
+typedef struct {
+    pbd_type type;
+    void *distances;
+    int64_t *indices;
+} sorted_list;
+
 INLINE bool is_nearer(neighbour a, neighbour b)
 {
     return __builtin_expect(a.distance == b.distance, 0) ? a.index < b.index
                                                          : a.distance < b.distance;
 }
 
-INLINE neighbour get(const pbd_lists *lists, int64_t at)
+INLINE neighbour get(sorted_list list, int64_t at)
 {
-    return (neighbour){pbd_distance_at(lists->distances, lists->type, at), lists->indices[at]};
+    return (neighbour){pbd_distance_at(list.distances, list.type, at), list.indices[at]};
 }
 
-INLINE void set(const pbd_lists *lists, int64_t at, neighbour value)
+INLINE void set(sorted_list list, int64_t at, neighbour value)
 {
-    pbd_distance_put(lists->distances, lists->type, at, value.distance);
-    lists->indices[at] = value.index;
+    pbd_distance_put(list.distances, list.type, at, value.distance);
+    list.indices[at] = value.index;
 }
 
-/* `value` takes the place of the farthest in the heap of `size` that starts at `first`. */
-INLINE void replace_farthest(const pbd_lists *lists, int64_t first, int64_t size, neighbour value)
+/* Of the places before `end`, moves those that are farther than `value` on by `shift`. Returns the
+ * first of them. */
+INLINE int64_t make_way(sorted_list list, int64_t end, neighbour value, int64_t shift)
 {
-    int64_t at = 0;
-    for (int64_t child = 1; child < size; at = child, child = 2 * child + 1) {
-        child +=
-            is_nearer(get(lists, first + child), get(lists, first + pbd_min(child + 1, size - 1)));
-        if (!is_nearer(value, get(lists, first + child)))
-            break;
-        set(lists, first + at, get(lists, first + child));
+    if (end < shift * LONG_MOVE) {
+        for (; end > 0 && is_nearer(value, get(list, end - 1)); end--)
+            set(list, end - 1 + shift, get(list, end - 1));
+        return end;
     }
-    set(lists, first + at, value);
+    int64_t first = 0, size = list.type == PBD_F64 ? sizeof(double) : sizeof(float);
+    for (int64_t left = end + 1; left > 1; left -= left / 2)
+        first += is_nearer(value, get(list, first + left / 2 - 1)) ? 0 : left / 2;
+    char *distances = (char *)list.distances + first * size;
+    memmove(distances + shift * size, distances, (size_t)((end - first) * size));
+    memmove(list.indices + first + shift, list.indices + first,
+            (size_t)(end - first) * sizeof *list.indices);
+    return first;
 }
 
-/* The same for a short list, which is kept in order. That also makes it a heap. */
-INLINE void insert_in_order(const pbd_lists *lists, int64_t first, neighbour value)
+/* Inlined once for each type. Returns the new bound. */
+INLINE double merge(sorted_list list, int64_t k, sorted_list offered, int64_t count)
 {
-    int64_t at = first;
-    for (; at + 1 < first + lists->k && is_nearer(value, get(lists, at + 1)); at++)
-        set(lists, at, get(lists, at + 1));
-    set(lists, at, value);
-}
-
-static void add_hit(pbd_hits *hits, pbd_hit hit)
-{
-    if (hits->kept && hits->count == hits->capacity) {
-        int64_t capacity = 2 * hits->capacity + 1024;
-        pbd_hit *items = realloc(hits->items, (size_t)capacity * sizeof hit);
-        if (items) {
-            hits->items = items;
-            hits->capacity = capacity;
-        }
+    count = pbd_min(count, k);
+    while (count > 0 && !is_nearer(get(offered, count - 1), get(list, k - count)))
+        count--;
+    for (int64_t end = k - count; count > 0; count--) {
+        end = make_way(list, end, get(offered, count - 1), count);
+        set(list, end + count - 1, get(offered, count - 1));
     }
-    if (hits->count < hits->capacity)
-        hits->items[hits->count] = hit;
-    hits->count++;
+    return get(list, k - 1).distance;
 }
 
-/* Inlined once for each type, on a copy of the lists that no store can alias. */
-INLINE void keep_if_near(pbd_lists lists, pbd_type type, int64_t query, neighbour offered)
+void pbd_lists_take(pbd_lists *lists, int64_t query, const void *distances, const int64_t *indices,
+                    int64_t count)
 {
-    lists.type = type;
-    int64_t first = query * lists.k;
-    if (!is_nearer(offered, get(&lists, first)))
-        return;
-    if (lists.k <= SHORT_LIST)
-        insert_in_order(&lists, first, offered);
-    else
-        replace_farthest(&lists, first, lists.k, offered);
-    pbd_distance_put(lists.bounds, type, query, get(&lists, first).distance);
-}
-
-void pbd_lists_offer(pbd_lists *lists, int64_t query, int64_t index, double distance)
-{
-    if (!(distance <= pbd_distance_at(lists->bounds, lists->type, query)))
-        return;
+    const int64_t k = lists->k, first = query * k;
     if (lists->hits)
-        add_hit(lists->hits, (pbd_hit){lists->queries.begin + query, index, distance});
+        for (int64_t i = 0; i < count; i++)
+            pbd_hits_add(lists->hits, (pbd_hit){lists->queries.begin + query, indices[i],
+                                                pbd_distance_at(distances, lists->type, i)});
     else if (lists->type == PBD_F64)
-        keep_if_near(*lists, PBD_F64, query, (neighbour){distance, index});
+        ((double *)lists->bounds)[query] = merge(
+            (sorted_list){PBD_F64, (double *)lists->distances + first, lists->indices + first}, k,
+            (sorted_list){PBD_F64, (void *)distances, (int64_t *)indices}, count);
     else
-        keep_if_near(*lists, PBD_F32, query, (neighbour){distance, index});
+        ((float *)lists->bounds)[query] = (float)merge(
+            (sorted_list){PBD_F32, (float *)lists->distances + first, lists->indices + first}, k,
+            (sorted_list){PBD_F32, (void *)distances, (int64_t *)indices}, count);
 }
 
-void pbd_lists_sort(pbd_lists *lists, int64_t query)
+void pbd_lists_finish(pbd_lists *lists)
 {
-    const int64_t first = query * lists->k, last = first + lists->k - 1;
-    for (int64_t i = 0; lists->k <= SHORT_LIST && i < lists->k / 2; i++) {
-        neighbour farther = get(lists, first + i);
-        set(lists, first + i, get(lists, last - i));
-        set(lists, last - i, farther);
-    }
-    for (int64_t at = last; lists->k > SHORT_LIST && at > first; at--) {
-        neighbour farthest = get(lists, first);
-        replace_farthest(lists, first, at - first, get(lists, at));
-        set(lists, at, farthest);
-    }
-    for (int64_t at = last; at >= first && lists->indices[at] == lists->none; at--)
-        pbd_distance_put(lists->distances, lists->type, at, NAN);
-}
-
-int pbd_hit_order(const void *a, const void *b)
-{
-    const pbd_hit *x = a, *y = b;
-    if (x->query != y->query)
-        return x->query < y->query ? -1 : 1;
-    neighbour first = {x->distance, x->index}, second = {y->distance, y->index};
-    return is_nearer(second, first) - is_nearer(first, second);
+    for (int64_t first = 0; first < count_of(lists) * lists->k; first += lists->k)
+        for (int64_t at = first + lists->k - 1; at >= first && lists->indices[at] == lists->none;
+             at--)
+            pbd_distance_put(lists->distances, lists->type, at, NAN);
 }

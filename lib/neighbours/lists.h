@@ -4,26 +4,14 @@
  * in which they are offered. */
 #pragma once
 
-#include "array/cut.h"
-
-typedef struct {
-    int64_t query, index;
-    double distance;
-} pbd_hit;
-
-/* What a search by radius finds. Start it zeroed but for `kept`, and free `items`. */
-typedef struct {
-    bool kept; /* or else only counted */
-    int64_t count, capacity;
-    pbd_hit *items; /* holds them all unless `count` exceeds `capacity`, for want of memory */
-} pbd_hits;
+#include "neighbours/hits.h"
 
 typedef struct {
     pbd_type type; /* of `distances` and `bounds`: f64 or f32 */
     pbd_range queries;
     void *bounds; /* for each query, the distance beyond which it takes no neighbour */
 
-    /* For the k nearest: k places for each query, as a heap with the farthest first. */
+    /* For the k nearest: k places for each query, nearest first. */
     int64_t k, none; /* an empty place has the index `none`, which is above all others */
     void *distances;
     int64_t *indices;
@@ -50,11 +38,11 @@ static inline void pbd_distance_put(void *distances, pbd_type type, int64_t at, 
 void pbd_lists_clear(pbd_lists *lists);
 void pbd_lists_resume(pbd_lists *lists);
 
-/* `query` counts from the first of the lists. `distance` is a value of their type, or NaN. */
-void pbd_lists_offer(pbd_lists *lists, int64_t query, int64_t index, double distance);
+/* Gives a query, which counts from the first of the lists, neighbours that it does not have yet.
+ * Their distances have the lists' type, and are not NaN. For the k nearest they come nearest first,
+ * and for a radius they lie within it. */
+void pbd_lists_take(pbd_lists *lists, int64_t query, const void *distances, const int64_t *indices,
+                    int64_t count);
 
-/* Puts the nearest first, and NaN in the empty places. The list takes no offers after this. */
-void pbd_lists_sort(pbd_lists *lists, int64_t query);
-
-/* By query, and then nearest first. */
-int pbd_hit_order(const void *a, const void *b);
+/* Puts NaN in the empty places. The lists take nothing after this. */
+void pbd_lists_finish(pbd_lists *lists);

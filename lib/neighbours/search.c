@@ -1,151 +1,101 @@
 #include "neighbours/search.h"
 
-#include "neighbours/boxes.h"
-#include "neighbours/codes/codes.h"
-#include "neighbours/measure.h"
-#include "neighbours/shortlist.h"
+#include "neighbours/sieve.h"
 
-enum {
-    FEWEST_POINTS = 512,
-    /* A sieve spends on a candidate what the plain loop does on this many pairs. */
-    CANDIDATE_COST = 48,
-    CODED_STEP_COST = 16,
-    /* Rows are settled a strip at a time. */
-    LONGEST_STRIP = 512,
-    STEPS_AT_ONCE = 1 << 25, /* features of pairs between two calls of `proceed` */
-    VALUES_AT_ONCE = 1 << 20,
-};
+/* A pick costs as much as this many pairs of the tile loop. */
+enum { PICK_COST = 24 };
 
-static int64_t count_of(const pbd_point_block *points)
+static const pbd_sieve_kind *const kinds[] = {
+    [PBD_BOXES] = &pbd_sieve_of_boxes, [PBD_CODES] = &pbd_sieve_of_codes};
+
+static int64_t sieve_scratch(const pbd_search *search)
 {
-    return points->range.end - points->range.begin;
-}
-
-pbd_sieve pbd_sieve_choose(const pbd_metric *metric, int64_t features, int64_t points, int64_t k)
-{
-    pbd_gauge gauge;
-    if (features == 0 || k > PBD_MOST_BOXED_K || points < FEWEST_POINTS + k * CANDIDATE_COST ||
-        !pbd_gauge_of(metric, features, &gauge))
-        return PBD_NO_SIEVE;
-    bool is_tight = gauge.least == gauge.most;
-    if (features <= (is_tight ? PBD_MOST_BOXED_FEATURES : PBD_MOST_BOXED_FEATURES / 2))
-        return PBD_BOXES;
-    /* With codes, each of some multiple of k candidates takes k steps. */
-    bool pays = k <= PBD_MOST_CODED_K && points >= k * k * CODED_STEP_COST;
-    return is_tight && pays && features <= PBD_MOST_CODED_FEATURES ? PBD_CODES : PBD_NO_SIEVE;
-}
-
-static int64_t strip_bytes(const pbd_search *search)
-{
-    if (search->sieve == PBD_BOXES)
-        return pbd_boxes_scratch(search->problem.pairs.rows, search->problem.pairs.columns);
-    return pbd_codes_bytes(pbd_min(LONGEST_STRIP, search->problem.pairs.rows),
-                           search->problem.features);
+    return pbd_round_up(kinds[search->sieve]->scratch(search), PBD_LINE);
 }
 
 int64_t pbd_search_scratch(const pbd_search *search)
 {
-    const pbd_pairs *most = &search->problem.pairs;
     if (search->sieve == PBD_NO_SIEVE)
         return 0;
-    return strip_bytes(search) + pbd_shortlist_bytes(most->rows, search->k) +
-           (search->mutual ? pbd_shortlist_bytes(most->columns, search->k) : 0);
+    return sieve_scratch(search) + search->problem.pairs.rows * (int64_t)sizeof(int32_t);
 }
 
 int64_t pbd_sieve_bytes(const pbd_search *search, int64_t points)
 {
-    if (search->sieve == PBD_BOXES)
-        return pbd_boxes_bytes(points, search->problem.features, search->problem.type);
-    return search->sieve == PBD_CODES ? pbd_codes_bytes(points, search->problem.features) : 0;
+    return search->sieve == PBD_NO_SIEVE ? 0 : kinds[search->sieve]->bytes(search, points);
 }
 
 bool pbd_sieve_build(const pbd_search *search, const pbd_point_block *columns, void *sieve,
                      pbd_error *err)
 {
-    if (search->sieve == PBD_BOXES)
-        return pbd_boxes_build(search, columns, sieve, err);
-    if (search->sieve == PBD_NO_SIEVE)
-        return true;
-    int64_t count = count_of(columns), step = VALUES_AT_ONCE / search->problem.features;
-    pbd_codes_start(sieve, columns, search->problem.features);
-    for (int64_t first = 0; first < count; first += step) {
-        pbd_codes_add(sieve, columns, (pbd_range){first, pbd_min(first + step, count)},
-                      search->isa);
-        if (!search->proceed(search->self, 0, err))
-            return false;
-    }
-    return true;
+    return search->sieve == PBD_NO_SIEVE ||
+           kinds[search->sieve]->build(search, columns, sieve, err);
 }
 
-/* `lists` are the shortlists of the rows and of the columns. */
-static bool sift_codes(const pbd_codes *codes, pbd_range strip, pbd_shortlist lists[2])
+static double pairs_before(const pbd_sifting *s, int64_t row)
 {
-    const pbd_search *search = lists->search;
-    const pbd_point_block *rows = lists->queries, *columns = lists->points;
-    pbd_codes_of_rows(search->scratch, codes, rows, strip, search->isa);
-    int64_t step =
-        pbd_max(1, STEPS_AT_ONCE / LONGEST_STRIP / search->problem.features / PBD_CODE_TILE) *
-        PBD_CODE_TILE;
-    int64_t begin = rows == columns ? strip.begin / PBD_CODE_TILE * PBD_CODE_TILE : 0;
-    for (; begin < count_of(columns); begin += step) {
-        pbd_range part = {begin, pbd_min(begin + step, count_of(columns))};
-        pbd_codes_sift(search->scratch, strip, codes, part, lists);
-        if (lists[0].failed || lists[1].failed || !search->proceed(search->self, 0, lists->err))
-            return false;
-    }
-    return true;
+    return (double)row * ((double)pbd_block_count(s->columns) -
+                          (s->rows == s->columns ? (double)(row + 1) / 2 : 0));
 }
 
-static double pairs_before(const pbd_point_block *rows, const pbd_point_block *columns, int64_t row)
+static double work_of(const pbd_sifting *s)
 {
-    return (double)row *
-           ((double)count_of(columns) - (rows == columns ? (double)(row + 1) / 2 : 0));
+    return s->work + (double)(s->picks[0].measured + s->picks[1].measured) * PICK_COST +
+           (double)(s->odd_rows * pbd_block_count(s->columns) +
+                    s->ordinary_rows * s->odd_columns.count);
 }
 
-/* Sifts rows until the sieve proves to let too much through, as it does among duplicates, in tight
- * clusters and where values are missing. `done` receives their number. */
-static bool sift(const void *sieve, pbd_shortlist lists[2], int64_t *done)
+/* Sifts rows until the sieve proves slower than measuring all, as in tight clusters and where many
+ * values are missing. */
+static bool sift(pbd_sifting *s, pbd_error *err)
 {
-    const pbd_search *search = lists->search;
-    const pbd_point_block *rows = lists->queries, *columns = lists->points;
-    double allowance = pairs_before(rows, columns, count_of(rows)) / 8;
-    while (*done < count_of(rows)) {
-        double before = pairs_before(rows, columns, *done);
-        if ((double)(lists[0].measured + lists[1].measured) * CANDIDATE_COST > before + allowance)
-            break;
-        int64_t length = pbd_min(LONGEST_STRIP, *done + PBD_TILE_ROWS);
-        pbd_range strip = {*done, pbd_min(*done + length, count_of(rows))};
-        bool sifted = search->sieve == PBD_BOXES ? pbd_boxes_sift(sieve, strip, lists)
-                                                 : sift_codes(sieve, strip, lists);
-        *done = strip.end;
-        if (!sifted || !pbd_shortlist_settle(lists) ||
-            !search->proceed(search->self, pairs_before(rows, columns, *done) - before, lists->err))
+    const pbd_search *search = s->search;
+    const pbd_sieve_kind *kind = kinds[search->sieve];
+    const int64_t count = pbd_block_count(s->rows);
+    const double allowance = pairs_before(s, count) / 16;
+    if (!kind->open(s))
+        return false;
+    for (int64_t done = 0; done < count && work_of(s) <= pairs_before(s, done) + allowance;) {
+        pbd_range strip = {done,
+                           pbd_min(done + pbd_min(s->longest_strip, done + PBD_TILE_ROWS), count)};
+        if (!kind->sift(s, strip) || !pbd_picks_measure(&s->picks[0]) ||
+            !search->proceed(search->self, pairs_before(s, strip.end) - pairs_before(s, done), err))
             return false;
+        done = strip.end;
     }
-    return !search->mutual || pbd_shortlist_settle(&lists[1]);
+    return (!kind->close || kind->close(s)) && pbd_picks_measure(&s->picks[1]);
+}
+
+/* The pairs with an odd point, and the rows that the sieve has not taken. */
+static bool measure_the_rest(const pbd_sifting *s, pbd_error *err)
+{
+    const int64_t count = pbd_block_count(s->rows), done = s->ordinary_rows + s->odd_rows;
+    pbd_subset ordinary = {s->rows, 0, s->ordinary_rows, s->sifted};
+    pbd_subset odd = {s->rows, 0, s->odd_rows, s->sifted + count - s->odd_rows};
+    pbd_subset left = {s->rows, done, count - done, s->order ? s->order + done : NULL};
+    return pbd_measure_all(s->search, ordinary, s->odd_columns, err) &&
+           pbd_measure_all(s->search, odd, pbd_whole_block(s->columns), err) &&
+           pbd_measure_all(s->search, left, pbd_whole_block(s->columns), err);
 }
 
 bool pbd_search_blocks(const pbd_search *search, const pbd_point_block *rows,
-                       const pbd_point_block *columns, const void *sieve, pbd_error *err)
+                       const pbd_point_block *columns, const void *sieve, double *work,
+                       pbd_error *err)
 {
-    int64_t sifted = 0;
-    const int32_t *order = NULL;
-    if (search->sieve == PBD_BOXES && !(order = pbd_boxes_order(search, rows, err)))
+    if (search->sieve == PBD_NO_SIEVE || pbd_block_count(columns) == 0)
+        return pbd_measure_all(search, pbd_whole_block(rows), pbd_whole_block(columns), err);
+    pbd_sifting s = {
+        search,
+        rows,
+        columns,
+        sieve,
+        .picks = {{search, rows, columns, .err = err}, {search, columns, rows, .err = err}},
+        .sifted = (int32_t *)((char *)search->scratch + sieve_scratch(search))};
+    pbd_gauge_of(&search->metric, search->problem.features, &s.gauge);
+    if (!sift(&s, err))
         return false;
-    if (search->sieve != PBD_NO_SIEVE && count_of(columns) > 0) {
-        char *memory = (char *)search->scratch + strip_bytes(search);
-        pbd_shortlist lists[2] = {0};
-        lists[0] = pbd_shortlist_open(search, rows, order, columns, memory, err);
-        memory += pbd_shortlist_bytes(count_of(rows), search->k);
-        if (search->mutual)
-            lists[1] = pbd_shortlist_open(search, columns, NULL, rows, memory, err);
-        if (rows == columns) {
-            lists[1].reaches = lists[0].reaches;
-            lists[1].nearest = lists[0].nearest;
-        }
-        if (!sift(sieve, lists, &sifted))
-            return false;
-    }
-    pbd_subset left = {rows, sifted, count_of(rows) - sifted, order ? order + sifted : NULL};
-    return pbd_measure_all(search, left, columns, err);
+    if (work)
+        *work += work_of(&s) + pairs_before(&s, pbd_block_count(rows)) -
+                 pairs_before(&s, s.ordinary_rows + s.odd_rows);
+    return measure_the_rest(&s, err);
 }

@@ -1,23 +1,20 @@
 /* Finding neighbours between two blocks of points in local memory.
  *
  * Every distance that is reported comes from the tile loop of lib/dist. Where the metric allows it,
- * a sieve first rules out the pairs that are certainly too far apart: boxes for few features
- * (boxes.h), and 8-bit codes for more (codes/codes.h). A sieve changes the time, and never the
+ * a sieve first rules out the pairs that are certainly too far apart: boxes (boxes.h), or 8-bit
+ * codes (codes/codes.h). A sieve changes the time, and never the
  * answer. */
 #pragma once
 
 #include "dist/dist.h"
 #include "neighbours/block.h"
 
-typedef enum { PBD_NO_SIEVE, PBD_BOXES, PBD_CODES } pbd_sieve;
-
-/* The sieve that suits a metric, for blocks of so many points. `k` is 0 for a radius. */
-pbd_sieve pbd_sieve_choose(const pbd_metric *metric, int64_t features, int64_t points, int64_t k);
+typedef enum { PBD_NO_SIEVE, PBD_BOXES, PBD_CODES, PBD_SIEVES } pbd_sieve;
 
 typedef struct {
     pbd_metric metric;
     pbd_problem problem; /* its pairs are the most rows and columns that any blocks have */
-    int64_t k;
+    int64_t k;           /* 0 for a radius */
     pbd_sieve sieve;
     bool one_set;    /* a point is not its own neighbour */
     bool mutual;     /* columns have lists too */
@@ -34,12 +31,14 @@ int64_t pbd_search_scratch(const pbd_search *search);
 enum { PBD_SEARCH_ALLOCATES = 6 * PBD_MIB };
 
 /* The sieve's description of a block of columns. It holds no pointers, and depends on nothing but
- * the points and the instruction set. */
+ * the points, the instruction set and, for boxes, k. */
 int64_t pbd_sieve_bytes(const pbd_search *search, int64_t points);
 bool pbd_sieve_build(const pbd_search *search, const pbd_point_block *columns, void *sieve,
                      pbd_error *err);
 
 /* Offers each column to each row's list and, in a mutual search, each row to each column's. If
- * `rows` is `columns`, each pair is still taken once. */
+ * `rows` is `columns`, each pair is still taken once. With a sieve, adds its cost in pairs of the
+ * tile loop to `work`, unless that is NULL. */
 bool pbd_search_blocks(const pbd_search *search, const pbd_point_block *rows,
-                       const pbd_point_block *columns, const void *sieve, pbd_error *err);
+                       const pbd_point_block *columns, const void *sieve, double *work,
+                       pbd_error *err);

@@ -85,6 +85,32 @@ def test_inputs_of_many_blocks_give_the_answer_of_scipy(client, base, queries, f
     np.testing.assert_allclose(distances[some], expected[0], rtol=1e-12)
 
 
+@pytest.mark.release_only
+@pytest.mark.parametrize("method", ["euclidean", "cosine", "cityblock"])
+def test_a_walk_in_many_features_gives_the_answer_of_scipy(client, method):
+    x = normal(24_000, 24).cumsum(axis=0)
+    distances, indices = client.knn(x, k=5, method=method)
+    full = cdist(x[::800], x, method)
+    full[np.arange(30), np.arange(0, len(x), 800)] = np.nan
+    expected = nearest(full, 5)
+    np.testing.assert_array_equal(indices[::800], expected[1])
+    np.testing.assert_allclose(distances[::800], expected[0], rtol=1e-8)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize(("features", "dtype"), [(1, "f8"), (3, "i4"), (40, "f4")])
+def test_a_base_that_is_searched_again_gives_the_same_answers(any_workers, features, dtype, order):
+    x = np.asarray(normal(12_000, features) * 3, dtype, order=order)
+    methods = ["euclidean", "cityblock"] + ["cosine", "spearman"] * (features == 40)
+    with pbdclient.connect(any_workers.url) as client:
+        base = client.put(x)
+        for method in methods:
+            for count, k in (1, 3), (2, 3), (5, 3), (1, 70), (3, 70), (150, 70), (1, 3):
+                queries = np.asarray(normal(count, features) * 3, dtype, order=order)
+                expected = nearest(client.dist(queries, base, method=method).get(), k)
+                np.testing.assert_equal(client.knn(base, queries, k=k, method=method), expected)
+
+
 def test_searches_that_take_turns_on_one_base_keep_their_own_codes(client):
     x, queries = normal(30_000, 64, "f4"), normal(300 if SANITIZED else 3000, 64, "f4")
     base, methods = client.put(x), ["euclidean", "cosine", "correlation"] * 2

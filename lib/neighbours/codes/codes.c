@@ -3,7 +3,16 @@
 #include <math.h>
 #include <string.h>
 
-enum { SAMPLE = 31, FEATURES_AT_ONCE = 128 };
+enum {
+    SAMPLE = 31,
+    FEATURES_AT_ONCE = 128,
+    LONGEST_STRIP = 512,
+    STEPS_AT_ONCE = 1 << 25, /* features of pairs between two calls of `proceed` */
+    VALUES_AT_ONCE = 1 << 20,
+    /* Beyond so many columns, candidates are rare enough to cost less than scouting. */
+    SCOUTED = 512,
+    SCOUTED_FOR_EACH = 64, /* of the k */
+};
 
 PBD_DECLARE_KERNEL(pbd_code_kernel, pbd_code_kernel, f32);
 
@@ -17,7 +26,7 @@ static const pbd_code_kernel *kernel_for(pbd_isa isa)
     return kernels[isa];
 }
 
-int64_t pbd_codes_bytes(int64_t points, int64_t features)
+static int64_t codes_bytes(int64_t points, int64_t features)
 {
     return (int64_t)sizeof(pbd_codes) + pbd_round_up(features, 8) * (int64_t)sizeof(double) +
            pbd_round_up(points, PBD_CODE_TILE) / PBD_CODE_PANEL * pbd_code_panel_bytes(features);
@@ -47,10 +56,10 @@ static void insert(double *sorted, int *count, double value)
 }
 
 /* The centre is the median of an evenly spaced sample. Unlike a mean, no outlier moves it. */
-void pbd_codes_start(pbd_codes *codes, const pbd_point_block *columns, int64_t features)
+static void start(pbd_codes *codes, const pbd_point_block *columns, int64_t features)
 {
-    int64_t count = columns->range.end - columns->range.begin;
-    codes->features = features;
+    int64_t count = pbd_block_count(columns);
+    *codes = (pbd_codes){.features = features};
     for (int64_t first = 0; first < features; first += FEATURES_AT_ONCE) {
         double sorted[FEATURES_AT_ONCE][SAMPLE] = {0};
         int counts[FEATURES_AT_ONCE] = {0};
@@ -66,25 +75,159 @@ void pbd_codes_start(pbd_codes *codes, const pbd_point_block *columns, int64_t f
     close_last_tile(codes, count);
 }
 
-void pbd_codes_add(pbd_codes *codes, const pbd_point_block *columns, pbd_range some, pbd_isa isa)
+static int32_t *odd_columns(const pbd_codes *codes, const pbd_point_block *columns)
 {
-    for (int64_t point = some.begin; point < some.end; point++)
-        kernel_for(isa)->code(codes, point, pbd_block_point(columns, codes->features, point),
-                              false);
+    return (int32_t *)((const char *)codes +
+                       codes_bytes(pbd_block_count(columns), codes->features));
 }
 
-void pbd_codes_of_rows(pbd_codes *codes, const pbd_codes *columns, const pbd_point_block *rows,
-                       pbd_range strip, pbd_isa isa)
+static int64_t bytes(const pbd_search *search, int64_t points)
 {
-    memcpy(codes, columns, (size_t)pbd_codes_bytes(0, columns->features));
+    return codes_bytes(points, search->problem.features) + points * (int64_t)sizeof(int32_t);
+}
+
+static bool build(const pbd_search *search, const pbd_point_block *columns, void *sieve,
+                  pbd_error *err)
+{
+    pbd_codes *codes = sieve;
+    const pbd_code_kernel *kernel = kernel_for(search->isa);
+    const int64_t features = search->problem.features, step = VALUES_AT_ONCE / features;
+    start(codes, columns, features);
+    for (int64_t first = 0; first < pbd_block_count(columns); first += step) {
+        for (int64_t point = first; point < pbd_min(first + step, pbd_block_count(columns));
+             point++)
+            if (!kernel->code(codes, point, pbd_block_point(columns, features, point), false))
+                odd_columns(codes, columns)[codes->odd_count++] = (int32_t)point;
+        if (!search->proceed(search->self, 0, err))
+            return false;
+    }
+    return true;
+}
+
+static int64_t scouted_columns(const pbd_search *search)
+{
+    return search->k ? SCOUTED + search->k * SCOUTED_FOR_EACH : 0;
+}
+
+/* Where most columns are scouted, the reach that this gives is near enough to the last. */
+static int64_t bounds_kept(const pbd_search *search)
+{
+    bool few = search->problem.pairs.columns < 2 * scouted_columns(search);
+    return few && !search->mutual ? 0 : search->k;
+}
+
+/* Where the parts of the scratch start. */
+typedef struct {
+    int64_t rows, lists[2], end;
+} layout;
+
+static layout lay_out(const pbd_search *search)
+{
+    const pbd_pairs *most = &search->problem.pairs;
+    layout at = {.rows = pbd_round_up(sizeof(pbd_code_sifting), PBD_LINE)};
+    at.lists[0] =
+        at.rows + codes_bytes(pbd_min(LONGEST_STRIP, most->rows), search->problem.features);
+    at.lists[1] = at.lists[0] + pbd_shortlist_bytes(most->rows, bounds_kept(search));
+    at.end = at.lists[1] + search->mutual * pbd_shortlist_bytes(most->columns, search->k);
+    return at;
+}
+
+static int64_t scratch(const pbd_search *search)
+{
+    return lay_out(search).end;
+}
+
+static bool proceed(const pbd_sifting *s)
+{
+    return !s->picks[0].failed && !s->picks[1].failed &&
+           s->search->proceed(s->search->self, 0, s->picks->err);
+}
+
+static void code_rows(pbd_sifting *s, pbd_range strip, bool noted)
+{
+    pbd_codes *codes = ((pbd_code_sifting *)s->search->scratch)->rows;
+    const pbd_code_kernel *kernel = kernel_for(s->search->isa);
     close_last_tile(codes, strip.end - strip.begin);
-    for (int64_t point = strip.begin; point < strip.end; point++)
-        kernel_for(isa)->code(codes, point - strip.begin,
-                              pbd_block_point(rows, codes->features, point), true);
+    for (int64_t row = strip.begin; row < strip.end; row++) {
+        bool ordinary = kernel->code(codes, row - strip.begin,
+                                     pbd_block_point(s->rows, codes->features, row), true);
+        if (noted)
+            pbd_sifting_note(s, (int32_t)row, ordinary);
+    }
 }
 
-void pbd_codes_sift(const pbd_codes *rows, pbd_range strip, const pbd_codes *columns,
-                    pbd_range some, pbd_shortlist lists[2])
+static bool scout(const pbd_sifting *s, pbd_range strip)
 {
-    kernel_for(lists->search->isa)->sift(rows, strip, columns, some, lists);
+    const int64_t columns = pbd_min(scouted_columns(s->search), pbd_block_count(s->columns));
+    const int64_t step = pbd_round_up(
+        1 + STEPS_AT_ONCE / (1 + columns * s->search->problem.features), PBD_CODE_PANEL);
+    for (int64_t row = strip.begin; columns > 0 && row < strip.end; row += step) {
+        kernel_for(s->search->isa)
+            ->scout(s, strip.begin, (pbd_range){row, pbd_min(row + step, strip.end)}, columns);
+        if (!proceed(s))
+            return false;
+    }
+    return true;
 }
+
+/* In a block that meets itself, each point is a column before it is a row. */
+static bool scout_all(pbd_sifting *s)
+{
+    const int64_t count = pbd_block_count(s->rows);
+    for (int64_t row = 0; s->search->k > 0 && row < count; row += LONGEST_STRIP) {
+        pbd_range strip = {row, pbd_min(row + LONGEST_STRIP, count)};
+        code_rows(s, strip, false);
+        if (!scout(s, strip))
+            return false;
+    }
+    return true;
+}
+
+static bool open(pbd_sifting *s)
+{
+    const pbd_search *search = s->search;
+    const pbd_codes *columns = s->sieve;
+    const layout at = lay_out(search);
+    char *memory = search->scratch;
+    pbd_code_sifting *own = search->scratch;
+    own->rows = memcpy(memory + at.rows, columns, (size_t)codes_bytes(0, columns->features));
+    for (int side = 0; side <= search->mutual; side++)
+        own->lists[side] = pbd_shortlist_open(&s->picks[side], &s->gauge, bounds_kept(search),
+                                              memory + at.lists[side]);
+    s->odd_columns =
+        (pbd_subset){s->columns, 0, columns->odd_count, odd_columns(columns, s->columns)};
+    s->longest_strip = pbd_min(
+        LONGEST_STRIP, pbd_round_up(PBD_MOST_CANDIDATES / 8 / (search->k + 1), PBD_CODE_PANEL));
+    if (s->rows != s->columns)
+        return true;
+    own->lists[1].reaches = own->lists[0].reaches;
+    own->lists[1].nearest = own->lists[0].nearest;
+    return scout_all(s);
+}
+
+static bool sift(pbd_sifting *s, pbd_range strip)
+{
+    const pbd_search *search = s->search;
+    const int64_t count = pbd_block_count(s->columns), rows = strip.end - strip.begin;
+    const int64_t step =
+        pbd_round_up(STEPS_AT_ONCE / LONGEST_STRIP / search->problem.features, PBD_CODE_TILE);
+    const int64_t first = s->rows == s->columns ? strip.begin / PBD_CODE_TILE * PBD_CODE_TILE : 0;
+    code_rows(s, strip, true);
+    if (!search->mutual && !scout(s, strip))
+        return false;
+    for (int64_t begin = first; begin < count; begin += step) {
+        kernel_for(search->isa)->sift(s, strip, (pbd_range){begin, pbd_min(begin + step, count)});
+        if (!proceed(s))
+            return false;
+    }
+    s->work += (double)(rows * (count - first)) / PBD_CODE_GAIN;
+    return pbd_shortlist_settle(((pbd_code_sifting *)search->scratch)->lists);
+}
+
+static bool close(pbd_sifting *s)
+{
+    return !s->search->mutual ||
+           pbd_shortlist_settle(&((pbd_code_sifting *)s->search->scratch)->lists[1]);
+}
+
+const pbd_sieve_kind pbd_sieve_of_codes = {bytes, scratch, build, open, sift, close};

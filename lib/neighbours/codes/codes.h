@@ -13,14 +13,14 @@
  * in proportion to the gap or to e are covered by the gauge's margin and by the margin in e, and
  * underflow by the PBD_LEAST_GAP in e.
  *
- * A point that is not ordinary has an infinite e, and so is never ruled out. */
+ * A point that is not ordinary has a NaN for n, and so is never shortlisted. */
 #pragma once
 
-#include "neighbours/shortlist.h"
+#include "neighbours/codes/shortlist.h"
 
 enum {
     PBD_MOST_CODED_FEATURES = 8192,
-    PBD_MOST_CODED_K = 256,
+    PBD_CODE_GAIN = 8,   /* pairs that are sifted in the time that the tile loop takes for one */
     PBD_CODE_PANEL = 16, /* points */
     PBD_CODE_TILE = 3 * PBD_CODE_PANEL,
 };
@@ -35,8 +35,9 @@ typedef struct {
 } pbd_code_panel;
 
 typedef struct {
-    int64_t features;
-    _Alignas(PBD_LINE) double centre[]; /* and after it the panels, in whole tiles */
+    int64_t features, odd_count;
+    /* After it come the panels, in whole tiles, and then the numbers of the odd columns. */
+    _Alignas(PBD_LINE) double centre[];
 } pbd_codes;
 
 static inline int64_t pbd_code_panel_bytes(int64_t features)
@@ -51,23 +52,18 @@ static inline pbd_code_panel *pbd_code_panel_of(const pbd_codes *codes, int64_t 
                               point / PBD_CODE_PANEL * pbd_code_panel_bytes(codes->features));
 }
 
-int64_t pbd_codes_bytes(int64_t points, int64_t features);
-
-/* Coding columns: a start, and then all of them, some at a time. */
-void pbd_codes_start(pbd_codes *codes, const pbd_point_block *columns, int64_t features);
-void pbd_codes_add(pbd_codes *codes, const pbd_point_block *columns, pbd_range some, pbd_isa isa);
-
-void pbd_codes_of_rows(pbd_codes *codes, const pbd_codes *columns, const pbd_point_block *rows,
-                       pbd_range strip, pbd_isa isa);
-
-/* Shortlists the pairs of a strip with some columns, which start on a tile. `lists` are those of
- * the rows and, in a mutual search, of the columns. */
-void pbd_codes_sift(const pbd_codes *rows, pbd_range strip, const pbd_codes *columns,
-                    pbd_range some, pbd_shortlist lists[2]);
+/* What the sieve keeps at the start of the scratch. */
+typedef struct {
+    pbd_shortlist lists[2]; /* of the rows and, in a mutual search, of the columns */
+    pbd_codes *rows;        /* of one strip */
+} pbd_code_sifting;
 
 typedef struct {
-    /* Codes `point` as number `place`. */
-    void (*code)(pbd_codes *codes, int64_t place, pbd_view point, bool as_row);
-    void (*sift)(const pbd_codes *rows, pbd_range strip, const pbd_codes *columns, pbd_range some,
-                 pbd_shortlist lists[2]);
+    /* Codes `point` as number `place`, and says whether it is ordinary. */
+    bool (*code)(pbd_codes *codes, int64_t place, pbd_view point, bool as_row);
+    /* Gives a first reach to some rows of the strip that starts at `first`, from so many evenly
+     * spaced columns. That spares the shortlist most of the pairs that it would drop again. */
+    void (*scout)(const pbd_sifting *sifting, int64_t first, pbd_range rows, int64_t columns);
+    /* Shortlists the pairs of a strip with some columns, which start on a tile. */
+    void (*sift)(const pbd_sifting *sifting, pbd_range strip, pbd_range columns);
 } pbd_code_kernel;

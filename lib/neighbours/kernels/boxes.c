@@ -1,20 +1,14 @@
-/* This file works on the squares of gaps. Their few roundings are far within the margin of the
- * gauge. A query first finds its reach, and only then shortlists the points that it has met. */
+/* This file works on the sizes of gaps: their squares in the euclidean norm, and otherwise
+ * themselves. The few roundings are within the margin of the gauge. */
 #include "neighbours/boxes.h"
 
-#include "simd/lanes.h"
-
-#include <math.h>
+#include "neighbours/kernel.h"
+#include "neighbours/kernels/nearest.h"
 
 static elem *node_at(const pbd_boxes *boxes, int64_t level, int64_t node)
 {
     return (elem *)((const char *)boxes + boxes->level[level]) +
            node * (level ? 2 : 1) * boxes->features * PBD_FAN;
-}
-
-static const int32_t *order_of(const pbd_boxes *boxes)
-{
-    return (const int32_t *)((const char *)boxes + boxes->order);
 }
 
 /* Puts the box around a leaf or a node into its lane of the level above. */
@@ -42,7 +36,7 @@ static void fill(pbd_boxes *boxes, const pbd_point_block *points)
     for (int64_t i = 0; i < boxes->boxed; i++)
         for (int64_t f = 0; f < boxes->features; f++)
             node_at(boxes, 0, i / PBD_FAN)[f * PBD_FAN + i % PBD_FAN] = (elem)pbd_value_at(
-                points->data, points->type, order_of(boxes)[i] * boxes->features + f);
+                points->data, points->type, pbd_boxes_order(boxes)[i] * boxes->features + f);
     int64_t nodes = boxes->boxed;
     for (int64_t level = 0; level + 1 < boxes->levels; level++) {
         nodes = pbd_ceil_div(nodes, PBD_FAN);
@@ -51,156 +45,216 @@ static void fill(pbd_boxes *boxes, const pbd_point_block *points)
     }
 }
 
-enum { MOST_MET = 64 };
+enum {
+    VECTORS = PBD_FAN / LANES,
+    FULL_POOL = 2 * PBD_MOST_SIFTED_K + PBD_FAN,
+    POOL_ROOM = FULL_POOL + PBD_FAN * PBD_FAN + PBD_SORT_SLACK,
+    VALUES_AT_ONCE = 1 << 17, /* features of leaves */
+    LEAF_COST = 40,           /* in pairs of the tile loop */
+    AHEAD = 4,                /* rows */
+};
 
 typedef struct {
-    vec nearest[PBD_MOST_BOXED_K / LANES + 1]; /* the least squares so far, in rising order */
-    _Alignas(PBD_LINE) elem squares[MOST_MET][PBD_FAN];
-    int64_t leaves[MOST_MET], met; /* those squares are of the points of these leaves */
-    elem values[PBD_MOST_BOXED_FEATURES];
-    elem reach, widening; /* squared */
+    pbd_sifting *sifting;
     const pbd_boxes *boxes;
-    pbd_shortlist *list;
-    int64_t query, itself; /* `itself` is its number among the points, if it is one of them */
-    int64_t wanted, seen;
+    pbd_gap_norm norm;
+    elem widening, least; /* a point may be nearer than one of size s up to s * widening + least */
+    int64_t seen;         /* leaves, or their worth in nodes */
+
+    int32_t row;
+    int64_t itself; /* its number among the points, if it is one of them */
+    const elem *values;
+    elem reach;
+    pool near;               /* the sizes and places of the points within reach */
+    int64_t wanted, crowded; /* so many points in the pool set the reach; and call for a new one */
 } walk;
 
-/* From the query to a leaf's points or a node's boxes. */
-PBD_INLINE void find_squares(const walk *w, int64_t level, int64_t node, elem squares[PBD_FAN])
+PBD_INLINE void add_up(const walk *w, pbd_gap_norm norm, const elem *lows, bool of_boxes,
+                       vec sizes[VECTORS])
 {
-    int64_t features = w->boxes->features;
-    const elem *lows = node_at(w->boxes, level, node), *highs = lows + features * PBD_FAN;
-    vec sums[PBD_FAN / LANES] = {0};
+    const int64_t features = w->boxes->features;
+    const elem *highs = lows + features * PBD_FAN;
     for (int64_t f = 0; f < features; f++) {
-#pragma GCC unroll 8
-        for (int v = 0; v < PBD_FAN / LANES; v++) {
+        UNROLLED
+        for (int v = 0; v < VECTORS; v++) {
             int64_t at = f * PBD_FAN + v * LANES;
             vec gap = vec_load(lows + at) - w->values[f];
-            if (level > 0)
+            if (of_boxes)
                 gap = vec_max((vec){0}, vec_max(gap, w->values[f] - vec_load(highs + at)));
-            sums[v] = vec_fma(gap, gap, sums[v]);
+            sizes[v] = norm == PBD_ROOT_OF_SQUARES      ? vec_fma(gap, gap, sizes[v])
+                       : norm == PBD_SUM_OF_DIFFERENCES ? sizes[v] + vec_abs(gap)
+                                                        : vec_max(sizes[v], vec_abs(gap));
         }
     }
-#pragma GCC unroll 8
-    for (int v = 0; v < PBD_FAN / LANES; v++)
-        vec_store(squares + v * LANES, sums[v]);
 }
 
-PBD_INLINE unsigned within(const elem squares[PBD_FAN], elem limit)
+/* From the row to a leaf's points or a node's boxes. */
+PBD_INLINE void find_sizes(const walk *w, int64_t level, int64_t node, bool of_boxes,
+                           vec sizes[VECTORS])
+{
+    const elem *lows = node_at(w->boxes, level, node);
+    UNROLLED
+    for (int v = 0; v < VECTORS; v++)
+        sizes[v] = (vec){0};
+    if (w->norm == PBD_ROOT_OF_SQUARES)
+        add_up(w, PBD_ROOT_OF_SQUARES, lows, of_boxes, sizes);
+    else if (w->norm == PBD_SUM_OF_DIFFERENCES)
+        add_up(w, PBD_SUM_OF_DIFFERENCES, lows, of_boxes, sizes);
+    else
+        add_up(w, PBD_LARGEST_DIFFERENCE, lows, of_boxes, sizes);
+}
+
+PBD_INLINE unsigned within(const vec sizes[VECTORS], elem reach)
 {
     unsigned lanes = 0;
-#pragma GCC unroll 8
-    for (int at = 0; at < PBD_FAN; at += LANES)
-        lanes |= vec_bits(vec_load(squares + at) <= limit) << at;
+    UNROLLED
+    for (int v = 0; v < VECTORS; v++)
+        lanes |= vec_bits(sizes[v] <= reach) << v * LANES;
     return lanes;
 }
 
-PBD_INLINE void shortlist(const walk *w, int64_t place)
+/* The lane with about the least size, whose low bits make way for the lane's number. */
+PBD_INLINE int nearest_lane(const vec sizes[VECTORS], unsigned lanes)
 {
-    int32_t point = order_of(w->boxes)[place];
-    if (point != w->itself)
-        pbd_shortlist_add(w->list, w->query, point, 0, INFINITY);
-}
-
-static void shortlist_met(walk *w)
-{
-    enum { AT_ONCE = 64 / PBD_FAN };
-    for (int64_t first = 0; first < w->met; first += AT_ONCE) {
-        uint64_t near = 0;
-        for (int i = 0; i < AT_ONCE && first + i < w->met; i++)
-            near |= (uint64_t)within(w->squares[first + i], w->reach) << (i * PBD_FAN);
-        for (; near; near &= near - 1) {
-            int at = __builtin_ctzll(near);
-            shortlist(w, w->leaves[first + at / PBD_FAN] * PBD_FAN + at % PBD_FAN);
-        }
+    vec least = vec_splat(INFINITY);
+    UNROLLED
+    for (int v = 0; v < VECTORS; v++) {
+        ivec numbers = vec_lane_numbers() + v * LANES;
+        vec marked = (vec)(((ivec)sizes[v] & -PBD_FAN) | numbers);
+        least = vec_select(((1 + (ivec){0}) << numbers & (ielem)lanes) != 0, vec_min(marked, least),
+                           least);
     }
-    w->met = 0;
+    return (int)(((ivec)vec_splat(least_lane(least)))[0] & (PBD_FAN - 1));
 }
 
-PBD_INLINE void keep_least(walk *w, elem square)
+static void pick_pool(walk *w)
 {
-    vec before = {0};
-    for (int64_t v = 0; v * LANES < w->wanted; v++) {
-        vec old = w->nearest[v], below = vec_shuffle(before, old, vec_lane_numbers() + (LANES - 1));
-        w->nearest[v] = vec_min(old, vec_max(below, vec_splat(square)));
-        before = old;
+    const int32_t *order = pbd_boxes_order(w->boxes);
+    for (int64_t i = 0; i < w->near.count; i++) {
+        int32_t point = order[w->near.numbers[i]];
+        pbd_picks_add(w->sifting->picks, w->row, point, point != w->itself);
     }
+    w->near.count = 0;
 }
 
-PBD_INLINE void enter_leaf(walk *w, int64_t leaf)
+static void narrow_reach(walk *w)
 {
-    elem *squares = w->squares[w->met];
-    __builtin_prefetch(order_of(w->boxes) + leaf * PBD_FAN);
-    find_squares(w, 0, leaf, squares);
-    for (unsigned lanes = within(squares, w->reach); lanes; lanes &= lanes - 1)
-        keep_least(w, squares[__builtin_ctz(lanes)]);
-    if (w->wanted > 0) {
-        /* (a + b)² is at most a² (1 + 2^-14) + b² 2^15. */
-        elem reach = ((const elem *)w->nearest)[w->wanted - 1] * w->widening +
-                     PBD_LEAST_GAP * PBD_LEAST_GAP * 0x1p15F;
+    if (w->near.count >= w->wanted) {
+        elem reach =
+            bound_of_nearest(w->near.values, w->near.count, w->wanted) * w->widening + w->least;
         w->reach = reach < w->reach ? reach : w->reach;
+        w->near = pool_within(w->near, w->reach);
     }
-    w->leaves[w->met++] = leaf;
-    if (w->met == MOST_MET)
-        shortlist_met(w);
+    if (w->near.count >= FULL_POOL / 4 * 3)
+        pick_pool(w);
+    w->crowded = pbd_min(FULL_POOL, pbd_max(w->near.count, w->wanted) * 3 / 2 + PBD_FAN / 4);
 }
 
-/* The lane with about the least square. Squares order as their bits do, and the low ones make way
- * for the lane's number. */
-PBD_INLINE int nearest_lane(const elem squares[PBD_FAN], unsigned lanes)
+PBD_INLINE void enter_leaves(walk *w, int64_t node, unsigned lanes)
 {
-    ielem least = (ielem)(~(uint64_t)0 >> (65 - 8 * sizeof(elem)));
+    pool near = w->near;
+    const walk own = *w;
+    w->seen += __builtin_popcount(lanes);
     for (; lanes; lanes &= lanes - 1) {
-        ielem bits;
-        memcpy(&bits, squares + __builtin_ctz(lanes), sizeof bits);
-        bits = (bits & -PBD_FAN) | __builtin_ctz(lanes);
-        least = bits < least ? bits : least;
+        const int64_t leaf = node * PBD_FAN + __builtin_ctz(lanes);
+        vec sizes[VECTORS];
+        find_sizes(&own, 0, leaf, false, sizes);
+        UNROLLED
+        for (int v = 0; v < VECTORS; v++)
+            pool_add(&near, sizes[v], vec_lane_numbers() + (ielem)(leaf * PBD_FAN + v * LANES),
+                     vec_bits(sizes[v] <= own.reach));
     }
-    return (int)(least & (PBD_FAN - 1));
+    w->near.count = near.count;
+    if (near.count >= w->crowded)
+        narrow_reach(w);
 }
 
+/* Once the row has a reach, the leaves of a node are taken together and in any order. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tree
 static void enter(walk *w, int64_t level, int64_t node)
 {
-    _Alignas(PBD_LINE) elem squares[PBD_FAN];
-    find_squares(w, level, node, squares);
-    for (unsigned lanes = within(squares, w->reach); lanes; lanes &= within(squares, w->reach)) {
-        unsigned around = lanes & within(squares, 0);
-        int lane = around ? __builtin_ctz(around) : nearest_lane(squares, lanes);
-        lanes &= ~(1U << lane);
-        w->seen++;
+    vec sizes[VECTORS];
+    find_sizes(w, level, node, true, sizes);
+    w->seen += 2;
+    for (unsigned lanes = within(sizes, w->reach); lanes; lanes &= within(sizes, w->reach)) {
+        bool together = level == 1 && w->reach < INFINITY;
+        unsigned next = together ? lanes : 1U << nearest_lane(sizes, lanes);
+        lanes &= ~next;
         if (level == 1)
-            enter_leaf(w, node * PBD_FAN + lane);
+            enter_leaves(w, node, next);
         else
-            enter(w, level - 1, node * PBD_FAN + lane);
+            enter(w, level - 1, node * PBD_FAN + __builtin_ctz(next));
     }
 }
 
-static int64_t sift(const pbd_boxes *boxes, int64_t query, pbd_shortlist *list)
+/* Returns whether the row is ordinary. */
+static bool read_row(const walk *w, elem *values)
 {
-    const int64_t row = pbd_shortlist_row(list, query), k = list->search->k;
-    const int64_t itself = list->queries->range.begin + row - list->points->range.begin;
-    walk w; /* too large to clear for each query */
-    w.boxes = boxes;
-    w.list = list;
-    w.query = query;
-    w.itself = list->search->one_set ? itself : -1;
-    w.wanted = k + (k > 0 && w.itself >= 0 && w.itself < boxes->count);
-    w.met = w.seen = 0;
-    w.reach = (elem)list->reaches[query] * list->reaches[query];
-    w.widening = (elem)list->widening * list->widening * (1 + 0x1p-14F);
-    for (int64_t v = 0; v * LANES < w.wanted; v++)
-        w.nearest[v] = vec_splat(INFINITY);
-    double values[PBD_MOST_BOXED_FEATURES];
-    bool ordinary = pbd_point_read(list->queries, boxes->features, row, values);
-    for (int64_t f = 0; f < boxes->features; f++)
-        w.values[f] = (elem)values[f];
-    if (ordinary)
-        enter(&w, boxes->levels - 1, 0);
-    shortlist_met(&w);
-    for (int64_t place = ordinary ? boxes->boxed : 0; place < boxes->count; place++, w.seen++)
-        shortlist(&w, place);
-    return 1 + w.seen;
+    const pbd_point_block *rows = w->sifting->rows;
+    bool ordinary = true;
+    for (int64_t f = 0; f < w->boxes->features; f++) {
+        double value = pbd_value_at(rows->data, rows->type, w->row * w->boxes->features + f);
+        ordinary &= fabs(value) <= PBD_GREATEST_VALUE;
+        values[f] = (elem)value;
+    }
+    return ordinary;
+}
+
+static void sift_row(walk *w)
+{
+    const pbd_sifting *s = w->sifting;
+    const int64_t k = s->search->k;
+    w->itself = s->search->one_set ? s->rows->range.begin + w->row - s->columns->range.begin : -1;
+    w->wanted = k ? k + (w->itself >= 0 && w->itself < w->boxes->count) : INT32_MAX;
+    w->crowded = pbd_min(FULL_POOL, w->wanted * 3 / 2);
+    w->reach = pbd_reach_of(&s->gauge, s->rows->lists, w->row);
+    w->reach *= w->norm == PBD_ROOT_OF_SQUARES ? w->reach : 1;
+    enter(w, w->boxes->levels - 1, 0);
+    if (w->near.count > w->wanted + w->wanted / 4)
+        narrow_reach(w);
+    pick_pool(w);
+}
+
+static void prefetch_row(const pbd_point_block *rows, int64_t features, int64_t row)
+{
+    const pbd_lists *lists = rows->lists;
+    const int64_t size = lists->type == PBD_F64 ? sizeof(double) : sizeof(float);
+    pbd_block_prefetch(rows, features, row, (pbd_range){0, features});
+    __builtin_prefetch((const char *)lists->bounds + row * size);
+    for (int64_t at = 0; at < pbd_min(lists->k, PBD_FAN); at += PBD_FAN / 4) {
+        __builtin_prefetch((const char *)lists->distances + (row * lists->k + at) * size, 1);
+        __builtin_prefetch(lists->indices + row * lists->k + at, 1);
+    }
+}
+
+static int64_t sift(pbd_sifting *s, pbd_range strip)
+{
+    elem values[PBD_MOST_BOXED_FEATURES], sizes[POOL_ROOM];
+    ielem places[POOL_ROOM];
+    walk w = {s,
+              s->sieve,
+              s->gauge.norm,
+              pbd_gauge_widening(&s->gauge),
+              PBD_LEAST_GAP,
+              .values = values,
+              .near = {sizes, places, 0}};
+    if (w.norm == PBD_ROOT_OF_SQUARES) {
+        /* (a + b)² is at most a² (1 + 2^-14) + b² 2^15. */
+        w.widening *= w.widening * (1 + 0x1p-14F);
+        w.least *= w.least * 0x1p15F;
+    }
+    int64_t at = strip.begin;
+    for (; at < strip.end && w.seen * w.boxes->features < VALUES_AT_ONCE; at++) {
+        w.row = s->order ? s->order[at] : (int32_t)at;
+        if (s->order && at + AHEAD < strip.end)
+            prefetch_row(s->rows, w.boxes->features, s->order[at + AHEAD]);
+        bool ordinary = read_row(&w, values);
+        pbd_sifting_note(s, w.row, ordinary);
+        if (ordinary)
+            sift_row(&w);
+    }
+    s->work += (double)w.seen * LEAF_COST;
+    return at;
 }
 
 const pbd_box_kernel PBD_KERNEL(pbd_box_kernel) = {fill, sift};

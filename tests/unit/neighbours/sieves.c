@@ -1,12 +1,23 @@
-/* The bounds that the sieves give, against gaps in long double; and how much they rule out. */
+/* What a search finds through each sieve, against a sort of all distances; and at what cost. */
 #include "base/memory.h"
-#include "neighbours/boxes.h"
+#include "neighbours/choice.h"
 #include "neighbours/codes/codes.h"
 #include "unit.h"
 
 #include <math.h>
+#include <string.h>
 
-typedef enum { EVEN, WHOLE, EXTREME, OFFSET, NEAR_ONE_POINT, ALL_SIZES, KINDS } kind;
+typedef enum {
+    EVEN,
+    WHOLE,
+    EXTREME,
+    OFFSET,
+    NEAR_ONE_POINT,
+    ALL_SIZES,
+    MISSING,
+    CURVE,
+    KINDS
+} kind;
 
 static double uniform(void)
 {
@@ -29,7 +40,9 @@ static double *make_points(kind of, int64_t count, int64_t features)
                                                        : -1,
                                            1e9 + u,
                                            far + u * 1e-6,
-                                           u * size};
+                                           u * size,
+                                           random_below(40 * features) ? u : NAN,
+                                           sin((double)(point * (f + 1)) / (double)count)};
             values[point * features + f] = by_kind[of];
         }
     }
@@ -42,147 +55,162 @@ static bool proceed(void *self, double pairs, pbd_error *err)
     return pairs >= 0;
 }
 
-/* The first `rows` of some points as the queries of all of them, with nothing found yet. */
-typedef struct {
-    pbd_search search;
-    pbd_lists lists;
-    pbd_point_block rows, columns;
-    void *sieve, *memory;
-    pbd_shortlist shortlists[2];
+static pbd_search search_of(const char *method, int64_t features, int64_t k, pbd_isa isa)
+{
+    pbd_search search = {.problem = {{0}, features, PBD_F64, sizeof(double)},
+                         k,
+                         .one_set = true,
+                         .isa = isa,
+                         .proceed = proceed};
+    assert_true(pbd_metric_find(&search.metric, method, 3, false, 0, &(pbd_error){0}));
+    return search;
+}
+
+/* The neighbours of each of `count` points, as hits. Returns the sieve's cost. */
+static double find(pbd_search search, const double *values, int64_t count, double radius,
+                   pbd_hits *hits)
+{
     pbd_error err;
-} trial;
-
-static void open_trial(trial *t, const double *values, pbd_problem problem, pbd_sieve sieve,
-                       int64_t k, pbd_isa isa)
-{
-    int64_t rows = problem.pairs.rows;
-    *t = (trial){.search = {.problem = problem, k, sieve, .isa = isa, .proceed = proceed}};
-    assert_true(pbd_metric_find(&t->search.metric, "euclidean", 2, false, 0, &t->err));
-    t->lists = (pbd_lists){PBD_F64,
-                           {0, rows},
-                           calloc(rows, sizeof(double)),
-                           k,
-                           INT64_MAX,
-                           .distances = calloc(rows * k, sizeof(double)),
-                           .indices = calloc(rows * k, sizeof(int64_t))};
-    pbd_lists_clear(&t->lists);
-    t->rows = (pbd_point_block){values, PBD_F64, {0, rows}, .lists = &t->lists};
-    t->columns = (pbd_point_block){values, PBD_F64, .range = {0, problem.pairs.columns}};
-    t->search.scratch = pbd_buffer(pbd_search_scratch(&t->search), &t->err);
-    t->sieve = pbd_buffer(pbd_sieve_bytes(&t->search, problem.pairs.columns), &t->err);
-    t->memory = pbd_buffer(pbd_shortlist_bytes(rows, k), &t->err);
-    assert_true(pbd_sieve_build(&t->search, &t->columns, t->sieve, &t->err));
-    t->shortlists[0] =
-        pbd_shortlist_open(&t->search, &t->rows, NULL, &t->columns, t->memory, &t->err);
+    const int64_t k = search.k;
+    search.problem.pairs = (pbd_pairs){count, count, false};
+    search.scratch = pbd_buffer(pbd_search_scratch(&search), &err);
+    void *sieve = pbd_buffer(pbd_sieve_bytes(&search, count), &err);
+    double *bounds = calloc(count * (k + 1), sizeof *bounds), work = 0;
+    *hits =
+        (pbd_hits){0, count * (k ? k : count), calloc(count * (k ? k : count), sizeof(pbd_hit))};
+    pbd_lists lists = {PBD_F64,
+                       {0, count},
+                       bounds,
+                       k,
+                       count,
+                       bounds + count,
+                       calloc(count * k + 1, sizeof(int64_t)),
+                       radius,
+                       k ? NULL : hits};
+    pbd_point_block rows = {values, PBD_F64, {0, count}, .lists = &lists}, columns = rows;
+    pbd_lists_clear(&lists);
+    assert_true(pbd_sieve_build(&search, &columns, sieve, &err));
+    assert_true(
+        pbd_search_blocks(&search, &rows, search.mutual ? &rows : &columns, sieve, &work, &err));
+    for (int64_t at = 0; at < count * k; at++)
+        if (lists.indices[at] < count)
+            pbd_hits_add(hits, (pbd_hit){at / k, lists.indices[at], bounds[count + at]});
+    free(bounds);
+    free(lists.indices);
+    pbd_buffer_free(sieve);
+    pbd_buffer_free(search.scratch);
+    return work;
 }
 
-static void sift(trial *t)
+static int by_query_and_distance(const void *a, const void *b)
 {
-    if (t->search.sieve == PBD_BOXES) {
-        assert_true(pbd_boxes_sift(t->sieve, t->rows.range, t->shortlists));
-        return;
+    const pbd_hit *x = a, *y = b;
+    if (x->query != y->query)
+        return x->query < y->query ? -1 : 1;
+    if (x->distance != y->distance)
+        return x->distance < y->distance ? -1 : 1;
+    return x->index < y->index ? -1 : 1;
+}
+
+/* `all` has every pair, sorted. */
+static void check(pbd_search search, const double *values, int64_t count, const pbd_hits *all)
+{
+    const double radius = all->count ? all->items[pbd_min(5, all->count - 1)].distance : 1;
+    pbd_hits found;
+    find(search, values, count, radius, &found);
+    if (search.k == 0)
+        qsort(found.items, found.count, sizeof(pbd_hit), by_query_and_distance);
+    int64_t checked = 0;
+    for (int64_t i = 0, place = 0; i < all->count; i++) {
+        place = i > 0 && all->items[i].query == all->items[i - 1].query ? place + 1 : 0;
+        if (search.k ? place < search.k : all->items[i].distance <= radius)
+            assert_memory_equal(&found.items[checked++], &all->items[i], sizeof(pbd_hit));
     }
-    pbd_codes_of_rows(t->search.scratch, t->sieve, &t->rows, t->rows.range, t->search.isa);
-    pbd_codes_sift(t->search.scratch, t->rows.range, t->sieve, t->columns.range, t->shortlists);
+    assert_int_equal(found.count, checked);
+    free(found.items);
 }
 
-static void close_trial(trial *t)
+static void check_sieves(const char *method, kind of, int64_t features, pbd_isa isa)
 {
-    free(t->lists.bounds);
-    free(t->lists.distances);
-    free(t->lists.indices);
-    pbd_buffer_free(t->search.scratch);
-    pbd_buffer_free(t->sieve);
-    pbd_buffer_free(t->memory);
-}
-
-static long double gap_of(const double *values, int64_t features, int64_t a, int64_t b)
-{
-    long double sum = 0;
-    for (int64_t f = 0; f < features; f++) {
-        long double difference = (long double)values[a * features + f] - values[b * features + f];
-        sum += difference * difference;
-    }
-    return sqrtl(sum);
-}
-
-static int descending(const void *a, const void *b)
-{
-    return (*(const long double *)a < *(const long double *)b) -
-           (*(const long double *)a > *(const long double *)b);
-}
-
-/* With k as large as the base, every pair is a candidate, and every upper bound is kept. */
-static void check_bounds(kind of, int64_t features, pbd_isa isa)
-{
-    enum { ROWS = 10, COLUMNS = 50 };
-    const long double rounding = 0x1p-21L; /* of a bound itself */
-    double *values = make_points(of, COLUMNS, features);
-    trial t;
-    open_trial(&t, values, (pbd_problem){{ROWS, COLUMNS, false}, features, PBD_F64, 8}, PBD_CODES,
-               COLUMNS, isa);
-    sift(&t);
-    const pbd_shortlist *list = t.shortlists;
-    assert_int_equal(list->count, ROWS * COLUMNS);
-    long double gaps[ROWS][COLUMNS];
-    for (int64_t i = 0; i < list->count; i++) {
-        pbd_candidate pair = list->candidates[i];
-        gaps[pair.query][pair.point] = gap_of(values, features, pair.query, pair.point);
-        assert_true(pair.least <= gaps[pair.query][pair.point] * (1 + rounding));
-    }
-    for (int row = 0; row < ROWS; row++) {
-        qsort(gaps[row], COLUMNS, sizeof **gaps, descending);
-        for (int i = 0; i < COLUMNS; i++)
-            assert_true(list->nearest[row * COLUMNS + i] >= gaps[row][i] * (1 - rounding));
-    }
-    close_trial(&t);
+    const int64_t count = features > 1000 ? 20 : 60 + random_below(200);
+    const int64_t ks[] = {0, 1, 2 + random_below(15), 17 + random_below(count / 2)};
+    double *values = make_points(of, count, features);
+    pbd_hits all;
+    find(search_of(method, features, 0, isa), values, count, INFINITY, &all);
+    qsort(all.items, all.count, sizeof(pbd_hit), by_query_and_distance);
+    for (size_t i = 0; i < PBD_COUNT(ks); i++)
+        for (pbd_sieve sieve = 0; sieve <= (strstr(method, "euclidean") ? PBD_CODES : PBD_BOXES);
+             sieve++) {
+            pbd_search search = search_of(method, features, ks[i], isa);
+            search.sieve = sieve;
+            search.mutual = sieve != PBD_BOXES && random_below(2);
+            if (sieve != PBD_BOXES || features < 100)
+                check(search, values, count, &all);
+        }
+    free(all.items);
     free(values);
 }
 
-static void the_true_gap_lies_within_the_bounds_of_the_codes(void **state)
+static void a_sieve_never_changes_the_answer(void **state)
 {
     (void)state;
-    const int64_t features[] = {1, 2, 9, 16, 63, 384, PBD_MOST_CODED_FEATURES};
+    const int64_t features[] = {1, 3, 9, 16, 63, 530, PBD_MOST_CODED_FEATURES};
+    const char *methods[] = {"sqeuclidean", "manhattan", "maximum", "minkowski"};
     for (pbd_isa isa = 0; isa < PBD_ISAS && pbd_isa_supported(isa); isa++)
-        for (kind of = 0; of < KINDS; of++)
-            for (size_t i = 0; i < PBD_COUNT(features); i++)
-                check_bounds(of, features[i], isa);
+        for (kind of = 0; of < KINDS; of++) {
+            for (size_t i = (isa + of) % 2; i < PBD_COUNT(features); i += 2)
+                check_sieves("euclidean", of, features[i], isa);
+            check_sieves(methods[(isa + of) % 4], of, 1 + random_below(20), isa);
+        }
 }
 
-static void a_sieve_leaves_few_pairs_to_measure_and_all_of_the_nearest(void **state)
+static void a_sieve_saves_most_of_the_work_even_among_copies_and_missing_values(void **state)
 {
     (void)state;
-    enum { ROWS = 20, COLUMNS = 5000, K = 10 };
-    static long double gaps[COLUMNS];
+    enum { COUNT = 4000 };
+    const struct {
+        pbd_sieve sieve;
+        kind of;
+        int64_t features;
+    } cases[] = {{PBD_BOXES, OFFSET, 2},
+                 {PBD_BOXES, EXTREME, 2},
+                 {PBD_BOXES, MISSING, 2},
+                 {PBD_CODES, OFFSET, 32},
+                 {PBD_CODES, MISSING, 32}};
     for (pbd_isa isa = 0; isa < PBD_ISAS && pbd_isa_supported(isa); isa++)
-        for (pbd_sieve sieve = PBD_BOXES; sieve <= PBD_CODES; sieve++) {
-            int64_t features = sieve == PBD_BOXES ? 3 : 64;
-            double *values = make_points(OFFSET, COLUMNS, features);
-            trial t;
-            open_trial(&t, values, (pbd_problem){{ROWS, COLUMNS, false}, features, PBD_F64, 8},
-                       sieve, K, isa);
-            sift(&t);
-            assert_true(pbd_shortlist_settle(t.shortlists));
-            assert_in_range(t.shortlists[0].measured, ROWS * K, 4 * ROWS * K);
-            for (int row = 0; row < ROWS; row++) {
-                for (int column = 0; column < COLUMNS; column++)
-                    gaps[column] = gap_of(values, features, row, column);
-                qsort(gaps, COLUMNS, sizeof *gaps, descending);
-                pbd_lists_sort(&t.lists, row);
-                for (int i = 0; i < K; i++)
-                    assert_true(gap_of(values, features, row, t.lists.indices[row * K + i]) ==
-                                gaps[COLUMNS - 1 - i]);
-            }
-            close_trial(&t);
+        for (size_t i = 0; i < PBD_COUNT(cases); i++) {
+            double *values = make_points(cases[i].of, COUNT, cases[i].features);
+            pbd_search search = search_of("euclidean", cases[i].features, 3, isa);
+            search.sieve = cases[i].sieve;
+            pbd_hits found;
+            assert_true(find(search, values, COUNT, 0, &found) < COUNT * COUNT / 3.0);
+            free(found.items);
             free(values);
         }
+}
+
+static void a_trial_prefers_boxes_only_for_points_that_spread_in_few_directions(void **state)
+{
+    (void)state;
+    enum { COUNT = 8000, FEATURES = 20 };
+    for (kind of = EVEN; of < KINDS; of += CURVE - EVEN) {
+        double *values = make_points(of, COUNT, FEATURES), gain;
+        pbd_search search = search_of("euclidean", FEATURES, 10, pbd_isa_of_process());
+        search.sieve = PBD_CODES;
+        pbd_point_block sample = {values, PBD_F64, .range = {0, COUNT}};
+        assert_true(
+            pbd_trial_run(&search, &sample, (int64_t)10 * COUNT, 0, &gain, &(pbd_error){0}));
+        assert_int_equal(gain > 0, of == CURVE);
+        free(values);
+    }
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(the_true_gap_lies_within_the_bounds_of_the_codes),
-        cmocka_unit_test(a_sieve_leaves_few_pairs_to_measure_and_all_of_the_nearest),
+        cmocka_unit_test(a_sieve_never_changes_the_answer),
+        cmocka_unit_test(a_sieve_saves_most_of_the_work_even_among_copies_and_missing_values),
+        cmocka_unit_test(a_trial_prefers_boxes_only_for_points_that_spread_in_few_directions),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

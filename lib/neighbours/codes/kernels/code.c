@@ -36,7 +36,7 @@ static float greatest_magnitude(const float *values, int64_t count)
     return magnitude;
 }
 
-void code_point(pbd_codes *codes, int64_t place, pbd_view point, bool as_row)
+bool code_point(pbd_codes *codes, int64_t place, pbd_view point, bool as_row)
 {
     _Alignas(PBD_LINE) float values[PBD_MOST_CODED_FEATURES];
     _Alignas(PBD_LINE) int8_t bytes[PBD_MOST_CODED_FEATURES];
@@ -76,10 +76,10 @@ void code_point(pbd_codes *codes, int64_t place, pbd_view point, bool as_row)
     double norm = (double)scale * scale * square;
     panel->scale[lane] = scale;
     panel->bias[lane] = -BYTE_LIMIT * sum;
-    panel->norm[lane] = (float)(norm * (1 - 16 * ROUNDING));
+    panel->norm[lane] = ordinary ? (float)(norm * (1 - 16 * ROUNDING)) : NAN;
     /* Each rest is off by the rounding of its value and of code * scale, and their sum of squares
      * by at most one rounding for each feature, which is 2^-11 in all. */
     panel->error[lane] =
-        ordinary ? sqrtf(error) * (1 + 0x1p-9F) + 4 * ROUNDING * sqrtf((float)norm) + PBD_LEAST_GAP
-                 : INFINITY;
+        sqrtf(error) * (1 + 0x1p-9F) + 4 * ROUNDING * sqrtf((float)norm) + PBD_LEAST_GAP;
+    return ordinary;
 }

@@ -8,4 +8,4 @@
 #define ROUNDING 0x1p-24F
 
 #define code_point PBD_KERNEL(pbd_code_point)
-void code_point(pbd_codes *codes, int64_t place, pbd_view point, bool as_row);
+bool code_point(pbd_codes *codes, int64_t place, pbd_view point, bool as_row);

@@ -1,0 +1,224 @@
+/* A search by radius, and its table.
+ *
+ * The job runs twice, so that the memory for the table is admitted before any of it is taken. The
+ * first run counts the hits, and parks them for the second, which searches again only if they
+ * were too many to hold, or have gone. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/size.h"
+#include "jobs/neighbours.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    HIT_BYTES = 56, /* while they are sorted */
+    MOST_HELD = 1 << 22,
+    HELD_SHARE = 16, /* of the daemon's memory */
+};
+
+typedef struct {
+    int64_t count, most; /* hits on all workers, and on any one */
+    int64_t token;       /* tells what this run has parked from what any other has */
+} finding;
+
+typedef struct {
+    int64_t token, count;
+    pbd_hit items[];
+} haul;
+
+/* Returns what was parked before. */
+static haul *park(haul *caught)
+{
+    static haul *parked;
+    haul *before = parked;
+    parked = caught;
+    return before;
+}
+
+static finding finding_of(const pbd_plan *job)
+{
+    finding found = {0};
+    if (job->finding.len)
+        memcpy(&found, job->finding.data, sizeof found);
+    return found;
+}
+
+int64_t pbd_radius_found(const pbd_plan *job)
+{
+    return finding_of(job).count;
+}
+
+/* Hits that a worker holds before their number is known. */
+static int64_t held_at_first(const pbd_search_plan *plan, const pbd_plan *job)
+{
+    int64_t affordable = job->memory / HELD_SHARE / job->workers / (int64_t)sizeof(pbd_hit);
+    return pbd_min(pbd_min(affordable, MOST_HELD),
+                   pbd_times(plan->rounds.queries, plan->rounds.base));
+}
+
+int64_t pbd_radius_bytes(const pbd_search_plan *plan, const pbd_plan *job)
+{
+    if (!job->finding.len)
+        return held_at_first(plan, job) * job->workers * (int64_t)sizeof(pbd_hit);
+    return pbd_plus(pbd_times(pbd_radius_found(job), HIT_BYTES),
+                    pbd_times(plan->rounds.queries, sizeof(int64_t)));
+}
+
+bool pbd_radius_check(const pbd_hits *hits, const pbd_plan *job, pbd_error *err)
+{
+    const int64_t bytes = pbd_times(hits->count, HIT_BYTES);
+    return bytes <= job->memory ||
+           pbd_fail(err, PBD_NO_MEMORY,
+                    "at least %" PRId64 " neighbours lie within the radius: they need more than %s "
+                    "of memory, and the daemon has %s",
+                    hits->count, pbd_size(bytes).text, pbd_size(job->memory).text);
+}
+
+/* NULL on failure. */
+static haul *search(pbd_search_plan *plan, const pbd_task *task, int64_t capacity, pbd_error *err)
+{
+    haul *caught = pbd_buffer((int64_t)sizeof *caught + capacity * (int64_t)sizeof(pbd_hit), err);
+    pbd_hits hits = {0, capacity, caught ? caught->items : NULL};
+    if (!caught || !pbd_search_run(plan, task, &hits, err)) {
+        pbd_buffer_free(caught);
+        return NULL;
+    }
+    *caught = (haul){.count = hits.count};
+    return caught;
+}
+
+static bool count_hits(pbd_search_plan *plan, pbd_task *task, pbd_error *err)
+{
+    const int64_t capacity = held_at_first(plan, task->plan);
+    haul *caught = search(plan, task, capacity, err);
+    if (!caught)
+        return false;
+    finding found = {caught->count, caught->count, (int64_t)(pbd_now() * 1e6)};
+    bool ok = pbd_team_sum(task->team, &found.count, 1, err) &&
+              pbd_team_most(task->team, &found.most, err) &&
+              pbd_team_most(task->team, &found.token, err);
+    caught->token = found.token;
+    pbd_buffer_free(ok && found.most <= capacity ? park(caught) : caught);
+    return ok && pbd_task_found(task, &found, sizeof found, err);
+}
+
+/* The hits of `width` queries, which one member sorts. */
+typedef struct {
+    const pbd_task *task;
+    haul *caught;
+    int64_t width;
+    pbd_hit *hits;
+    int64_t count;
+} delivery;
+
+/* Sends each of the haul's hits to its sorter. `counts` has three places for each member, and one.
+ */
+static bool swap_hits(delivery *d, int64_t *counts, pbd_error *err)
+{
+    pbd_team *team = d->task->team;
+    const int64_t size = pbd_team_size(team);
+    int64_t *leaving = counts, *arriving = counts + size, *starts = counts + 2 * size;
+    pbd_hit *grouped = pbd_buffer(d->caught->count * (int64_t)sizeof *grouped, err);
+    if (grouped)
+        pbd_hits_group(grouped, d->caught->items, d->caught->count, 0, d->width, starts, size);
+    pbd_buffer_free(d->caught);
+    d->caught = NULL;
+    for (int64_t member = 0; member < size; member++)
+        leaving[member] = starts[member + 1] - starts[member];
+    bool ok = grouped && pbd_team_announce(team, leaving, arriving, err);
+    for (int64_t member = 0; member < size; member++)
+        d->count += arriving[member];
+    ok = ok && (d->hits = pbd_buffer(d->count * (int64_t)sizeof *d->hits, err)) &&
+         pbd_team_deal(team, (pbd_blocks){grouped, leaving}, (pbd_blocks){d->hits, arriving},
+                       sizeof *d->hits, err);
+    pbd_buffer_free(grouped);
+    return ok;
+}
+
+/* Leaves the rows of the table in place of the hits. `starts` has a place for each query, and one.
+ */
+static bool sort_hits(delivery *d, int64_t *starts, pbd_error *err)
+{
+    const pbd_task *task = d->task;
+    pbd_hit *sorted = pbd_buffer(d->count * (int64_t)sizeof *sorted, err);
+    if (!sorted)
+        return false;
+    pbd_hits_group(sorted, d->hits, d->count, pbd_team_member(task->team) * d->width, 1, starts,
+                   d->width);
+    pbd_buffer_free(d->hits);
+    d->hits = sorted;
+    int64_t most = 0;
+    for (int64_t query = 0; query < d->width; query++)
+        most = pbd_max(most, starts[query + 1] - starts[query]);
+    void *room = pbd_buffer(pbd_hits_sort_bytes(most), err);
+    bool ok = room != NULL;
+    for (int64_t query = 0; ok && query < d->width; query++) {
+        pbd_hits_sort(sorted + starts[query], starts[query + 1] - starts[query], room, task->isa);
+        for (int64_t row = starts[query]; row < starts[query + 1]; row++)
+            pbd_table_put(sorted, task->results[0]->array.type, row, sorted[row]);
+        ok = pbd_team_continue(task->team, 1, err);
+    }
+    pbd_buffer_free(room);
+    return ok;
+}
+
+/* `counts` has a place for each member. */
+static bool store_rows(const delivery *d, int64_t *counts, pbd_error *err)
+{
+    pbd_team *team = d->task->team;
+    if (!pbd_team_allgather(team, &d->count, counts, sizeof d->count, err))
+        return false;
+    int64_t first = 0;
+    for (int member = 0; member < pbd_team_member(team); member++)
+        first += counts[member];
+    return pbd_redistribute(team, d->task->results[0], PBD_STORE,
+                            pbd_region_of((pbd_range){3 * first, 3 * (first + d->count)}), d->hits,
+                            err);
+}
+
+/* Frees the haul. */
+static bool deliver(const pbd_task *task, int64_t queries, haul *caught, pbd_error *err)
+{
+    const int64_t size = pbd_team_size(task->team);
+    delivery d = {task, caught, .width = pbd_ceil_div(queries, size)};
+    int64_t *counts = pbd_new(3 * size + 1 + d.width + 1, sizeof *counts, err);
+    bool ok = counts && swap_hits(&d, counts, err) && sort_hits(&d, counts + 3 * size + 1, err) &&
+              store_rows(&d, counts, err);
+    pbd_buffer_free(d.caught);
+    pbd_buffer_free(d.hits);
+    free(counts);
+    return ok;
+}
+
+/* This member's hits: parked since the first run, if all of them still are. NULL on failure. */
+static haul *recover_hits(pbd_search_plan *plan, const pbd_task *task, pbd_error *err)
+{
+    const finding found = finding_of(task->plan);
+    haul *caught = park(NULL);
+    if (!caught || caught->token != found.token) {
+        pbd_buffer_free(park(caught));
+        if (!(caught = pbd_buffer(sizeof *caught, err)))
+            return NULL;
+        caught->count = 0;
+    }
+    int64_t all = caught->count;
+    bool ok = pbd_team_sum(task->team, &all, 1, err);
+    if (ok && all == found.count)
+        return caught;
+    pbd_buffer_free(caught);
+    return ok ? search(plan, task, found.most, err) : NULL;
+}
+
+bool pbd_radius_run(pbd_search_plan *plan, pbd_task *task, pbd_error *err)
+{
+    if (!task->plan->finding.len)
+        return count_hits(plan, task, err);
+    haul *caught = recover_hits(plan, task, err);
+    if (caught && caught->count > finding_of(task->plan).most) {
+        pbd_buffer_free(caught);
+        return pbd_fail(err, PBD_INVALID, "the workers changed during the search: run it again");
+    }
+    return caught && deliver(task, plan->rounds.queries, caught, err);
+}

@@ -1,0 +1,132 @@
+#include "neighbours/choice.h"
+
+#include "base/memory.h"
+#include "neighbours/boxes.h"
+#include "neighbours/codes/codes.h"
+
+#include <math.h>
+
+enum {
+    /* A sieve needs so many points, and so many more for each of the k. */
+    FEWEST_POINTS = 256,
+    BOXED_FOR_EACH = 4,
+    CODED_FOR_EACH = 40,
+    /* In a mutual search, codes pick for a query in each round, and a list grows one by one. */
+    MUTUALLY_CODED_FOR_EACH = 768,
+    MOVE_COST = 32,   /* of a place in a list, in features of pairs, over all rounds */
+    INSERT_COST = 60, /* as so many moves */
+
+    PAIRS_FOR_A_TRIAL_POINT = 1 << 16,
+    SMALLEST_TRIAL = 1024,
+    LARGEST_TRIAL = 1 << 15,
+    TRIAL_GROUPS = 8,
+    TRIAL_ROWS = 4, /* in each */
+};
+
+static bool find_gauge(const pbd_search *search, pbd_gauge *gauge)
+{
+    return search->problem.features > 0 && search->k <= PBD_MOST_SIFTED_K &&
+           pbd_gauge_of(&search->metric, search->problem.features, gauge);
+}
+
+/* Each further feature doubles the leaves that a query enters. */
+pbd_sieve pbd_sieve_choose(const pbd_search *search, int64_t points)
+{
+    const int64_t features = search->problem.features, k = search->k;
+    pbd_gauge gauge;
+    if (!find_gauge(search, &gauge) || points < FEWEST_POINTS + k * BOXED_FOR_EACH)
+        return PBD_NO_SIEVE;
+    bool codable = gauge.norm == PBD_ROOT_OF_SQUARES && gauge.least == gauge.most &&
+                   features <= PBD_MOST_CODED_FEATURES &&
+                   points >= FEWEST_POINTS + k * CODED_FOR_EACH;
+    if ((double)features <= log2((double)points) * (codable ? 0.5 : 0.6))
+        return PBD_BOXES;
+    return codable ? PBD_CODES : PBD_NO_SIEVE;
+}
+
+bool pbd_mutual_pays(const pbd_search *search, int64_t points)
+{
+    const double k = (double)search->k;
+    if (!search->one_set || search->sieve == PBD_BOXES)
+        return false;
+    if (search->sieve == PBD_CODES)
+        return k * MUTUALLY_CODED_FOR_EACH <= (double)points;
+    double features = search->by_entries ? 0 : (double)search->problem.features;
+    return k * (k + INSERT_COST) * MOVE_COST <= (double)points * (features + PBD_TILE_ROWS);
+}
+
+int64_t pbd_trial_points(const pbd_search *search, int64_t points, int64_t queries)
+{
+    const int64_t features = search->problem.features;
+    pbd_gauge gauge;
+    if (search->sieve == PBD_BOXES || features > PBD_MOST_BOXED_FEATURES ||
+        !find_gauge(search, &gauge))
+        return 0;
+    int64_t count = pbd_min(pbd_times(points, queries) / PAIRS_FOR_A_TRIAL_POINT, points);
+    count = pbd_min(pbd_min(count, LARGEST_TRIAL),
+                    PBD_TRIAL_BYTES / (features * (int64_t)sizeof(double)));
+    return count >= SMALLEST_TRIAL ? count : 0;
+}
+
+static bool search_some(const pbd_search *search, const pbd_point_block *sample, const void *sieve,
+                        double radius, double *work, pbd_error *err)
+{
+    double bounds[TRIAL_ROWS], distances[TRIAL_ROWS * PBD_MOST_SIFTED_K];
+    int64_t indices[TRIAL_ROWS * PBD_MOST_SIFTED_K];
+    pbd_hits hits = {0};
+    pbd_lists lists = {search->problem.type,
+                       {0, TRIAL_ROWS},
+                       bounds,
+                       search->k,
+                       INT64_MAX,
+                       distances,
+                       indices,
+                       radius,
+                       search->k ? NULL : &hits};
+    for (int64_t group = 0; group < TRIAL_GROUPS; group++) {
+        const int64_t first = pbd_share(pbd_block_count(sample), TRIAL_GROUPS, group);
+        pbd_point_block rows = {pbd_block_point(sample, search->problem.features, first).data,
+                                sample->type,
+                                {first, first + TRIAL_ROWS},
+                                .lists = &lists};
+        pbd_lists_clear(&lists);
+        if (!pbd_search_blocks(search, &rows, sample, sieve, work, err))
+            return false;
+    }
+    return true;
+}
+
+/* As a share of the time for measuring all pairs. A sieve gives up before that exceeds 1. */
+static bool find_cost(pbd_search search, const pbd_point_block *sample, double radius, double *cost,
+                      pbd_error *err)
+{
+    const int64_t count = pbd_block_count(sample);
+    double work = 0;
+    void *sieve = pbd_buffer(pbd_sieve_bytes(&search, count), err);
+    search.scratch = sieve ? pbd_buffer(pbd_search_scratch(&search), err) : NULL;
+    bool ok = search.scratch && pbd_sieve_build(&search, sample, sieve, err) &&
+              search_some(&search, sample, sieve, radius, &work, err);
+    *cost = fmin(1, work / (double)(count * TRIAL_GROUPS * TRIAL_ROWS));
+    pbd_buffer_free(search.scratch);
+    pbd_buffer_free(sieve);
+    return ok;
+}
+
+/* The sample's k is smaller, so that a query reaches as far as among all points. */
+bool pbd_trial_run(const pbd_search *search, const pbd_point_block *sample, int64_t points,
+                   double radius, double *gain, pbd_error *err)
+{
+    pbd_search own = *search;
+    own.k = pbd_ceil_div(search->k * pbd_block_count(sample), points);
+    own.problem.pairs = (pbd_pairs){TRIAL_ROWS, pbd_block_count(sample), false};
+    own.one_set = true;
+    own.mutual = false;
+    pbd_search boxed = own;
+    boxed.sieve = PBD_BOXES;
+    double with_boxes = 1, without = 1;
+    bool ok = find_cost(boxed, sample, radius, &with_boxes, err) &&
+              (own.sieve == PBD_NO_SIEVE || with_boxes == 1 ||
+               find_cost(own, sample, radius, &without, err));
+    *gain = (search->mutual ? without / 2 : without) - with_boxes;
+    return ok;
+}

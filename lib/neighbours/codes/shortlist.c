@@ -1,0 +1,91 @@
+#include "neighbours/codes/shortlist.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The codes read reaches by whole vectors. */
+static int64_t padded(int64_t queries)
+{
+    return pbd_round_up(queries, PBD_LINE) + PBD_LINE;
+}
+
+static int64_t width_for(int64_t k)
+{
+    return pbd_round_up(k, PBD_LINE / sizeof(float));
+}
+
+int64_t pbd_shortlist_bytes(int64_t queries, int64_t k)
+{
+    return padded(queries) * (width_for(k) + 2) * (int64_t)sizeof(float) +
+           PBD_MOST_CANDIDATES * (int64_t)(sizeof(pbd_candidate) + sizeof(int32_t));
+}
+
+static void narrow_reaches(pbd_shortlist *list, pbd_range queries)
+{
+    for (int64_t query = queries.begin; query < queries.end; query++) {
+        float reach = pbd_reach_of(list->gauge, list->picks->queries->lists, query);
+        list->reaches[query] = reach < list->reaches[query] ? reach : list->reaches[query];
+    }
+}
+
+pbd_shortlist pbd_shortlist_open(pbd_picks *picks, const pbd_gauge *gauge, int64_t k, void *memory)
+{
+    const int64_t count = pbd_block_count(picks->queries);
+    pbd_shortlist list = {picks, gauge, memory, .width = width_for(k)};
+    list.nearest = list.reaches + padded(count);
+    list.starts = (int32_t *)(list.nearest + padded(count) * list.width);
+    list.points = list.starts + padded(count);
+    list.candidates = (pbd_candidate *)(list.points + PBD_MOST_CANDIDATES);
+    for (int64_t i = 0; i < padded(count) + count * list.width; i++)
+        list.reaches[i] = INFINITY;
+    narrow_reaches(&list, (pbd_range){0, count});
+    return list;
+}
+
+/* Returns a range that holds the queries of those that remain. */
+static pbd_range drop_far_candidates(pbd_shortlist *list)
+{
+    pbd_range queries = {INT64_MAX, 0};
+    int64_t kept = 0;
+    for (int64_t i = 0; i < list->count; i++) {
+        pbd_candidate candidate = list->candidates[i];
+        list->candidates[kept] = candidate;
+        kept += !(candidate.least > list->reaches[candidate.query]);
+        queries.begin = pbd_min(queries.begin, candidate.query);
+        queries.end = pbd_max(queries.end, candidate.query + 1);
+    }
+    list->count = kept;
+    return kept ? queries : (pbd_range){0};
+}
+
+static void group_by_query(pbd_shortlist *list, pbd_range queries)
+{
+    int32_t *starts = list->starts;
+    memset(starts + queries.begin, 0, (size_t)(queries.end + 1 - queries.begin) * sizeof *starts);
+    for (int64_t i = 0; i < list->count; i++)
+        starts[list->candidates[i].query]++;
+    for (int64_t query = queries.begin; query < queries.end; query++)
+        starts[query + 1] += starts[query];
+    for (int64_t i = 0; i < list->count; i++)
+        list->points[--starts[list->candidates[i].query]] = list->candidates[i].point;
+}
+
+bool pbd_shortlist_settle(pbd_shortlist *list)
+{
+    const pbd_range queries = drop_far_candidates(list);
+    group_by_query(list, queries);
+    for (int32_t query = (int32_t)queries.begin; query < queries.end; query++)
+        for (int64_t at = list->starts[query]; at < list->starts[query + 1]; at++)
+            pbd_picks_add(list->picks, query, list->points[at], true);
+    list->count = 0;
+    bool measured = pbd_picks_measure(list->picks);
+    narrow_reaches(list, queries);
+    return measured;
+}
+
+void pbd_shortlist_make_room(pbd_shortlist *list)
+{
+    drop_far_candidates(list);
+    if (list->count > PBD_MOST_CANDIDATES / 4 * 3)
+        pbd_shortlist_settle(list);
+}

@@ -1,0 +1,36 @@
+/* The pairs that the codes could not rule out at once.
+ *
+ * The codes know a pair's gap (gauge.h) only between two bounds. Once k points are known to lie
+ * within some gap of a query, nothing that lies certainly beyond it can be among the k nearest. So
+ * each query's reach shrinks as the sieve goes on, and most candidates are dropped unmeasured. */
+#pragma once
+
+#include "neighbours/sieve.h"
+
+typedef struct {
+    int32_t query, point;
+    float least; /* gap */
+} pbd_candidate;
+
+typedef struct {
+    pbd_picks *picks;
+    const pbd_gauge *gauge;
+    float *reaches; /* for each query, the gap beyond which it has no neighbour */
+    float *nearest; /* for each query, `width` of the least upper bounds, least first */
+    int64_t width;  /* k in whole cache lines, or 0 if they are not worth keeping */
+    pbd_candidate *candidates;
+    int64_t count;
+    int32_t *starts, *points; /* of the candidates, grouped by query */
+} pbd_shortlist;
+
+enum { PBD_MOST_CANDIDATES = 1 << 18 };
+
+/* `k` is 0 if no upper bounds are to be kept. */
+int64_t pbd_shortlist_bytes(int64_t queries, int64_t k);
+pbd_shortlist pbd_shortlist_open(pbd_picks *picks, const pbd_gauge *gauge, int64_t k, void *memory);
+
+/* Drops what is out of reach, and measures the rest unless that has freed enough room. */
+void pbd_shortlist_make_room(pbd_shortlist *list);
+
+/* Measures all that is within reach. */
+bool pbd_shortlist_settle(pbd_shortlist *list);

@@ -1,0 +1,220 @@
+/* Finding the nearest of some candidates, and sorting them, with few branches on their values. */
+#pragma once
+
+#include "base/arithmetic.h"
+#include "simd/lanes.h"
+
+#include <math.h>
+
+#define UNROLLED _Pragma("GCC unroll 16")
+
+enum { ALL_LANES = (1 << LANES) - 1, BINS = 32, MOST_HALVINGS = 24 };
+
+/* Candidates, with room for PBD_SORT_SLACK more. No value is NaN, and no two numbers are equal. */
+typedef struct {
+    elem *values;
+    ielem *numbers;
+    int64_t count;
+} pool;
+
+PBD_INLINE ivec load_numbers(const ielem *from)
+{
+    return (ivec)vec_load((const elem *)from);
+}
+
+PBD_INLINE unsigned lanes_before(int64_t count)
+{
+    return (1U << pbd_min(count, LANES)) - 1;
+}
+
+PBD_INLINE void pool_add(pool *to, vec values, ivec numbers, unsigned lanes)
+{
+    elem *const values_end = to->values + to->count, *const end = (elem *)to->numbers + to->count;
+    to->count += vec_store_where(values_end, values, lanes);
+    vec_store_where(end, (vec)numbers, lanes);
+}
+
+PBD_INLINE pool pool_within(pool all, elem bound)
+{
+    pool near = {all.values, all.numbers, 0};
+    for (int64_t at = 0; at < all.count; at += LANES) {
+        vec values = vec_load(all.values + at);
+        pool_add(&near, values, load_numbers(all.numbers + at),
+                 vec_bits(values <= bound) & lanes_before(all.count - at));
+    }
+    return near;
+}
+
+PBD_INLINE elem least_lane(vec v)
+{
+    UNROLLED
+    for (int step = LANES / 2; step > 0; step /= 2)
+        v = vec_min(v, vec_shuffle(v, v, vec_lane_numbers() ^ step));
+    return v[0];
+}
+
+/* The vector that starts at `at`, with `filler` from `count` on. */
+PBD_INLINE vec load_filled(const elem *values, int64_t at, int64_t count, elem filler)
+{
+    return vec_select(vec_first_lanes(count - at), vec_load(values + at), vec_splat(filler));
+}
+
+PBD_INLINE elem least_value(const elem *values, int64_t count)
+{
+    vec least = vec_splat(INFINITY);
+    for (int64_t at = 0; at < count; at += LANES)
+        least = vec_min(least, load_filled(values, at, count, INFINITY));
+    return least_lane(least);
+}
+
+/* Deals the values into bins, and ranks the least of each. */
+PBD_INLINE elem bound_by_bins(const elem *values, int64_t count, int64_t k, int vectors)
+{
+    union {
+        vec many[BINS / LANES];
+        elem one[BINS];
+    } bins;
+    ivec within[BINS / LANES] = {0};
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        vec least = load_filled(values, v * LANES, count, INFINITY);
+        for (int64_t at = (v + vectors) * LANES; at < count; at += vectors * LANES)
+            least = vec_min(least, load_filled(values, at, count, INFINITY));
+        bins.many[v] = least;
+    }
+    for (int i = 0; i < vectors * LANES; i++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            within[v] -= bins.one[i] <= bins.many[v];
+    }
+    vec bound = vec_splat(INFINITY);
+    UNROLLED
+    for (int v = 0; v < vectors; v++)
+        bound = vec_select(within[v] >= (ielem)k, vec_min(bound, bins.many[v]), bound);
+    return least_lane(bound);
+}
+
+/* Values that are not negative order as their bits do, so this halves the logarithm's range. */
+static inline elem bound_by_halving(const elem *values, int64_t count, int64_t k)
+{
+    vec least = vec_splat(INFINITY), greatest = {0};
+    for (int64_t at = 0; at < count; at += LANES) {
+        vec v = load_filled(values, at, count, 0);
+        least = vec_select(v > 0, vec_min(least, v), least);
+        greatest = vec_max(greatest, v);
+    }
+    ivec low = (ivec)vec_splat(least_lane(least)), high = (ivec)vec_splat(-least_lane(-greatest));
+    for (int step = 0; step < MOST_HALVINGS && low[0] < high[0]; step++) {
+        ivec middle = low + ((high - low) >> 1);
+        int64_t within = 0;
+        for (int64_t at = 0; at < count; at += LANES)
+            within +=
+                __builtin_popcount(vec_bits(load_filled(values, at, count, NAN) <= (vec)middle));
+        ivec enough = (ivec){0} - (within >= k);
+        high = (ivec)vec_select(enough, (vec)middle, (vec)high);
+        low = (ivec)vec_select(enough, (vec)low, (vec)(middle + 1));
+        if ((uint64_t)(within - k) <= (uint64_t)k / 8)
+            break;
+    }
+    return ((vec)high)[0];
+}
+
+/* A bound that k of the values lie within, and as a rule few more. There are k or more values, with
+ * slack after them as in a pool. */
+static inline elem bound_of_nearest(const elem *values, int64_t count, int64_t k)
+{
+    if (k == 1)
+        return least_value(values, count);
+    if (count <= BINS / 2 || k <= BINS / 8)
+        return bound_by_bins(values, count, k, BINS / 2 / LANES);
+    if (count <= BINS || k <= BINS / 2)
+        return bound_by_bins(values, count, k, BINS / LANES);
+    return bound_by_halving(values, count, k);
+}
+
+PBD_INLINE ivec come_after(vec values, ivec numbers, elem value, ielem number)
+{
+    return (values > value) | ((values == value) & (numbers > number));
+}
+
+/* Each candidate goes to the place that the number of those before it gives. */
+PBD_INLINE void sort_by_counting(pool all, int vectors)
+{
+    vec values[BINS / LANES];
+    ivec numbers[BINS / LANES], places[BINS / LANES] = {0};
+    UNROLLED
+    for (int v = 0; v < vectors; v++) {
+        values[v] = vec_load(all.values + v * LANES);
+        numbers[v] = load_numbers(all.numbers + v * LANES);
+    }
+    for (int64_t i = 0; i < all.count; i++) {
+        UNROLLED
+        for (int v = 0; v < vectors; v++)
+            places[v] -= come_after(values[v], numbers[v], all.values[i], all.numbers[i]);
+    }
+    for (uint64_t i = 0; i < (uint64_t)all.count; i++) {
+        ielem place = places[i / LANES][i % LANES];
+        all.values[place] = values[i / LANES][i % LANES];
+        all.numbers[place] = numbers[i / LANES][i % LANES];
+    }
+}
+
+PBD_INLINE bool is_after(pool all, int64_t a, int64_t b)
+{
+    return (all.values[a] > all.values[b]) |
+           ((all.values[a] == all.values[b]) & (all.numbers[a] > all.numbers[b]));
+}
+
+/* The median of three scattered candidates, which has at least one on each side of it. */
+PBD_INLINE int64_t choose_pivot(pool all)
+{
+    uint64_t third = (uint64_t)all.count / 3, random = (uint64_t)all.count * 2654435761U;
+    int64_t a = (int64_t)((uint32_t)random * third >> 32), b = a + (int64_t)third;
+    int64_t c = b + (int64_t)third;
+    bool after_b = is_after(all, a, b);
+    return after_b != is_after(all, a, c) ? a : after_b == is_after(all, b, c) ? b : c;
+}
+
+/* Returns how many candidates it has put in front, which are nearer than all the rest. */
+static inline int64_t split(pool all, pool far)
+{
+    const int64_t pivot = choose_pivot(all);
+    const elem value = all.values[pivot];
+    const ielem number = all.numbers[pivot];
+    const vec next_values = vec_load(all.values + all.count);
+    const ivec next_numbers = load_numbers(all.numbers + all.count);
+    pool near = {all.values, all.numbers, 0};
+    for (int64_t at = 0; at < all.count; at += LANES) {
+        vec values = vec_load(all.values + at);
+        ivec numbers = load_numbers(all.numbers + at);
+        unsigned after = vec_bits(come_after(values, numbers, value, number));
+        pool_add(&near, values, numbers, ~after & lanes_before(all.count - at));
+        pool_add(&far, values, numbers, after & lanes_before(all.count - at));
+    }
+    for (int64_t at = 0; at < far.count; at += LANES) {
+        vec_store(all.values + near.count + at, vec_load(far.values + at));
+        vec_store((elem *)all.numbers + near.count + at, (vec)load_numbers(far.numbers + at));
+    }
+    vec_store(all.values + all.count, next_values);
+    vec_store((elem *)all.numbers + all.count, (vec)next_numbers);
+    return near.count;
+}
+
+/* Sorts the k nearest into the first places, by value and then by number. `spare` is empty. */
+// NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the count
+static inline void sort_nearest(pool all, int64_t k, pool spare)
+{
+    enum { VECTORS = BINS / LANES < 4 ? BINS / LANES : 4 };
+    while (all.count > VECTORS * LANES && k > 0) {
+        int64_t front = split(all, spare);
+        sort_nearest((pool){all.values, all.numbers, front}, k, spare);
+        all = (pool){all.values + front, all.numbers + front, all.count - front};
+        k -= front;
+    }
+    if (k <= 0 || all.count <= 1)
+        return;
+    if (all.count <= VECTORS / 2 * LANES)
+        sort_by_counting(all, VECTORS / 2);
+    else
+        sort_by_counting(all, VECTORS);
+}

@@ -1,0 +1,159 @@
+/* From exact distances to the lists, and the differences that picks are measured by. */
+#include "neighbours/codes/codes.h"
+#include "neighbours/kernel.h"
+#include "neighbours/kernels/nearest.h"
+
+#define ELEM_TYPE (sizeof(elem) == sizeof(double) ? PBD_F64 : PBD_F32)
+
+enum { ROOM = PBD_MOST_PICKS + PBD_SORT_SLACK, AHEAD = 8 };
+_Static_assert((int)PBD_SWEEP_COLUMNS <= PBD_MOST_PICKS, "a line fits a pool");
+
+/* The numbers of the candidates count from the point `first`. */
+static void offer(pbd_lists *lists, int64_t row, pool near, int64_t first)
+{
+    elem spare_values[ROOM];
+    ielem spare_numbers[ROOM];
+    int64_t indices[ROOM];
+    if (!lists->hits) {
+        if (near.count > 2 * lists->k + 2)
+            near = pool_within(near, bound_of_nearest(near.values, near.count, lists->k));
+        sort_nearest(near, lists->k, (pool){spare_values, spare_numbers, 0});
+    }
+    for (int64_t at = 0; at < near.count; at += LANES)
+        for (int lane = 0; lane < LANES; lane++)
+            indices[at + lane] = (int64_t)((uint64_t)first + (uint64_t)near.numbers[at + lane]);
+    pbd_lists_take(lists, row, near.values, indices, near.count);
+}
+
+PBD_INLINE vec load_some(const elem *from, int64_t count)
+{
+    return count >= LANES ? vec_load(from) : vec_load_first(from, count);
+}
+
+PBD_INLINE ivec load_picks(const int32_t *picks, int64_t count)
+{
+    typedef int32_t narrow __attribute__((vector_size(LANES * sizeof(int32_t))));
+    narrow some = {0};
+    if (count >= LANES)
+        memcpy(&some, picks, sizeof some);
+    else
+        memcpy(&some, picks, (size_t)count * sizeof *picks);
+    return __builtin_convertvector(some, ivec);
+}
+
+/* A point's number in a block, or just outside it. */
+PBD_INLINE ielem number_in(const pbd_point_block *block, int64_t index)
+{
+    return (ielem)pbd_max(-1, pbd_min(index - block->range.begin, PBD_MOST_POINTS));
+}
+
+static const elem *bounds_of(pbd_subset columns, elem *room)
+{
+    const elem *bounds = columns.points->lists->bounds;
+    for (int64_t i = 0; columns.picks && i < columns.count; i++)
+        room[i] = bounds[columns.picks[i]];
+    return columns.picks ? room : bounds + columns.first;
+}
+
+static void offer_line(const pbd_search *search, const pbd_point_block *rows, int64_t row,
+                       pbd_subset columns, const void *distances)
+{
+    elem values[ROOM], room[ROOM];
+    ielem numbers[ROOM];
+    pool near = {values, numbers, 0};
+    pbd_lists *lists = rows->lists;
+    const elem *line = distances, bound = ((const elem *)lists->bounds)[row];
+    const elem *bounds = search->mutual ? bounds_of(columns, room) : NULL;
+    const int64_t index = rows->range.begin + row;
+    const ielem itself = search->one_set ? number_in(columns.points, index) : -1;
+    const ielem last = number_in(
+        columns.points, lists->hits ? INT64_MAX : lists->indices[(row + 1) * lists->k - 1]);
+    for (int64_t at = 0; at < columns.count; at += LANES) {
+        const int64_t left = columns.count - at;
+        const vec value = load_some(line + at, left);
+        const unsigned own = vec_bits(value <= bound);
+        unsigned theirs = bounds ? vec_bits(value <= load_some(bounds + at, left)) : 0;
+        if (!(own | theirs))
+            continue;
+        const ivec number = columns.picks ? load_picks(columns.picks + at, left)
+                                          : vec_lane_numbers() + (ielem)(columns.first + at);
+        const unsigned pairs =
+            lanes_before(left) &
+            vec_bits(rows == columns.points ? number > itself : number != itself);
+        pool_add(&near, value, number, pairs & own & ~vec_bits((value == bound) & (number > last)));
+        for (theirs &= pairs; theirs; theirs &= theirs - 1)
+            pbd_lists_take(columns.points->lists, number[__builtin_ctz(theirs)],
+                           line + at + __builtin_ctz(theirs), &index, 1);
+    }
+    if (near.count > 0)
+        offer(lists, row, near, columns.points->range.begin);
+}
+
+static void offer_picks(const pbd_picks *picks, const void *distances)
+{
+    elem values[ROOM];
+    ielem numbers[ROOM];
+    pbd_lists *lists = picks->queries->lists;
+    for (int64_t at = 0; at < picks->count;) {
+        const int32_t row = picks->rows[at];
+        const elem bound = ((const elem *)lists->bounds)[row];
+        pool near = {values, numbers, 0};
+        for (int run = LANES; run == LANES && at < picks->count; at += run) {
+            const int64_t left = picks->count - at;
+            run = __builtin_ctz(
+                ~(vec_bits(load_picks(picks->rows + at, left) == row) & lanes_before(left)));
+            vec value = load_some((const elem *)distances + at, left);
+            pool_add(&near, value, load_picks(picks->columns + at, left),
+                     vec_bits(value <= bound) & lanes_before(run));
+        }
+        offer(lists, row, near, picks->points->range.begin);
+    }
+}
+
+/* Some features of a point, where they lie or else in `room`. */
+PBD_INLINE const elem *values_of(const pbd_point_block *block, int64_t all, int64_t point,
+                                 pbd_range features, elem *room)
+{
+    if (block->type == ELEM_TYPE && !block->preparer)
+        return (const elem *)block->data + point * all + features.begin;
+    const pbd_view view = pbd_block_point(block, all, point);
+    for (int64_t f = features.begin; f < features.end; f++)
+        room[f - features.begin] = (elem)pbd_value_at(view.data, view.type, f);
+    return room;
+}
+
+/* Points that are shorter than a vector are packed fastest if they come feature by feature. */
+static pbd_view subtract(const pbd_picks *picks, pbd_range some, pbd_range features, void *buffer)
+{
+    const pbd_point_block queries = *picks->queries, points = *picks->points;
+    const int64_t all = picks->search->problem.features, length = features.end - features.begin;
+    const int64_t count = some.end - some.begin;
+    elem rooms[2][PBD_MOST_CODED_FEATURES], *to = buffer;
+    const elem *x = NULL;
+    for (int64_t i = some.begin; i < some.end; i++, to += length < LANES ? 1 : length) {
+        if (length < LANES || !x || picks->rows[i] != picks->rows[i - 1])
+            x = values_of(&queries, all, picks->rows[i], features, rooms[0]);
+        const elem *y = values_of(&points, all, picks->columns[i], features, rooms[1]);
+        if (length < LANES) {
+            for (int64_t f = 0; f < length; f++)
+                to[f * count] = x[f] - y[f];
+            continue;
+        }
+        pbd_block_prefetch(&points, all, picks->columns[pbd_min(i + AHEAD, picks->count - 1)],
+                           features);
+        for (int64_t next = 0; next < length; next += LANES) {
+            int64_t f = pbd_min(next, length - LANES);
+            vec_store(to + f, vec_load(x + f) - vec_load(y + f));
+        }
+    }
+    return length < LANES ? (pbd_view){buffer, ELEM_TYPE, 1, count}
+                          : (pbd_view){buffer, ELEM_TYPE, length, 1};
+}
+
+static void sort(void *distances, void *indices, int64_t count, void *spare)
+{
+    sort_nearest((pool){distances, indices, count}, count,
+                 (pool){spare, (ielem *)spare + count + PBD_SORT_SLACK, 0});
+}
+
+const pbd_offer_kernel PBD_KERNEL(pbd_offer_kernel) = {offer_line, offer_picks, subtract, sort};
