@@ -2,6 +2,7 @@
 #pragma once
 
 #include "array/cut.h"
+#include "base/foreign.h"
 #include "pbd.pb-c.h"
 
 /* Room for the message of one array. */
@@ -18,3 +19,8 @@ bool pbd_array_decode(pbd_array *array, const Pbd__Array *message, pbd_error *er
 
 Pbd__Region pbd_region_encode(pbd_region region);
 pbd_region pbd_region_decode(const Pbd__Region *message);
+
+static inline pbd_foreign pbd_place_owner(const Pbd__Place *place)
+{
+    return (pbd_foreign){place->pid, place->witness_address, place->witness};
+}

@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <unistd.h>
 
 enum { SLOTS = 4, CHUNK = 4 * PBD_MIB, WORTH_A_WINDOW = 512 * PBD_KIB };
@@ -155,6 +156,22 @@ bool pbd_copy_out(void *cursor, void *elements, int64_t count, pbd_error *err)
     return true;
 }
 
+/* Lets the workers read the caller's memory. A Read is never done so, as they might write to it
+ * after a failed call has returned. */
+static bool lend(const pipeline *self, const pbd_cursor *from, pbd_error *err)
+{
+    Pbd__Place place = PBD__PLACE__INIT;
+    place.pid = getpid();
+    place.address = (uintptr_t)from->next;
+    place.witness_address = (uintptr_t)&place.witness;
+    (void)!getrandom(&place.witness, sizeof place.witness, 0);
+    Pbd__Transfer request = self->request;
+    request.count = self->count;
+    request.place = &place;
+    return pbd_tell(self->client, PBD_REQUEST(WRITE, write, &request), err) &&
+           (!pbd_work_is_cancelled() || pbd_fail(err, PBD_CANCELLED, "cancelled"));
+}
+
 bool pbd_pipeline_run(pbd_client *client, uint64_t handle, pbd_type type, pbd_direction direction,
                       pbd_region region, pbd_stream *stream, void *context, pbd_error *err)
 {
@@ -168,8 +185,13 @@ bool pbd_pipeline_run(pbd_client *client, uint64_t handle, pbd_type type, pbd_di
                      .stream = stream,
                      .context = context};
     int64_t bytes = self.count * self.element_size;
-    self.window = take_window(client, bytes);
     self.request.handle = handle;
+    if (stream == pbd_copy_in && client->local && bytes >= WORTH_A_WINDOW) {
+        bool lent = lend(&self, context, err);
+        if (lent || err->code != PBD_DENIED)
+            return lent;
+    }
+    self.window = take_window(client, bytes);
     self.request.region = self.store ? NULL : &message;
     self.request.in_window = self.window != NULL;
     bool aligned = self.window || stream == pbd_copy_in || stream == pbd_copy_out;

@@ -1,5 +1,6 @@
 /* Moves elements in chunks, with several in flight: through shared memory where the daemon is on
- * this host, and otherwise as payloads. */
+ * this host, and otherwise as payloads. Plain memory that the workers can reach, they read at once.
+ */
 #pragma once
 
 #include "array/cut.h"

@@ -1,4 +1,4 @@
-/* Write and Read: one chunk between a client and the workers that hold it. */
+/* Write and Read: elements between a client and the workers that hold them. */
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/size.h"
@@ -9,10 +9,14 @@
 #include "front/handlers.h"
 #include "front/queue/errand.h"
 #include "front/upload.h"
+#include "proto/arrays.h"
 #include "proto/frame.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
+
+/* A worker moves this much at most before others get their turn. Only a Place can take more. */
+enum { ROUND = 16 * PBD_MIB };
 
 typedef struct {
     pbd_ticket ticket;
@@ -25,6 +29,8 @@ typedef struct {
     pbd_range range; /* of the region */
     char *elements;  /* in the window, the request or the reply */
     nng_msg *reply;
+    int64_t moved;  /* elements of each worker's piece, in the rounds so far */
+    bool more;      /* another round follows */
     int unfinished; /* reports and payloads */
     pbd_error error;
 } transfer;
@@ -61,23 +67,38 @@ static bool find_region(transfer *self, pbd_error *err)
     return true;
 }
 
+static bool check_place(const transfer *self, const Pbd__Place *place, pbd_error *err)
+{
+    if (self->region.runs > 1 || self->request->in_window)
+        return pbd_fail(err, PBD_INVALID, "a place is for one run of elements, and no window");
+    bool near = self->call->session->local;
+    for (int worker = 0; worker < self->dataset->cut.parts; worker++)
+        near &= pbd_cluster_about(worker + 1)->near;
+    if (!near)
+        return pbd_fail(err, PBD_DENIED, "a place is for a client on the workers' host");
+    return pbd_foreign_read(pbd_place_owner(place), place->address, &(char){0}, 1, err);
+}
+
 static bool find_elements(transfer *self, pbd_error *err)
 {
     static const Pbd__Reply empty = PBD__REPLY__INIT;
     const pbd_call *call = self->call;
     const Pbd__Transfer *request = self->request;
     int64_t size = request->count * pbd_type_size(self->dataset->array.type);
-    if (size > PBD__LIMIT__LIMIT_CHUNK)
+    if (request->place && !check_place(self, request->place, err))
+        return false;
+    if (!request->place && size > PBD__LIMIT__LIMIT_CHUNK)
         return pbd_fail(err, PBD_LIMIT, "a chunk of %s is past the limit of %s",
                         pbd_size(size).text, pbd_size(PBD__LIMIT__LIMIT_CHUNK).text);
-    int64_t carried = self->store && !request->in_window ? size : 0;
+    bool as_payload = !request->in_window && !request->place;
+    int64_t carried = as_payload && self->store ? size : 0;
     if ((int64_t)call->payload_size != carried)
         return pbd_fail(err, PBD_INVALID, "the payload has %zu bytes, and should have %" PRId64,
                         call->payload_size, carried);
     if (request->in_window && (request->window_offset < 0 ||
                                request->window_offset > (int64_t)call->session->window.size - size))
         return pbd_fail(err, PBD_INVALID, "the chunk is not inside the session's window");
-    size_t returned = self->store || request->in_window ? 0 : (size_t)size;
+    size_t returned = as_payload && !self->store ? (size_t)size : 0;
     if (!(self->reply = pbd_frame_pack(&empty.base, returned, err)))
         return false;
     if (request->in_window)
@@ -102,6 +123,10 @@ static void one_finished(void *context)
     if (--self->unfinished > 0)
         return;
     bool ok = self->error.code == PBD_OK;
+    if (ok && self->more) {
+        pbd_access_when_whole(holder(self), &self->turn);
+        return;
+    }
     if (self->store)
         pbd_upload_end(self->dataset->upload, self->range, ok);
     if (ok) {
@@ -140,15 +165,22 @@ static void order_move(transfer *self, int worker, pbd_range piece)
         move.window = &window;
         move.window_offset = self->request->window_offset + offset;
     }
+    Pbd__Place place;
+    if (self->request->place) {
+        place = *self->request->place;
+        place.address += (uint64_t)offset;
+        move.place = &place;
+    }
     Pbd__Order order = PBD__ORDER__INIT;
     order.ticket = self->ticket.number;
     order.body_case = PBD__ORDER__BODY_MOVE;
     order.move = &move;
     pbd_dispatch(worker, 1, &order, 1);
-    self->unfinished += move.window ? 1 : 2;
-    if (!move.window && self->store)
+    bool as_payload = !move.window && !move.place;
+    self->unfinished += 1 + as_payload;
+    if (as_payload && self->store)
         pbd_link_send_payload(worker + 1, self->elements + offset, size, one_finished, self);
-    else if (!move.window)
+    else if (as_payload)
         pbd_link_receive_payload(worker + 1, self->elements + offset, size, one_finished, self);
 }
 
@@ -174,13 +206,17 @@ static void order_moves(pbd_deferred *turn)
         return;
     }
     pbd_residence_read(holder(self));
+    int64_t most = ROUND / pbd_type_size(self->dataset->array.type);
+    self->more = false;
     for (int worker = 0; worker < cut->parts; worker++) {
         pbd_range held = pbd_region_within(&self->region, pbd_cut_range(cut, worker));
-        pbd_range piece = {pbd_max(held.begin, self->range.begin),
-                           pbd_min(held.end, self->range.end)};
-        if (piece.begin < piece.end)
-            order_move(self, worker, piece);
+        int64_t begin = pbd_max(held.begin, self->range.begin) + self->moved;
+        int64_t end = pbd_min(held.end, self->range.end);
+        if (begin < end)
+            order_move(self, worker, (pbd_range){begin, pbd_min(end, begin + most)});
+        self->more |= begin + most < end;
     }
+    self->moved += most;
 }
 
 static bool start(pbd_call *call, const Pbd__Transfer *request, bool store, pbd_error *err)

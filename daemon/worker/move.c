@@ -34,6 +34,14 @@ static bool through_window(const chunk *moved, const Pbd__Order__Move *move, pbd
     return true;
 }
 
+static bool in_place(const chunk *moved, const Pbd__Place *place, pbd_error *err)
+{
+    void *held = pbd_part_in_place(&moved->part, &moved->region, moved->piece);
+    return moved->direction == PBD_STORE
+               ? pbd_foreign_read(pbd_place_owner(place), place->address, held, moved->size, err)
+               : pbd_foreign_write(pbd_place_owner(place), place->address, held, moved->size, err);
+}
+
 /* The payload travels even if the part could not be allocated, or it would be taken for the next.
  */
 static void as_payload(const chunk *moved, bool found)
@@ -58,7 +66,9 @@ void pbd_move(const Pbd__Order *order)
     pbd_error err;
     bool ok = pbd_parts_find(move->dataset, move->store, &moved.part, &err);
     moved.size = (size_t)(move->count * pbd_type_size(moved.part.array.type));
-    if (move->window)
+    if (move->place)
+        ok = ok && in_place(&moved, move->place, &err);
+    else if (move->window)
         ok = ok && through_window(&moved, move, &err);
     else
         as_payload(&moved, ok);

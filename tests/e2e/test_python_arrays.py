@@ -1,5 +1,6 @@
 """Arrays through the Python client and back, against NumPy and pandas."""
 
+import os
 import tracemalloc
 from unittest import mock
 
@@ -36,6 +37,19 @@ def test_chunks_may_end_anywhere_in_a_strided_array(any_workers, shape, order):
     whole = np.random.default_rng(0).random([2 * shape[0], *shape[1:]]).astype(">f8", order)
     with pbdclient.connect(any_workers.url) as client:
         assert_array_equal(client.put(whole[::-2]).get(), whole[::-2])
+
+
+@pytest.mark.parametrize("reachable", [True, False])
+def test_a_large_array_travels_whether_or_not_workers_reach_its_memory(any_workers, reachable):
+    array = np.arange(6_400_003.0)
+    stranger = mock.Mock(wraps=os, getpid=lambda: 0)
+    with (
+        pbdclient.connect(any_workers.url) as client,
+        mock.patch.object(_transfer, "os", os if reachable else stranger),
+    ):
+        handle = client.put(array)
+        assert np.array_equal(handle.get(), array)
+        assert np.array_equal(handle[1_000_001:-7], array[1_000_001:-7])
 
 
 def test_an_input_is_never_copied_whole(client):
@@ -77,7 +91,7 @@ def test_a_slice_fetches_only_its_elements(client, monkeypatch):
 def test_a_scattered_index_takes_few_requests_and_fetches_little(client, monkeypatch, order):
     array = np.arange(2_000_000.0).reshape((20_000, 10, 10), order=order)
     handle, ask, asked = client.put(array), _link.Link.send, []
-    monkeypatch.setattr(_link.Link, "send", lambda *to: (asked.append(to[1]), ask(*to)))
+    monkeypatch.setattr(_link.Link, "send", lambda *to, **k: (asked.append(to[1]), ask(*to, **k)))
     for key in (
         np.s_[::3, ::3, ::3],
         np.s_[:, 1:3, 4:6],

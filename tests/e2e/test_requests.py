@@ -1,5 +1,6 @@
 """What the daemon makes of wrong requests, and of clients that vanish."""
 
+import os
 import random
 import socket
 import struct
@@ -215,3 +216,18 @@ def test_a_path_or_a_note_that_is_not_utf8_spoils_no_reply(tmp_path):
         assert wire.receive().jobs[0].note == b"caf\xe9"
         with pbdclient.connect(daemon.url) as client:
             assert (client.status()["url"], len(client.jobs())) == (daemon.url, 1)
+
+
+def test_workers_touch_a_clients_memory_only_while_it_holds_the_witness(wire):
+    room, witness = np.zeros(KEPT.size), np.array([7], "u8")
+    place = {"pid": os.getpid(), "address": room.ctypes.data, "witness": 7}
+    place["witness_address"] = witness.ctypes.data
+    wire.ask(open={"handle": 1, "name": "kept"})
+    read = {"handle": 1, "first": 10, "count": 100}
+    for wrong in {"witness": 8}, {"address": 0}, {"pid": 0}:
+        assert "out of reach" in wire.refusal(frame(read=read | {"place": place | wrong}))
+    scattered = {"place": place, "region": {"length": 1, "stride": 2, "runs": 200}}
+    assert "one run" in wire.refusal(frame(read=read | scattered))
+    assert not room.any()
+    wire.ask(read=read | {"place": place})
+    assert np.array_equal(room, np.pad(KEPT[10:110], (0, KEPT.size - 100)))

@@ -26,7 +26,7 @@ class Connection:
         self.told_of_stop = False
         self.told: deque[Ticket] = deque()
         self._window: memoryview | None = None
-        self._may_share = url.startswith(_address.IPC)
+        self.is_local = self._may_share = url.startswith(_address.IPC)
         self._window_lock = threading.RLock()
         self._using_window: deque[Ticket] = deque()
         self._greet(token)

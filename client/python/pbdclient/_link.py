@@ -49,6 +49,12 @@ class Message:
 class Ticket(Message):
     """The place for the reply to a request."""
 
+    lent: object = None  # memory that the workers may write to until the reply has come
+
+
+# What was lent over connections that ended before the reply.
+_lent_for_good: list[object] = []
+
 
 class Link:
     def __init__(self, url: str) -> None:
@@ -64,7 +70,7 @@ class Link:
         opened = nng.ffi.new("nng_socket *")
         self._check(nng.lib.nng_req0_open_raw(opened))
         self._socket = opened[0]
-        self.close = weakref.finalize(self, _close, nng, opened, self._process)
+        self.close = weakref.finalize(self, _close, nng, opened, self._process, self._tickets)
         self.close.atexit = False
         self._configure()
         with _sockets.dialling(url):
@@ -156,6 +162,7 @@ class Link:
         sent: deque[Ticket],
         payload_size: int = 0,
         fill: Callable[[memoryview], None] | None = None,
+        lent: object = None,
     ) -> None:
         """Appends the request's ticket to `sent`."""
         self.check_open()
@@ -163,6 +170,7 @@ class Link:
         number, ticket = next(self._numbers) % _LAST_HOP | _LAST_HOP, Ticket(self._nng)
         message = self._pack(request, payload_size, fill)
         lib.nng_msg_header_append_u32(message.pointer, number)
+        ticket.lent = lent
         self._tickets[number] = ticket
         disown, failure = self._nng.ffi.gc, lib.NNG_ETIMEDOUT
         while failure:
@@ -248,6 +256,7 @@ class Link:
         self._tickets.pop(number, None)
 
 
-def _close(nng: Any, socket: Any, process: int) -> None:
+def _close(nng: Any, socket: Any, process: int, tickets: dict[int, Ticket]) -> None:
     if process == os.getpid():
         nng.lib.nng_close(socket[0])
+        _lent_for_good.extend(ticket.lent for ticket in list(tickets.values()))

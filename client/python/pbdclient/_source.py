@@ -33,6 +33,7 @@ class Source:
     order: Array.Order
     block: Callable[[Block], NDArray[Any]]
     labels: Sequence[bytes] = ()  # as in Array.Dim, for each dimension or for none
+    whole: NDArray[Any] | None = None  # the elements, if they lie in memory as they are to travel
 
     @property
     def dtype(self) -> np.dtype[Any]:
@@ -78,7 +79,13 @@ def source_of(data: Any, as_scipy: bool = False) -> Source:
         return Source(
             array.shape, kind, order, lambda at: np.where(data.mask[at], np.nan, array[at])
         )
-    return Source(array.shape, kind, order, lambda block: np.asarray(array[block]))
+    contiguous = (
+        array.flags.f_contiguous if order == Array.COLUMN_MAJOR else array.flags.c_contiguous
+    )
+    # A worker must not be kept waiting for the disk behind a mapped file.
+    ready = contiguous and array.dtype == DTYPES[kind] and not isinstance(data, np.memmap)
+    whole = array if ready else None
+    return Source(array.shape, kind, order, lambda block: np.asarray(array[block]), whole=whole)
 
 
 def _of_pandas(data: Any, as_scipy: bool) -> Source:

@@ -1,8 +1,11 @@
-"""Moves elements to and from the daemon in chunks, with several in flight."""
+"""Moves elements to and from the daemon: at once where the workers can reach this process's
+memory, and otherwise in chunks, with several in flight.
+"""
 
 import contextlib
 import functools
 import itertools
+import os
 from collections import deque
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -15,6 +18,7 @@ from pbdclient._progress import Progress
 from pbdclient._schema import Region, Request, Transfer
 from pbdclient._session import Session
 from pbdclient._source import Source
+from pbdclient.errors import DeniedError
 
 _SLOTS = 3
 _SLOT_BYTES = 4 << 20
@@ -26,7 +30,31 @@ _WORTH_A_WINDOW = 512 << 10
 np.empty(8 * _PAYLOAD_BYTES, np.uint8)
 
 
+def _lend(session: Session, verb: str, transfer: Transfer, array: NDArray[Any]) -> bool:
+    """Whether the workers have copied the array themselves, as the Read or Write `verb`."""
+    if array.nbytes < _WORTH_A_WINDOW or not session.connection.is_local:
+        return False
+    witness = np.frombuffer(bytearray(os.urandom(8)), np.uint64)
+    transfer.count = array.size
+    transfer.place.pid, transfer.place.address = os.getpid(), array.ctypes.data
+    transfer.place.witness, transfer.place.witness_address = int(witness[0]), witness.ctypes.data
+    sent: deque[Ticket] = deque()
+    request: dict[str, Any] = {verb: transfer}
+    try:
+        session.connection.link.send(
+            Request(**request), sent, lent=array if verb == "read" else None
+        )
+        session.connection.receive(sent[0])
+    except DeniedError:
+        return False
+    finally:
+        witness[0] = 0  # ends a transfer that was interrupted
+    return True
+
+
 def write(session: Session, handle: int, source: Source) -> None:
+    if source.whole is not None and _lend(session, "write", Transfer(handle=handle), source.whole):
+        return
     item = source.dtype.itemsize
     whole = Region(length=source.size, runs=1)
     with _window(session, source.size * item) as (window, sent), _progress(session) as progress:
@@ -43,6 +71,12 @@ def write(session: Session, handle: int, source: Source) -> None:
             progress.show("sending", chunk.first / source.size)
         while sent:
             _finish(session, sent)
+
+
+def read_run(session: Session, handle: int, run: Region, out: NDArray[Any]) -> None:
+    """For an `out` that nobody else has, since it may be written to even after an interrupt."""
+    if not _lend(session, "read", Transfer(handle=handle, region=run), out):
+        read(session, handle, [run], out)
 
 
 def read(session: Session, handle: int, regions: Iterable[Region], out: NDArray[Any]) -> None:

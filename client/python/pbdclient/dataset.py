@@ -141,6 +141,7 @@ class Dataset(Symbolic):
 
             return _vectors.fetch(self, ranges, out)
         by_columns = self._array.order == _schema.Array.COLUMN_MAJOR
+        is_new = out is None
         if out is None:
             held = DTYPES[self._array.type]
             out = np.empty([len(each) for each in ranges], held, "F" if by_columns else "C")
@@ -151,7 +152,7 @@ class Dataset(Symbolic):
         elif out.size:
             turn = -1 if by_columns else 1
             regions = functools.partial(_selection.regions, self.shape[::turn], ranges[::turn])
-            _read(self._session, self, regions, out.ravel("K"))
+            _read(self._session, self, regions, out.ravel("K"), is_new)
         return out
 
 
@@ -161,15 +162,20 @@ def _read(
     dataset: Dataset,
     regions: Callable[[], Iterable[_schema.Region]],
     out: NDArray[Any],
+    is_new: bool,
 ) -> None:
     number = dataset._number_in(session)
-    if out.nbytes <= _ONE_READ and len(list(itertools.islice(regions(), 2))) == 1:
-        _transfer.read(session, number, regions(), out)
+    first, *others = itertools.islice(regions(), 2)
+    if out.nbytes <= _ONE_READ and not others:
+        _transfer.read(session, number, [first], out)
         return
     snapshot = session.new_handle()
     try:
         session.ask(_schema.Request(snapshot={"handle": snapshot.number, "of": number}))
-        _transfer.read(session, snapshot.number, regions(), out)
+        if is_new and first.length == out.size:
+            _transfer.read_run(session, snapshot.number, first, out)
+        else:
+            _transfer.read(session, snapshot.number, regions(), out)
     finally:
         session.release(snapshot.number)
 

@@ -82,8 +82,11 @@ SEXP put(SEXP connection, SEXP layout, SEXP pieces, SEXP target)
         from.current[p] = (piece){DATAPTR_RO(vector), XLENGTH(vector), !Rf_isReal(vector)};
     }
     SEXP handle = PROTECT(new_handle(R_NilValue));
+    pbd_client *client = client_of(connection);
+    bool as_it_lies = XLENGTH(pieces) == 1 && from.current->integer == from.integer;
     fill(handle,
-         pbd_put_stream(client_of(connection), &array, read_pieces, &from, &destination, &err),
+         as_it_lies ? pbd_put(client, &array, from.current->next, &destination, &err)
+                    : pbd_put_stream(client, &array, read_pieces, &from, &destination, &err),
          &err);
     UNPROTECT(1);
     return handle;
