@@ -114,11 +114,8 @@ Pbd__Filed *pbd_file_vector(const pbd_vector *vector, const pbd_change *change,
     pbd__layer__init(layer);
     layer->n_lengths = (size_t)size;
     layer->lengths = (int64_t *)(layer + 1);
-    int64_t changed_whole = !is_patch(change);
-    bool ok = pbd_team_allgather(team, &changed_whole, layer->lengths, sizeof changed_whole, err);
-    bool whole = !filing->log;
-    for (int member = 0; member < size; member++)
-        whole = whole || layer->lengths[member];
+    int64_t whole = !filing->log || !is_patch(change);
+    bool ok = pbd_team_most(team, &whole, err);
     filed->whole = whole;
     layer->id = whole ? filing->whole : filing->log->id;
     writer self = {

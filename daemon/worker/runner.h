@@ -1,4 +1,4 @@
-/* Takes every kind of job through: allocate, run in steps, agree, then publish or release. */
+/* Runs jobs a step at a time, as the front end orders. */
 #pragma once
 
 #include "orders.pb-c.h"

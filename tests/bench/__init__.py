@@ -7,6 +7,7 @@ from pathlib import Path
 import harness  # noqa: F401 (makes pbdclient importable)
 
 ROW = "| {:<52} | {:>10} | {:<34} | {:>8} | {:>9} | {:<4} | {} |"
+due_heads = []
 
 
 def header(daemon, last="Of the hardware's limit"):
@@ -14,8 +15,14 @@ def header(daemon, last="Of the hardware's limit"):
     processor = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")
     status = daemon.json("status")
     print(f"{processor}, {status['workers']} workers, {status['ranks'][1]['isa']}\n")
-    print(ROW.format("Work", "pbd", "Peer", "Ratio", "Target", "Met", last))
-    print(ROW.format(*["---"] * 7))
+    due_heads[:] = ("Work", "pbd", "Peer", "Ratio", "Target", "Met", last), ["---"] * 7
+
+
+def row(*cells):
+    """The head of the table comes with its first row, since some benchmarks have their own."""
+    for each in [*due_heads, cells]:
+        print(ROW.format(*each), flush=True)
+    due_heads.clear()
 
 
 def best(work, seconds=1.0, most=200):
@@ -41,11 +48,9 @@ def versus(work, seconds, peer, peer_seconds, target=None, limit=""):
     met = "" if target is None else "yes" if ratio >= target else "NO"
     goal = "" if target is None else f"{target:g}x"
     theirs = f"{peer} {duration(peer_seconds)}"
-    print(
-        ROW.format(work, duration(seconds), theirs, f"{ratio:.1f}x", goal, met, limit), flush=True
-    )
+    row(work, duration(seconds), theirs, f"{ratio:.1f}x", goal, met, limit)
 
 
 def bound(work, measured, target, met, limit=""):
     """A row for a target that has no peer. The figures are text, with their units."""
-    print(ROW.format(work, measured, "", "", target, "yes" if met else "NO", limit), flush=True)
+    row(work, measured, "", "", target, "yes" if met else "NO", limit)
