@@ -38,17 +38,42 @@ void *pbd_new(int64_t count, size_t size, pbd_error *err)
     return memory ? memory : out_of_memory(pbd_times(count, (int64_t)size), err);
 }
 
+static header *after(header *head, size_t bytes)
+{
+    return (header *)((char *)head + bytes);
+}
+
+/* The smallest that is large enough. If that is much too large, its end stays in the cache. */
 static header *take_cached(size_t size)
 {
-    header *found = NULL;
     pthread_mutex_lock(&cache_lock);
-    for (int i = 0; i < cached && !found; i++)
-        if (cache[i]->mapped >= size && cache[i]->mapped <= size + size / 16) {
-            found = cache[i];
-            cache[i] = cache[--cached];
-        }
+    header **best = NULL;
+    for (header **each = cache; each < cache + cached; each++)
+        if ((*each)->mapped >= size && (!best || (*each)->mapped < (*best)->mapped))
+            best = each;
+    header *found = best ? *best : NULL;
+    if (found && found->mapped > size + size / 16) {
+        (*best = after(found, size))->mapped = found->mapped - size;
+        found->mapped = size;
+    } else if (found) {
+        *best = cache[--cached];
+    }
     pthread_mutex_unlock(&cache_lock);
     return found;
+}
+
+/* Takes the neighbours of a free buffer out of the cache, and returns all of them as one. */
+static header *join_neighbours(header *head)
+{
+    for (int i = cached - 1; i >= 0; i--) {
+        header *low = cache[i] < head ? cache[i] : head, *high = cache[i] < head ? head : cache[i];
+        if (after(low, low->mapped) != high)
+            continue;
+        low->mapped += high->mapped;
+        head = low;
+        cache[i] = cache[--cached];
+    }
+    return head;
 }
 
 void *pbd_map_aligned(size_t size)
@@ -101,6 +126,7 @@ void pbd_buffer_free(void *buffer)
         return;
     }
     pthread_mutex_lock(&cache_lock);
+    head = join_neighbours(head);
     if (cached < CACHE_SLOTS)
         cache[cached++] = head;
     else

@@ -1,0 +1,37 @@
+/* Large buffers are cut from those that were freed, and joined again. */
+#include "base/memory.h"
+
+#include "base/arithmetic.h"
+#include "unit.h"
+
+#include <string.h>
+
+static void buffers_that_are_reused_never_overlap(void **state)
+{
+    (void)state;
+    enum { HELD = 20 };
+    struct {
+        char *bytes;
+        int64_t size;
+    } held[HELD] = {0};
+    pbd_error err;
+    for (int turn = 0; turn < 300; turn++) {
+        int i = turn < 300 - HELD ? (int)random_below(HELD) : turn % HELD;
+        for (int64_t at = held[i].size - 1; at >= 0; at -= 64 * (int64_t)PBD_KIB)
+            assert_int_equal(held[i].bytes[at], i);
+        pbd_buffer_free(held[i].bytes);
+        held[i].size =
+            turn < 300 - HELD && turn % 3 ? PBD_MIB + random_below(4 * (int64_t)PBD_MIB) : 0;
+        held[i].bytes = held[i].size ? pbd_buffer(held[i].size, &err) : NULL;
+        if (held[i].size)
+            memset(held[i].bytes, i, (size_t)held[i].size);
+    }
+    pbd_buffers_trim();
+    assert_false(pbd_buffers_cached());
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {cmocka_unit_test(buffers_that_are_reused_never_overlap)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
