@@ -13,10 +13,16 @@ static bool concat(const pbd_batch *batch)
 
 static bool pick(const pbd_batch *batch)
 {
+    enum { AHEAD = 64 };
     const pbd_block out = batch->out, values = batch->in[0], positions = batch->in[1];
     for (int64_t s = 0; s < batch->slices; s++) {
         elem outside = FLOATS ? MISSING : *element(&values, s, 0);
         for (int64_t i = 0; i < out.length && pbd_may_pass(batch->leave, i); i++) {
+            if (i + AHEAD < out.length) {
+                uint64_t later = (uint64_t)*integer(&positions, s, i + AHEAD) - 1;
+                __builtin_prefetch(
+                    element(&values, s, later < (uint64_t)values.length ? (int64_t)later : 0));
+            }
             uint64_t at = (uint64_t)*integer(&positions, s, i) - 1;
             *element(&out, s, i) =
                 at < (uint64_t)values.length ? *element(&values, s, (int64_t)at) : outside;
