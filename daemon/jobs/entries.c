@@ -19,36 +19,17 @@ static bool plan_entries(pbd_plan *plan, pbd_error *err)
     return true;
 }
 
-typedef struct {
-    int count;
-    int64_t *lasts; /* the last key of each worker's range of the results */
-} ranges;
-
-static int holder_of(const void *context, pbd_entry *entry)
-{
-    const ranges *all = context;
-    int low = 0;
-    for (int high = all->count - 1; low < high;) {
-        int middle = (low + high) / 2;
-        if (entry->key > all->lasts[middle])
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static bool sort_across(pbd_team *team, const pbd_cut *cut, pbd_entries *entries, pbd_error *err)
 {
-    ranges all = {cut->parts, pbd_new(cut->parts, sizeof(int64_t), err)};
-    for (int worker = 0; all.lasts && worker < cut->parts; worker++)
-        all.lasts[worker] = pbd_cut_range(cut, worker).end;
+    int64_t *lasts = pbd_new(cut->parts, sizeof *lasts, err);
+    for (int worker = 0; lasts && worker < cut->parts; worker++)
+        lasts[worker] = pbd_cut_range(cut, worker).end;
     bool ok =
-        all.lasts && pbd_entries_sort(entries->at, entries->count, err) &&
-        (cut->parts == 1 || pbd_select_keys(team, entries, 0, 0, all.lasts, cut->parts - 1, err)) &&
-        pbd_route(team, entries, holder_of, &all, err) &&
+        lasts && pbd_entries_sort(entries->at, entries->count, err) &&
+        (cut->parts == 1 || pbd_select_keys(team, entries, 0, 0, lasts, cut->parts - 1, err)) &&
+        pbd_route(team, entries, pbd_group_by_range, &(pbd_key_ranges){cut->parts, lasts}, err) &&
         pbd_entries_sort(entries->at, entries->count, err);
-    free(all.lasts);
+    free(lasts);
     return ok;
 }
 
@@ -58,12 +39,9 @@ static bool run_entries(pbd_task *task, pbd_error *err)
     const pbd_part *keys = task->results[0], *values = task->results[1], *fill = task->results[2];
     int64_t size = pbd_type_size(x->type);
     pbd_entries entries = {0};
-    bool ok =
-        pbd_vector_entries(x, &entries, err) && sort_across(task->team, &keys->cut, &entries, err);
-    for (int64_t i = 0; ok && i < entries.count; i++) {
-        ((int64_t *)keys->data)[i] = entries.at[i].key;
-        pbd_word_set(values->data, i, size, entries.at[i].value);
-    }
+    bool ok = pbd_vector_entries(x, &entries, err) &&
+              sort_across(task->team, &keys->cut, &entries, err) &&
+              pbd_entries_split(entries.at, entries.count, keys->data, 8, values->data, size, err);
     pbd_words_fill(fill->data, fill->range.end - fill->range.begin, size, x->fill);
     pbd_entries_free(&entries);
     return ok;

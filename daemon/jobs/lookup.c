@@ -1,6 +1,7 @@
 /* The values of a dataset at some keys. */
 #include "jobs/job.h"
 #include "sparse/route.h"
+#include "vector/meter.h"
 
 static bool plan_lookup(pbd_plan *plan, pbd_error *err)
 {
@@ -20,15 +21,12 @@ static bool run_lookup(pbd_task *task, pbd_error *err)
     const pbd_part *keys = task->inputs[1], *result = task->results[0];
     pbd_partitioning ranges = pbd_ranges(&result->cut, task->plan->workers);
     pbd_entries questions = {0};
-    bool ok = pbd_entries_reserve(&questions, keys->range.end - keys->range.begin, err);
-    for (int64_t place = keys->range.begin; ok && place < keys->range.end; place++) {
-        int64_t key = ((const int64_t *)keys->data)[questions.count];
-        questions.at[questions.count++] = (pbd_entry){key, (uint64_t)place};
-        ok = pbd_key_check(key, x->partitioning.length, err);
-    }
-    ok = ok && pbd_ask_values(task->team, x, &questions, &ranges, err);
-    if (ok)
-        pbd_part_set(result, &questions);
+    bool ok = pbd_entries_take(&questions, keys->data, keys->data, 8,
+                               keys->range.end - keys->range.begin, x->partitioning.length, err);
+    for (int64_t i = 0; ok && i < questions.count; ok = pbd_proceed_at(i++, err))
+        questions.at[i].value = (uint64_t)(keys->range.begin + i);
+    ok = ok && pbd_ask_values(task->team, x, &questions, &ranges, err) &&
+         pbd_part_set(result, &questions, err);
     pbd_entries_free(&questions);
     return ok;
 }

@@ -41,15 +41,9 @@ static bool plan_pack(pbd_plan *plan, pbd_error *err)
 static bool given_entries(const pbd_task *task, pbd_entries *entries, pbd_error *err)
 {
     const pbd_part *keys = task->inputs[1], *values = task->inputs[2];
-    int64_t count = keys->range.end - keys->range.begin, size = pbd_type_size(values->array.type);
-    bool ok = pbd_entries_reserve(entries, count, err);
-    for (; ok && entries->count < count; entries->count++) {
-        int64_t key = ((const int64_t *)keys->data)[entries->count];
-        entries->at[entries->count] =
-            (pbd_entry){key, pbd_word(values->data, entries->count, size)};
-        ok = pbd_key_check(key, task->vectors[0]->partitioning.length, err);
-    }
-    return ok;
+    return pbd_entries_take(entries, keys->data, values->data, pbd_type_size(values->array.type),
+                            keys->range.end - keys->range.begin,
+                            task->vectors[0]->partitioning.length, err);
 }
 
 static bool run_pack(pbd_task *task, pbd_error *err)
@@ -66,7 +60,7 @@ static bool run_pack(pbd_task *task, pbd_error *err)
                   : pbd_sparsify(task->team, task->inputs[0], result, err);
     pbd_entries_free(&entries);
     for (pbd_partition *p = result->partitions; ok && p < result->partitions + result->count; p++)
-        ok = pbd_partition_settle(p, storage ? storage : pbd_partition_suited(p), err);
+        ok = storage ? pbd_partition_settle(p, storage, err) : pbd_partition_suit(p, err);
     return ok;
 }
 

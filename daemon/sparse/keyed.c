@@ -31,7 +31,8 @@ static bool share_values(const pbd_keyed *keyed, const pbd_vector *found, int64_
     int64_t size = pbd_type_size(found->type), members = pbd_team_size(keyed->team);
     uint64_t *mine = pbd_new(count * (members + 1), sizeof *mine, err);
     for (int64_t i = 0; mine && i < count; i++) {
-        pbd_location place = pbd_locate_key(&found->partitioning, pbd_max(keys[i], 0));
+        pbd_location place;
+        pbd_locate(&found->partitioning, &(pbd_entry){.key = pbd_max(keys[i], 0)}, &place, 1);
         if (keys[i] < 0)
             mine[i] = pbd_type_is_float(found->type)
                           ? pbd_word_of(found->type, pbd_number_of(found->type, NAN))
@@ -169,7 +170,7 @@ static bool deliver(pbd_goal *goal, const pbd_sweep *sweep, const pbd_delivery *
         if (to->change)
             to->change->partitions[p].whole = moves ? sweep->at < 0 : goal->whole[p];
         else
-            ok = ok && pbd_partition_settle(partition, pbd_partition_suited(partition), err);
+            ok = ok && pbd_partition_suit(partition, err);
     }
     return ok;
 }

@@ -1,6 +1,8 @@
 #include "sparse/route.h"
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
+#include "vector/meter.h"
 
 #include <stdlib.h>
 
@@ -38,16 +40,10 @@ bool pbd_route(pbd_team *team, pbd_entries *entries, pbd_grouping *member_of, co
     return ok;
 }
 
-static int holder_of(const void *context, pbd_entry *entry)
-{
-    const pbd_partitioning *partitioning = context;
-    return pbd_locate_key(partitioning, entry->key).partition % partitioning->workers;
-}
-
 bool pbd_route_home(pbd_team *team, pbd_entries *entries, const pbd_partitioning *partitioning,
                     pbd_error *err)
 {
-    return pbd_route(team, entries, holder_of, partitioning, err);
+    return pbd_route(team, entries, pbd_group_by_worker, partitioning, err);
 }
 
 bool pbd_route_build(pbd_team *team, pbd_entries *entries, pbd_vector *vector, pbd_error *err)
@@ -66,6 +62,7 @@ pbd_vector *pbd_repartition(pbd_team *team, const pbd_vector *from, const pbd_pa
     if (vector && pbd_vector_entries(from, &entries, err) &&
         pbd_route_build(team, &entries, vector, err))
         return vector;
+    pbd_entries_free(&entries);
     pbd_vector_free(vector);
     return NULL;
 }
@@ -77,47 +74,56 @@ bool pbd_ask_values(pbd_team *team, const pbd_vector *vector, pbd_entries *quest
            pbd_vector_answer(vector, questions, err) && pbd_route_home(team, questions, asker, err);
 }
 
-void pbd_part_set(const pbd_part *part, const pbd_entries *entries)
+bool pbd_part_set(const pbd_part *part, const pbd_entries *entries, pbd_error *err)
 {
-    int64_t size = pbd_type_size(part->array.type);
-    for (int64_t i = 0; i < entries->count; i++)
-        pbd_word_set(part->data, entries->at[i].key - part->range.begin, size,
-                     entries->at[i].value);
+    const int64_t size = pbd_type_size(part->array.type), first = part->range.begin;
+    const pbd_entries all = *entries;
+    void *data = part->data;
+    bool ok = true;
+    for (int64_t i = 0; ok && i < all.count; ok = pbd_proceed_at(i++, err))
+        pbd_word_set(data, all.at[i].key - first, size, all.at[i].value);
+    return ok;
 }
 
 bool pbd_densify(pbd_team *team, const pbd_vector *vector, const pbd_part *part, pbd_error *err)
 {
     pbd_partitioning ranges = pbd_ranges(&part->cut, vector->partitioning.workers);
     pbd_entries entries = {0};
-    bool ok =
-        pbd_vector_entries(vector, &entries, err) && pbd_route_home(team, &entries, &ranges, err);
-    if (ok) {
-        pbd_words_fill(part->data, part->range.end - part->range.begin, pbd_type_size(vector->type),
-                       vector->fill);
-        pbd_part_set(part, &entries);
-    }
+    bool ok = pbd_vector_entries(vector, &entries, err) &&
+              pbd_route_home(team, &entries, &ranges, err) &&
+              pbd_fill_proceeding(part->data, part->range.end - part->range.begin,
+                                  pbd_type_size(vector->type), vector->fill, err) &&
+              pbd_part_set(part, &entries, err);
     pbd_entries_free(&entries);
     return ok;
 }
 
 static bool nonzero_entries(const pbd_part *x, pbd_entries *entries, pbd_error *err)
 {
-    int64_t count = x->range.end - x->range.begin, size = pbd_type_size(x->array.type), nonzero = 0;
-    for (int64_t i = 0; i < count; i++)
-        nonzero += pbd_word(x->data, i, size) != 0;
-    if (!pbd_entries_reserve(entries, nonzero, err))
-        return false;
-    for (int64_t i = 0; entries->count < nonzero; i++) {
-        entries->at[entries->count] = (pbd_entry){x->range.begin + i, pbd_word(x->data, i, size)};
-        entries->count += entries->at[entries->count].value != 0;
+    const int64_t count = x->range.end - x->range.begin, size = pbd_type_size(x->array.type),
+                  first = x->range.begin;
+    const char *values = x->data;
+    int64_t nonzero = 0;
+    bool ok = true;
+    for (int64_t at = 0; ok && at < count; at += PBD_UNPAUSED, ok = pbd_proceed(err))
+        nonzero += pbd_block_stored(values + at * size, pbd_min(PBD_UNPAUSED, count - at), size, 0);
+    ok = ok && pbd_entries_reserve(entries, nonzero, err);
+    pbd_entry *to = entries->at;
+    for (int64_t i = 0, kept = 0; ok && kept < nonzero; ok = pbd_proceed_at(i++, err)) {
+        uint64_t value = pbd_word(values, i, size);
+        to[kept] = (pbd_entry){first + i, value};
+        kept += value != 0;
     }
-    return true;
+    entries->count = ok ? nonzero : 0;
+    return ok;
 }
 
 bool pbd_sparsify(pbd_team *team, const pbd_part *part, pbd_vector *vector, pbd_error *err)
 {
     pbd_entries entries = {0};
-    return nonzero_entries(part, &entries, err) && pbd_route_build(team, &entries, vector, err);
+    bool ok = nonzero_entries(part, &entries, err) && pbd_route_build(team, &entries, vector, err);
+    pbd_entries_free(&entries);
+    return ok;
 }
 
 /* Each key is found a bit at a time, from the top, by counting the keys below a trial. */

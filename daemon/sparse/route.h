@@ -29,7 +29,7 @@ bool pbd_ask_values(pbd_team *team, const pbd_vector *vector, pbd_entries *quest
                     const pbd_partitioning *asker, pbd_error *err);
 
 /* Writes entries that have come home into a dense part. Not collective. */
-void pbd_part_set(const pbd_part *part, const pbd_entries *entries);
+bool pbd_part_set(const pbd_part *part, const pbd_entries *entries, pbd_error *err);
 
 /* Writes every value of a vector into the parts of a dense array. */
 bool pbd_densify(pbd_team *team, const pbd_vector *vector, const pbd_part *part, pbd_error *err);

@@ -3,30 +3,20 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "sparse/route.h"
+#include "vector/meter.h"
 
 #include <stdlib.h>
 
-typedef struct {
-    int members;
-    int64_t firsts[]; /* the first key of each member */
-} shares;
-
-static int holder_of(const void *context, pbd_entry *entry)
-{
-    const shares *all = context;
-    int holder = 0;
-    for (int left = all->members; left > 1; left -= left / 2)
-        holder += entry->key >= all->firsts[holder + left / 2] ? left / 2 : 0;
-    return holder;
-}
-
-static void turn_keys(const pbd_slices *s)
+static bool turn_keys(const pbd_slices *s, pbd_error *err)
 {
     const pbd_entries *entries = &s->entries;
-    for (int64_t i = 0; i < entries->count && s->stride != s->length; i++) {
+    bool ok = true;
+    for (int64_t i = 0; ok && i < entries->count && s->stride != s->length;
+         ok = pbd_proceed_at(i++, err)) {
         int64_t run = entries->at[i].key / s->stride, within = entries->at[i].key % s->stride;
         entries->at[i].key = run % s->count * s->length + run / s->count * s->stride + within;
     }
+    return ok;
 }
 
 bool pbd_slices_deal(pbd_team *team, const pbd_vector *vector, pbd_slices *s, pbd_error *err)
@@ -35,16 +25,14 @@ bool pbd_slices_deal(pbd_team *team, const pbd_vector *vector, pbd_slices *s, pb
     s->type = vector->type;
     s->fill = vector->fill;
     s->own = (pbd_range){pbd_share(s->count, members, me), pbd_share(s->count, members, me + 1)};
-    shares *all = pbd_new(1, sizeof *all + (size_t)members * sizeof *all->firsts, err);
-    bool ok = all && pbd_vector_entries(vector, &s->entries, err);
-    if (ok) {
-        for (; all->members < members; all->members++)
-            all->firsts[all->members] = pbd_share(s->count, members, all->members) * s->length;
-        turn_keys(s);
-    }
-    ok = ok && pbd_route(team, &s->entries, holder_of, all, err) &&
-         pbd_entries_sort(s->entries.at, s->entries.count, err);
-    free(all);
+    int64_t *lasts = pbd_new(members, sizeof *lasts, err);
+    for (int member = 0; lasts && member < members; member++)
+        lasts[member] = pbd_share(s->count, members, member + 1) * s->length - 1;
+    bool ok =
+        lasts && pbd_vector_entries(vector, &s->entries, err) && turn_keys(s, err) &&
+        pbd_route(team, &s->entries, pbd_group_by_range, &(pbd_key_ranges){members, lasts}, err) &&
+        pbd_entries_sort(s->entries.at, s->entries.count, err);
+    free(lasts);
     return ok;
 }
 

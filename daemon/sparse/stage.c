@@ -3,6 +3,7 @@
 #include "expr/bounds.h"
 #include "sparse/keyed.h"
 #include "sparse/route.h"
+#include "vector/meter.h"
 
 #include <stdlib.h>
 
@@ -36,7 +37,7 @@ static pbd_vector *restricted(pbd_team *team, const pbd_vector *vector, const pb
     pbd_vector *some =
         pbd_vector_new(vector->type, vector->fill, &at->partitioning, at->worker, err);
     bool ok = some && pbd_vector_entries(at, &questions, err);
-    for (int64_t i = 0; i < questions.count; i++)
+    for (int64_t i = 0; ok && i < questions.count; ok = pbd_proceed_at(i++, err))
         questions.at[i].value = (uint64_t)questions.at[i].key;
     ok = ok && pbd_ask_values(team, vector, &questions, &at->partitioning, err) &&
          pbd_vector_build(some, &questions, err);

@@ -96,19 +96,19 @@ static pbd_bounds bounds_of(const chooser *c, int operand)
                : pbd_bounds_of_type(partition->type);
 }
 
-/* Returns whether there was anything to learn. */
-static bool learn_bounds(chooser *c)
+/* `learnt` is set if there was anything to learn. */
+static bool learn_bounds(chooser *c, bool *learnt, pbd_error *err)
 {
-    bool learnt = false;
     for (int i = 0; i < c->sweep->operand_count; i++) {
         pbd_partition *partition = partition_of(c, i);
         if (!partition || partition->extremes.known || c->given.pinned >> i & 1)
             continue;
-        pbd_partition_extremes(partition);
+        if (!pbd_partition_learn_extremes(partition, err))
+            return false;
         c->given.bounds[i] = bounds_of(c, i);
-        learnt = true;
+        *learnt = true;
     }
-    return learnt;
+    return true;
 }
 
 static const pbd_vector *vector_of(const chooser *c, const pbd_node *node)
@@ -154,8 +154,11 @@ static bool try_keys_of(chooser *c, uint64_t operands, pbd_visit *visit, pbd_err
         if (!specialise(c->sweep, &c->given, &sheared, err))
             return false;
         bool enough = settles(c, &sheared, &fewer);
-        again = !enough && pbd_shear_wants_bounds(&sheared) && learn_bounds(c);
+        bool curious = !enough && pbd_shear_wants_bounds(&sheared);
         pbd_graph_free(&sheared);
+        again = false;
+        if (curious && !learn_bounds(c, &again, err))
+            return false;
         if (enough)
             *visit = fewer;
     }

@@ -39,10 +39,11 @@ static int64_t *buffer_of(const walk *w, int view)
     return w->buffers + (int64_t)(view + 2) * PBD_BLOCK;
 }
 
-/* Only sorted storage, patches and the search for a gap need keys to ascend. */
+/* Only a walk over all keys, sorted storage, patches and the search for a gap need keys to ascend.
+ */
 static bool needs_order(const walk *w)
 {
-    bool needed = w->visit->patches || w->visit->gaps;
+    bool needed = w->visit->all || w->visit->patches || w->visit->gaps;
     for (int i = 0; i < w->sweep->operand_count; i++)
         needed |=
             w->read >> i & 1 && partition_of(w, i) && partition_of(w, i)->storage == PBD_SORTED;
@@ -53,7 +54,10 @@ static bool open_keys(walk *w, pbd_error *err)
 {
     for (int i = 0; i < w->sweep->operand_count; i++) {
         const pbd_partition *partition = partition_of(w, i);
-        if (!(w->visit->operands >> i & 1) || partition->count == 0)
+        bool member = w->visit->all
+                          ? w->read >> i & 1 && partition && partition->storage != PBD_DENSE
+                          : w->visit->operands >> i & 1;
+        if (!member || partition->count == 0)
             continue;
         w->members[w->member_count].partition = partition;
         w->member_of[i] = ++w->member_count;
@@ -129,8 +133,11 @@ static void *operand_values(const walk *w, int i, const int64_t *keys, int64_t c
         return (char *)partition->values + *keys * pbd_type_size(partition->type);
     if (partition)
         pbd_partition_read(partition, keys, buffer, count);
-    for (int64_t k = 0; !partition && k < count; k++)
-        buffer[k] = pbd_key_at(&w->sweep->partitioning, (pbd_location){w->partition, keys[k]});
+    for (int64_t k = 0; !partition && w->visit->all && k < count; k++)
+        buffer[k] = *keys + k;
+    if (!partition)
+        pbd_globalise(&w->sweep->partitioning, w->partition, w->visit->all ? buffer : keys, buffer,
+                      count);
     return buffer;
 }
 
@@ -159,7 +166,8 @@ static void keep(const walk *w, pbd_goal *goal, const int64_t *keys, void *value
     }
 }
 
-/* `merged` says that the members have their values at these keys. */
+/* `merged` says that the members have their values at these keys. In a walk over all keys, only the
+ * first of them is given. */
 static bool run_block(walk *w, const int64_t *keys, int64_t count, bool merged, pbd_error *err)
 {
     int operands = w->sweep->operand_count;
@@ -189,12 +197,13 @@ static int64_t next_keys(walk *w, int64_t *cursor, const int64_t **keys)
     *keys = own;
     if (w->table)
         return pbd_partition_scan(w->table, cursor, own, w->members->values);
-    if (!w->visit->all) {
-        count = pbd_union_next(&w->keys);
-        *keys = w->keys.keys;
+    if (w->visit->all) {
+        pbd_union_next_run(&w->keys, w->visited, count);
+        *own = w->visited;
+        return count;
     }
-    for (int64_t i = 0; w->visit->all && i < count; i++)
-        own[i] = w->visited + i;
+    count = pbd_union_next(&w->keys);
+    *keys = w->keys.keys;
     for (int64_t i = 0; w->visit->gaps && i < count && (*keys)[i] == w->gap; i++)
         w->gap++;
     return count;

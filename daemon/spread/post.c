@@ -1,14 +1,7 @@
 #include "spread/post.h"
 
+#include "vector/entries.h"
 #include "vector/words.h"
-
-static inline int member_for(int64_t key, const int64_t *lasts, int parts)
-{
-    int member = 0;
-    for (int left = parts; left > 1; left -= left / 2)
-        member += -(key > lasts[member + left / 2 - 1]) & left / 2;
-    return member;
-}
 
 bool pbd_post_open(pbd_post *post, pbd_operation *op, const int64_t *keys, int64_t count,
                    const int64_t *lasts, int parts, pbd_error *err)
@@ -21,7 +14,7 @@ bool pbd_post_open(pbd_post *post, pbd_operation *op, const int64_t *keys, int64
     *post = (pbd_post){op, count, 0, leaving, leaving + size, leaving + 2 * size, members, grouped};
     memset(leaving, 0, (size_t)size * sizeof *leaving);
     for (int64_t i = 0; i < count; i++) {
-        leaving[members[i] = member_for(keys[i], lasts, parts)]++;
+        leaving[members[i] = pbd_range_holding((pbd_key_ranges){parts, lasts}, keys[i])]++;
         if (!pbd_may_pass(op->leave, i))
             return false;
     }

@@ -49,11 +49,10 @@ static bool write_entries(writer *self, int number, const pbd_partition *partiti
         while (found > 0 && block.count + PBD_BLOCK <= self->capacity)
             block.count += found = pbd_partition_scan(partition, &cursor, self->keys + block.count,
                                                       self->values + block.count * size);
-        for (int64_t *key = self->keys; key < self->keys + block.count; key++) {
-            *key = pbd_key_at(&self->vector->partitioning, (pbd_location){number, *key});
+        pbd_globalise(&self->vector->partitioning, number, self->keys, self->keys, block.count);
+        for (const int64_t *key = self->keys; key < self->keys + block.count; key++)
             block.span =
                 (pbd_range){pbd_min(block.span.begin, *key), pbd_max(block.span.end, *key + 1)};
-        }
         if (block.count > 0 && !write_block(self, block, self->values, err))
             return false;
     }

@@ -1,5 +1,6 @@
 /* A value for every key. */
 #include "base/arithmetic.h"
+#include "vector/meter.h"
 #include "vector/storage.h"
 
 static void measure(pbd_partition *self)
@@ -8,9 +9,10 @@ static void measure(pbd_partition *self)
     self->bytes = pbd_times(self->span, pbd_type_size(self->type));
 }
 
-static void clear(pbd_partition *self)
+static bool clear(pbd_partition *self, pbd_error *err)
 {
-    pbd_words_fill(self->values, self->span, pbd_type_size(self->type), self->fill);
+    return pbd_fill_proceeding(self->values, self->span, pbd_type_size(self->type), self->fill,
+                               err);
 }
 
 static void set(pbd_partition *self, const void *keys, int64_t key_size, const void *values,

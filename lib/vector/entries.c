@@ -2,11 +2,22 @@
 
 #include "base/arithmetic.h"
 #include "vector/meter.h"
+#include "vector/words.h"
 
 #include <inttypes.h>
 #include <string.h>
 
-enum { ENTRY = sizeof(pbd_entry), FEW = 24, MOST_BITS = 11 };
+enum { ENTRY = sizeof(pbd_entry) };
+
+bool pbd_entries_copy(pbd_entry *to, const pbd_entry *from, int64_t count, pbd_error *err)
+{
+    for (int64_t at = 0; at < count; at += PBD_UNPAUSED) {
+        if (at > 0 && !pbd_proceed(err))
+            return false;
+        memcpy(to + at, from + at, (size_t)pbd_min(PBD_UNPAUSED, count - at) * ENTRY);
+    }
+    return true;
+}
 
 bool pbd_entries_reserve(pbd_entries *entries, int64_t more, pbd_error *err)
 {
@@ -17,11 +28,11 @@ bool pbd_entries_reserve(pbd_entries *entries, int64_t more, pbd_error *err)
                           .capacity = pbd_max(needed, entries->capacity + entries->capacity / 2)};
     if (!(larger.at = pbd_metered(pbd_times(larger.capacity, ENTRY), err)))
         return false;
-    if (entries->at)
-        memcpy(larger.at, entries->at, (size_t)entries->count * ENTRY);
-    pbd_entries_free(entries);
-    *entries = larger;
-    return true;
+    bool ok = pbd_entries_copy(larger.at, entries->at, entries->count, err);
+    pbd_entries_free(ok ? entries : &larger);
+    if (ok)
+        *entries = larger;
+    return ok;
 }
 
 void pbd_entries_free(pbd_entries *entries)
@@ -30,90 +41,96 @@ void pbd_entries_free(pbd_entries *entries)
     *entries = (pbd_entries){0};
 }
 
-/* `to` may be `from`. */
-static bool insert_each(pbd_entry *to, const pbd_entry *from, int64_t count, pbd_error *err)
+void pbd_entries_append(pbd_entries *entries, const void *keys, const void *values, int64_t size,
+                        int64_t count)
 {
-    for (int64_t i = 0; i < count; i++) {
-        pbd_entry next = from[i];
-        int64_t at = i;
-        for (; at > 0 && to[at - 1].key > next.key; at--)
-            to[at] = to[at - 1];
-        to[at] = next;
-        if (!pbd_proceed_at(i, err))
+    pbd_entry *to = entries->at + entries->count;
+    for (int64_t i = 0; i < count; i++)
+        to[i] = (pbd_entry){(int64_t)pbd_word(keys, i, 8), pbd_word(values, i, size)};
+    entries->count += count;
+}
+
+bool pbd_entries_take(pbd_entries *entries, const void *keys, const void *values, int64_t size,
+                      int64_t count, int64_t length, pbd_error *err)
+{
+    if (!pbd_entries_reserve(entries, count, err))
+        return false;
+    for (int64_t at = 0; at < count; at += PBD_GROUPED) {
+        int64_t end = pbd_min(at + PBD_GROUPED, count);
+        for (int64_t i = at; i < end; i++)
+            if (pbd_word(keys, i, 8) >= (uint64_t)length)
+                return pbd_fail(err, PBD_INVALID,
+                                "the key %" PRId64
+                                ", counted from 0, is outside a length of %" PRId64,
+                                (int64_t)pbd_word(keys, i, 8), length);
+        pbd_entries_append(entries, (const char *)keys + at * 8, (const char *)values + at * size,
+                           size, end - at);
+        if (!pbd_proceed_at(end - 1, err))
             return false;
     }
     return true;
 }
 
-/* A radix sort from the highest bit in which the keys differ. It deals the entries into `spare`,
- * sorts the large buckets there, and leaves the small ones to the insertions on the way back. */
-static bool sort(pbd_entry *entries, pbd_entry *spare, int64_t count, pbd_error *err)
+bool pbd_entries_split(const pbd_entry *entries, int64_t count, void *keys, int64_t key_size,
+                       void *values, int64_t size, pbd_error *err)
 {
-    int64_t least = INT64_MAX, greatest = INT64_MIN;
     bool ok = true;
     for (int64_t i = 0; ok && i < count; ok = pbd_proceed_at(i++, err)) {
-        least = pbd_min(least, entries[i].key);
-        greatest = pbd_max(greatest, entries[i].key);
+        pbd_word_set(keys, i, key_size, (uint64_t)entries[i].key);
+        pbd_word_set(values, i, size, entries[i].value);
     }
-    if (!ok || least == greatest)
-        return ok;
-    uint64_t base = (uint64_t)least, width = (uint64_t)greatest - base;
-    int bits = (int)pbd_min(MOST_BITS, 65 - __builtin_clzll((uint64_t)count));
-    int shift = (int)pbd_max(0, 64 - __builtin_clzll(width) - bits),
-        buckets = (int)(width >> shift) + 1;
-    int64_t next[buckets + 1];
-    memset(next, 0, sizeof next);
-    for (int64_t i = 0; ok && i < count; ok = pbd_proceed_at(i++, err))
-        next[(((uint64_t)entries[i].key - base) >> shift) + 1]++;
-    for (int b = 0; b < buckets; b++)
-        next[b + 1] += next[b];
-    for (int64_t i = 0; ok && i < count; ok = pbd_proceed_at(i++, err))
-        spare[next[((uint64_t)entries[i].key - base) >> shift]++] = entries[i];
-    for (int64_t b = 0, begin = 0; ok && b < buckets; begin = next[b++])
-        if (next[b] - begin > FEW)
-            ok = sort(spare + begin, entries + begin, next[b] - begin, err) &&
-                 (count < PBD_UNPAUSED || pbd_proceed(err));
-    return ok && insert_each(entries, spare, count, err);
-}
-
-bool pbd_entries_sort(pbd_entry *entries, int64_t count, pbd_error *err)
-{
-    int64_t ordered = 1;
-    while (ordered < count && entries[ordered - 1].key <= entries[ordered].key)
-        ordered++;
-    if (ordered >= count)
-        return true;
-    pbd_entry *spare = pbd_metered(count * ENTRY, err);
-    bool ok = spare && sort(entries, spare, count, err);
-    pbd_metered_free(spare, count * ENTRY);
     return ok;
 }
 
-bool pbd_entries_group(pbd_entries *entries, pbd_grouping *group_of, const void *context,
-                       int groups, int64_t *sizes, pbd_error *err)
+static bool regroup(pbd_entries *entries, const int *chosen, int groups, const int64_t *sizes,
+                    pbd_error *err)
 {
-    int64_t count = entries->count, bytes = count * (int64_t)sizeof(int), next[groups], largest = 0;
-    int *chosen = pbd_metered(bytes, err);
-    if (!chosen)
-        return false;
-    memset(sizes, 0, sizeof next);
-    bool ok = true;
-    for (int64_t i = 0; ok && i < count; ok = pbd_proceed_at(i++, err))
-        sizes[chosen[i] = group_of(context, &entries->at[i])]++;
-    for (int g = 0; g < groups; g++) {
-        next[g] = g ? next[g - 1] + sizes[g - 1] : 0;
-        largest = pbd_max(largest, sizes[g]);
-    }
     pbd_entries grouped = {0};
-    ok = ok && (largest == count || pbd_entries_reserve(&grouped, count, err));
-    if (grouped.at) {
-        for (; ok && grouped.count < count; ok = pbd_proceed_at(grouped.count++, err))
-            grouped.at[next[chosen[grouped.count]]++] = entries->at[grouped.count];
-        pbd_entries_free(entries);
-        *entries = grouped;
+    if (!pbd_entries_reserve(&grouped, entries->count, err))
+        return false;
+    pbd_entry *next[groups];
+    const pbd_entry *from = entries->at;
+    for (int g = 0; g < groups; g++)
+        next[g] = g ? next[g - 1] + sizes[g - 1] : grouped.at;
+    bool ok = true;
+    for (int64_t i = 0, count = entries->count; ok && i < count; ok = pbd_proceed_at(i++, err))
+        *next[chosen[i]]++ = from[i];
+    grouped.count = ok ? entries->count : 0;
+    pbd_entries_free(entries);
+    *entries = grouped;
+    return ok;
+}
+
+bool pbd_entries_group(pbd_entries *entries, pbd_grouping *choose, const void *context, int groups,
+                       int64_t *sizes, pbd_error *err)
+{
+    int64_t count = entries->count, bytes = count * (int64_t)sizeof(int);
+    int *chosen = pbd_metered(bytes, err), falls = 0;
+    bool ok = chosen != NULL;
+    memset(sizes, 0, (size_t)groups * sizeof *sizes);
+    for (int64_t at = 0; ok && at < count; at += PBD_GROUPED) {
+        int64_t end = pbd_min(at + PBD_GROUPED, count);
+        int varies = 0;
+        choose(context, entries->at + at, end - at, chosen + at);
+        for (int64_t i = pbd_max(at, 1); i < end; i++) {
+            varies |= chosen[i] != chosen[i - 1];
+            falls |= chosen[i] < chosen[i - 1];
+        }
+        for (int64_t i = at; varies && i < end; i++)
+            sizes[chosen[i]]++;
+        sizes[chosen[at]] += varies ? 0 : end - at;
+        ok = pbd_proceed_at(end - 1, err);
     }
+    ok = ok && (!falls || regroup(entries, chosen, groups, sizes, err));
     pbd_metered_free(chosen, bytes);
     return ok;
+}
+
+void pbd_group_by_range(const void *context, pbd_entry *entries, int64_t count, int *groups)
+{
+    const pbd_key_ranges ranges = *(const pbd_key_ranges *)context;
+    for (int64_t i = 0; i < count; i++)
+        groups[i] = pbd_range_holding(ranges, entries[i].key);
 }
 
 static bool sum_run(const pbd_entry *run, int64_t count, pbd_type type, uint64_t *sum)
@@ -145,15 +162,18 @@ static bool sum_run(const pbd_entry *run, int64_t count, pbd_type type, uint64_t
 
 bool pbd_entries_sum(pbd_entry *entries, int64_t *count, pbd_type type, pbd_error *err)
 {
-    int64_t kept = 0;
-    for (int64_t first = 0, end = 1; first < *count; first = end++) {
+    int64_t kept = 0, all = *count;
+    for (; kept + 1 < all && entries[kept].key != entries[kept + 1].key; kept++)
+        if (!pbd_proceed_at(kept, err))
+            return false;
+    for (int64_t first = kept, end = first + 1; first < all; first = end++) {
         pbd_entry total = entries[first];
-        while (end < *count && entries[end].key == total.key)
+        while (end < all && entries[end].key == total.key)
             end++;
         if (end - first > 1 && !sum_run(entries + first, end - first, type, &total.value))
             return pbd_fail(err, PBD_INVALID, "the values of a repeated key overflow %s",
                             pbd_type_name(type));
-        if (!pbd_proceed_at(kept, err))
+        if (first / PBD_UNPAUSED != end / PBD_UNPAUSED && !pbd_proceed(err))
             return false;
         entries[kept++] = total;
     }
@@ -172,12 +192,4 @@ int64_t pbd_entries_rank(const pbd_entries *entries, int64_t key)
             high = middle;
     }
     return low;
-}
-
-bool pbd_key_check(int64_t key, int64_t length, pbd_error *err)
-{
-    return (uint64_t)key < (uint64_t)length ||
-           pbd_fail(err, PBD_INVALID,
-                    "the key %" PRId64 ", counted from 0, is outside a length of %" PRId64, key,
-                    length);
 }

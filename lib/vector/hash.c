@@ -1,6 +1,7 @@
 /* Open addressing with linear probing. A slot is a key plus one, or 0 if it is empty, and then its
  * value, so that a key costs one cache miss. A table is between a half and three quarters full. */
 #include "base/arithmetic.h"
+#include "vector/meter.h"
 #include "vector/storage.h"
 
 typedef struct {
@@ -84,9 +85,9 @@ static void measure(pbd_partition *self)
     self->bytes = pbd_times(self->slots, pbd_key_size(self) + pbd_type_size(self->type));
 }
 
-static void clear(pbd_partition *self)
+static bool clear(pbd_partition *self, pbd_error *err)
 {
-    memset(self->values, 0, (size_t)self->bytes);
+    return pbd_fill_proceeding(self->values, self->bytes / 4, 4, 0, err);
 }
 
 static void add(pbd_partition *self, const int64_t *keys, const void *values, int64_t count)

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "vector/words.h"
 
 static int64_t limit = INT64_MAX, used;
 static pbd_proceed_hook *proceed;
@@ -39,4 +40,14 @@ void pbd_proceed_through(pbd_proceed_hook *hook)
 bool pbd_proceed(pbd_error *err)
 {
     return !proceed || proceed(err);
+}
+
+bool pbd_fill_proceeding(void *array, int64_t count, int64_t size, uint64_t word, pbd_error *err)
+{
+    for (int64_t at = 0; at < count; at += PBD_UNPAUSED) {
+        if (at > 0 && !pbd_proceed(err))
+            return false;
+        pbd_words_fill((char *)array + at * size, pbd_min(PBD_UNPAUSED, count - at), size, word);
+    }
+    return true;
 }

@@ -25,3 +25,6 @@ static inline bool pbd_proceed_at(int64_t index, pbd_error *err)
 {
     return (index + 1) % PBD_UNPAUSED != 0 || pbd_proceed(err);
 }
+
+/* As pbd_words_fill, for any count. */
+bool pbd_fill_proceeding(void *array, int64_t count, int64_t size, uint64_t word, pbd_error *err);

@@ -3,6 +3,7 @@
 #include "array/elements.h"
 #include "base/arithmetic.h"
 #include "vector/entries.h"
+#include "vector/kernels/blocks.h"
 #include "vector/meter.h"
 #include "vector/storage.h"
 
@@ -35,8 +36,10 @@ bool pbd_partition_new(pbd_partition *partition, const pbd_partition *like, pbd_
 {
     if (!allocate(partition, like, storage, capacity, err))
         return false;
-    kinds[storage]->clear(partition);
-    return true;
+    if (kinds[storage]->clear(partition, err))
+        return true;
+    pbd_partition_free(partition);
+    return false;
 }
 
 bool pbd_partition_blank(pbd_partition *partition, const pbd_partition *like, pbd_error *err)
@@ -82,22 +85,26 @@ static void widen_by_block(pbd_extremes *range, pbd_type type, const void *value
     *range = wider;
 }
 
-static void widen(pbd_extremes *range, const pbd_partition *by)
+/* Without `err` it does not proceed, and so cannot fail. */
+static bool widen(pbd_extremes *range, const pbd_partition *by, pbd_error *err)
 {
     int64_t keys[PBD_BLOCK], values[PBD_BLOCK], cursor = 0;
-    for (int64_t count; (count = pbd_partition_scan(by, &cursor, keys, values));)
+    for (int64_t count; (count = pbd_partition_scan(by, &cursor, keys, values));) {
         widen_by_block(range, by->type, values, count);
+        if (err && !pbd_proceed(err))
+            return false;
+    }
+    return true;
 }
 
-pbd_extremes pbd_partition_extremes(pbd_partition *partition)
+bool pbd_partition_learn_extremes(pbd_partition *partition, pbd_error *err)
 {
-    if (!partition->extremes.known) {
-        partition->extremes =
-            (pbd_extremes){.known = true, .least = INFINITY, .greatest = -INFINITY};
-        widen_by_block(&partition->extremes, partition->type, &partition->fill, !partition->plain);
-        widen(&partition->extremes, partition);
-    }
-    return partition->extremes;
+    pbd_extremes seen = {.known = true, .least = INFINITY, .greatest = -INFINITY};
+    widen_by_block(&seen, partition->type, &partition->fill, !partition->plain);
+    if (!widen(&seen, partition, err))
+        return false;
+    partition->extremes = seen;
+    return true;
 }
 
 void pbd_partition_patch(pbd_partition *partition, const pbd_partition *patch)
@@ -108,7 +115,7 @@ void pbd_partition_patch(pbd_partition *partition, const pbd_partition *patch)
     /* The patch may overwrite the only value that is not finite. */
     range->known &= !range->nan && isfinite(range->least) && isfinite(range->greatest);
     if (range->known)
-        widen(range, patch);
+        widen(range, patch, NULL);
     kinds[partition->storage]->patch(partition, patch);
 }
 
@@ -120,11 +127,8 @@ static bool sort_in_place(pbd_partition *self, pbd_error *err)
     for (int64_t i = 0; ok && i < self->count; ok = pbd_proceed_at(i++, err))
         loose.at[i] = (pbd_entry){(int64_t)pbd_word(self->keys, i, key_size),
                                   pbd_word(self->values, i, size)};
-    ok = ok && pbd_entries_sort(loose.at, self->count, err);
-    for (int64_t i = 0; ok && i < self->count; ok = pbd_proceed_at(i++, err)) {
-        pbd_word_set(self->keys, i, key_size, (uint64_t)loose.at[i].key);
-        pbd_word_set(self->values, i, size, loose.at[i].value);
-    }
+    ok = ok && pbd_entries_sort(loose.at, self->count, err) &&
+         pbd_entries_split(loose.at, self->count, self->keys, key_size, self->values, size, err);
     pbd_entries_free(&loose);
     return ok;
 }
@@ -170,22 +174,26 @@ bool pbd_partition_settle(pbd_partition *partition, pbd_storage storage, pbd_err
     return true;
 }
 
-pbd_storage pbd_partition_suited(const pbd_partition *partition)
+bool pbd_partition_suit(pbd_partition *partition, pbd_error *err)
 {
     pbd_storage storage = pbd_storage_for(PBD_AUTO, partition->count, partition->span);
-    bool forgets =
-        storage == PBD_DENSE && partition->storage == PBD_SORTED &&
-        pbd_block_stored(partition->values, partition->count, pbd_type_size(partition->type),
-                         partition->fill) < partition->count;
-    return forgets ? PBD_SORTED : storage;
+    int64_t size = pbd_type_size(partition->type);
+    for (int64_t at = 0;
+         storage == PBD_DENSE && partition->storage == PBD_SORTED && at < partition->count;
+         at += PBD_UNPAUSED) {
+        int64_t count = pbd_min(PBD_UNPAUSED, partition->count - at);
+        if (pbd_block_stored((char *)partition->values + at * size, count, size, partition->fill) <
+            count)
+            storage = PBD_SORTED;
+        if (!pbd_proceed(err))
+            return false;
+    }
+    return pbd_partition_settle(partition, storage, err);
 }
 
 int64_t pbd_block_stored(const void *values, int64_t count, int64_t size, uint64_t fill)
 {
-    int64_t stored = 0;
-    for (int64_t i = 0; i < count; i++)
-        stored += pbd_word(values, i, size) != fill;
-    return stored;
+    return pbd_blocks_of_process()->differing(values, count, size, fill);
 }
 
 int64_t pbd_block_drop(int64_t *keys, void *values, int64_t count, int64_t size, uint64_t fill)
@@ -204,19 +212,21 @@ typedef struct {
     int64_t added, removed;
 } turnover;
 
-static turnover turnover_of(const pbd_partition *partition, const pbd_partition *patch)
+static bool count_turnover(const pbd_partition *partition, const pbd_partition *patch,
+                           turnover *total, pbd_error *err)
 {
     int64_t keys[PBD_BLOCK], values[PBD_BLOCK], old[PBD_BLOCK], cursor = 0;
-    turnover total = {0};
     for (int64_t count; (count = pbd_partition_scan(patch, &cursor, keys, values));) {
         int64_t stored = pbd_partition_read(partition, keys, old, count);
         int64_t kept =
             pbd_block_drop(keys, values, count, pbd_type_size(patch->type), partition->fill);
         int64_t staying = kept < count ? pbd_partition_read(partition, keys, old, kept) : stored;
-        total.added += kept - staying;
-        total.removed += stored - staying;
+        total->added += kept - staying;
+        total->removed += stored - staying;
+        if (!pbd_proceed(err))
+            return false;
     }
-    return total;
+    return true;
 }
 
 bool pbd_partition_prepare(const pbd_partition *partition, const pbd_partition *patch,
@@ -234,7 +244,9 @@ bool pbd_partition_prepare(const pbd_partition *partition, const pbd_partition *
                          pbd_storage_for(now, partition->count - patch->count, span) == now);
     if (stays && (now == PBD_DENSE || (now == PBD_HASH && most <= partition->capacity)))
         return true;
-    turnover keys = turnover_of(partition, patch);
+    turnover keys = {0};
+    if (!count_turnover(partition, patch, &keys, err))
+        return false;
     pbd_storage next =
         keep_storage ? now
                      : pbd_storage_for(now, partition->count + keys.added - keys.removed, span);

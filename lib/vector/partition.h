@@ -48,19 +48,20 @@ bool pbd_partition_copy(pbd_partition *copy, const pbd_partition *from, pbd_stor
 /* The storage that suits `count` keys in a partition that has `storage` now. */
 pbd_storage pbd_storage_for(pbd_storage storage, int64_t count, int64_t span);
 
-/* Likewise for a new one, but never dense if that would forget a stored key which holds the fill.
- */
-pbd_storage pbd_partition_suited(const pbd_partition *partition);
-
 /* Changes the storage, and gives back room that is not used. A failure leaves it as it was. */
 bool pbd_partition_settle(pbd_partition *partition, pbd_storage storage, pbd_error *err);
+
+/* Settles a new partition in the storage that suits it, but never in a dense one that would forget
+ * a stored key which holds the fill. */
+bool pbd_partition_suit(pbd_partition *partition, pbd_error *err);
 
 /* Stores a block of keys that are not stored yet, and that there is room for. In sorted storage
  * they must ascend from the last one stored. */
 void pbd_partition_add(pbd_partition *partition, const int64_t *keys, const void *values,
                        int64_t count);
 
-/* The values of a block of keys, which must not descend. Returns how many were stored. */
+/* The values of a block of keys, which in sorted storage must not descend. Returns how many were
+ * stored. */
 int64_t pbd_partition_read(const pbd_partition *partition, const int64_t *keys, void *values,
                            int64_t count);
 
@@ -69,8 +70,8 @@ int64_t pbd_partition_read(const pbd_partition *partition, const int64_t *keys, 
 int64_t pbd_partition_scan(const pbd_partition *partition, int64_t *cursor, int64_t *keys,
                            void *values);
 
-/* Bounds of its values and of its fill. It looks at them once, and then follows the patches. */
-pbd_extremes pbd_partition_extremes(pbd_partition *partition);
+/* Sets `extremes` to the bounds of its values and of its fill. They then follow the patches. */
+bool pbd_partition_learn_extremes(pbd_partition *partition, pbd_error *err);
 
 /* A patch is a sorted partition of new values; a key whose new value is the fill is removed.
  *

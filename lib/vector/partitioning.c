@@ -33,13 +33,40 @@ static pbd_range range_of(const pbd_partitioning *self, int partition)
     return pbd_cut_range(&(pbd_cut){self->length, self->chunk, self->parts}, partition);
 }
 
-static pbd_location place_in_ranges(const pbd_partitioning *self, int64_t key)
+/* Divides numbers below 2^63 by multiplying, after Granlund and Montgomery. */
+typedef struct {
+    uint64_t by, factor;
+    int shift;
+} divisor;
+
+static divisor divisor_of(int64_t by)
 {
-    int64_t chunks = pbd_ceil_div(self->length, self->chunk), chunk = key / self->chunk;
-    int64_t each = chunks / self->parts, longer = chunks % self->parts;
-    int64_t partition = chunk < longer * (each + 1) ? chunk / (each + 1) : (chunk - longer) / each;
-    return (pbd_location){(int)partition,
-                          key - (each * partition + pbd_min(partition, longer)) * self->chunk};
+    int shift = by > 1 ? 64 - __builtin_clzll((uint64_t)by - 1) : 0;
+    unsigned __int128 power = (unsigned __int128)1 << (63 + shift);
+    return (divisor){(uint64_t)by, (uint64_t)((power + (uint64_t)by - 1) / (uint64_t)by), shift};
+}
+
+static inline int64_t divide(int64_t number, divisor d)
+{
+    return (int64_t)((uint64_t)((unsigned __int128)((uint64_t)number << 1) * d.factor >> 64) >>
+                     d.shift);
+}
+
+static void locate_in_ranges(const pbd_partitioning *self, const pbd_entry *entries,
+                             pbd_location *places, int64_t count)
+{
+    int64_t chunks = pbd_ceil_div(self->length, self->chunk), chunk = self->chunk;
+    int64_t each = pbd_max(chunks / self->parts, 1), longer = chunks % self->parts;
+    const divisor by_chunk = divisor_of(chunk), by_long = divisor_of(each + 1),
+                  by_short = divisor_of(each);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t number = divide(entries[i].key, by_chunk);
+        int64_t partition =
+            pbd_max(divide(number, by_long), divide(pbd_max(number - longer, 0), by_short));
+        places[i] = (pbd_location){(int)partition,
+                                   entries[i].key -
+                                       (each * partition + pbd_min(partition, longer)) * chunk};
+    }
 }
 
 /* The partition that gets the first stripe of a round. */
@@ -50,29 +77,72 @@ static int first_of_round(const pbd_partitioning *self, uint64_t round)
     return (int)((mixed >> 32) * (uint64_t)self->parts >> 32);
 }
 
-pbd_location pbd_locate_key(const pbd_partitioning *self, int64_t key)
+static void locate_in_stripes(const pbd_partitioning self, const pbd_entry *entries,
+                              pbd_location *places, int64_t count)
+{
+    const divisor by_parts = divisor_of(self.parts);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t stripe = entries[i].key >> self.shift, round = divide(stripe, by_parts);
+        int partition = (int)(stripe - round * self.parts) + first_of_round(&self, (uint64_t)round);
+        places[i] =
+            (pbd_location){partition - (-(partition >= self.parts) & self.parts),
+                           round << self.shift | (entries[i].key & ((1 << self.shift) - 1))};
+    }
+}
+
+void pbd_locate(const pbd_partitioning *self, const pbd_entry *entries, pbd_location *places,
+                int64_t count)
 {
     if (self->chunk)
-        return place_in_ranges(self, key);
-    uint64_t stripe = (uint64_t)key >> self->shift, round = stripe / (uint64_t)self->parts;
-    int partition = (int)(stripe % (uint64_t)self->parts) + first_of_round(self, round);
-    return (pbd_location){partition - (partition >= self->parts ? self->parts : 0),
-                          (int64_t)(round << self->shift) | (key & ((1 << self->shift) - 1))};
+        locate_in_ranges(self, entries, places, count);
+    else
+        locate_in_stripes(*self, entries, places, count);
+}
+
+void pbd_group_by_worker(const void *context, pbd_entry *entries, int64_t count, int *groups)
+{
+    const pbd_partitioning *self = context;
+    pbd_location places[PBD_GROUPED];
+    pbd_locate(self, entries, places, count);
+    for (int64_t i = 0, workers = self->workers, several = self->parts > workers; i < count; i++)
+        groups[i] = several ? places[i].partition % (int)workers : places[i].partition;
+}
+
+void pbd_group_by_partition(const void *context, pbd_entry *entries, int64_t count, int *groups)
+{
+    const pbd_partitioning *self = context;
+    pbd_location places[PBD_GROUPED];
+    pbd_locate(self, entries, places, count);
+    for (int64_t i = 0, workers = self->workers, several = self->parts > workers; i < count; i++) {
+        entries[i].key = places[i].local;
+        groups[i] = several ? places[i].partition / (int)workers : 0;
+    }
 }
 
 static int turn_in_round(const pbd_partitioning *self, int partition, int64_t round)
 {
     int turn = partition - first_of_round(self, (uint64_t)round);
-    return turn + (turn < 0 ? self->parts : 0);
+    return turn + (-(turn < 0) & self->parts);
+}
+
+void pbd_globalise(const pbd_partitioning *self, int partition, const int64_t *locals,
+                   int64_t *keys, int64_t count)
+{
+    const pbd_partitioning p = *self;
+    for (int64_t i = 0, first = p.chunk ? range_of(&p, partition).begin : 0; p.chunk && i < count;
+         i++)
+        keys[i] = first + locals[i];
+    for (int64_t i = 0; !p.chunk && i < count; i++) {
+        int64_t round = locals[i] >> p.shift;
+        int64_t stripe = round * p.parts + turn_in_round(&p, partition, round);
+        keys[i] = stripe << p.shift | (locals[i] & ((1 << p.shift) - 1));
+    }
 }
 
 int64_t pbd_key_at(const pbd_partitioning *self, pbd_location place)
 {
-    if (self->chunk)
-        return range_of(self, place.partition).begin + place.local;
-    int64_t round = place.local >> self->shift;
-    int64_t stripe = round * self->parts + turn_in_round(self, place.partition, round);
-    return stripe << self->shift | (place.local & ((1 << self->shift) - 1));
+    pbd_globalise(self, place.partition, &place.local, &place.local, 1);
+    return place.local;
 }
 
 int64_t pbd_span(const pbd_partitioning *self, int partition)

@@ -9,6 +9,7 @@
 #pragma once
 
 #include "array/cut.h"
+#include "vector/entries.h"
 
 enum { PBD_MAX_PARTS = 1024 };
 
@@ -31,8 +32,18 @@ typedef struct {
     int64_t local;
 } pbd_location;
 
-pbd_location pbd_locate_key(const pbd_partitioning *partitioning, int64_t key);
+/* Where the key of each entry belongs. */
+void pbd_locate(const pbd_partitioning *partitioning, const pbd_entry *entries,
+                pbd_location *places, int64_t count);
+
+/* The keys in the whole vector of a partition's local ones, which they may replace; and of one. */
+void pbd_globalise(const pbd_partitioning *partitioning, int partition, const int64_t *locals,
+                   int64_t *keys, int64_t count);
 int64_t pbd_key_at(const pbd_partitioning *partitioning, pbd_location place);
+
+/* Groupings whose context is a partitioning. The second takes one worker's entries, numbers its
+ * partitions from 0, and makes the keys local. */
+pbd_grouping pbd_group_by_worker, pbd_group_by_partition;
 
 /* The number of keys that belong to a partition. */
 int64_t pbd_span(const pbd_partitioning *partitioning, int partition);

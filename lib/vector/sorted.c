@@ -1,5 +1,6 @@
 /* Ascending keys, and their values in an array beside them. */
 #include "base/arithmetic.h"
+#include "vector/kernels/blocks.h"
 #include "vector/storage.h"
 
 typedef struct {
@@ -37,50 +38,21 @@ static void search(columns c, int64_t first, int64_t range, const int64_t *keys,
             indices[i] += half & -(int64_t)(key_at(c, indices[i] + half - 1) < keys[i]);
 }
 
-/* Likewise, by walking both lists. Several walks go side by side, as each step waits for the last.
- */
-static void walk(columns c, int64_t first, int64_t range, const int64_t *keys, int64_t *indices,
-                 int64_t count)
-{
-    enum { WALKS = 4 };
-    int64_t next[WALKS], ends[WALKS], starts[WALKS], at[WALKS] = {0}, last = first + range - 1;
-    while (count > 0 && keys[count - 1] > key_at(c, last))
-        indices[--count] = last;
-    if (count <= 0)
-        return;
-    for (int w = 0; w < WALKS; w++) {
-        next[w] = count * w / WALKS;
-        ends[w] = count * (w + 1) / WALKS;
-        starts[w] = keys[next[w]];
-    }
-    search(c, first, range, starts, at, WALKS);
-    for (int64_t steps = count / WALKS; steps > 0;) {
-        for (; steps > 0; steps--)
-#pragma GCC unroll 4
-            for (int w = 0; w < WALKS; w++) {
-                bool behind = key_at(c, at[w]) < keys[next[w]];
-                indices[next[w]] = at[w];
-                at[w] += behind;
-                next[w] += !behind;
-            }
-        steps = count;
-        for (int w = 0; w < WALKS; w++)
-            steps = pbd_min(steps, ends[w] - next[w]);
-    }
-    for (int w = 0; w < WALKS; w++)
-        for (; next[w] < ends[w]; indices[next[w]++] = at[w])
-            while (key_at(c, at[w]) < keys[next[w]])
-                at[w]++;
-}
-
 /* The index at which each key of a block is, if it is stored. Neither may be empty. */
 static void locate(columns c, const int64_t *keys, int64_t *indices, int64_t count)
 {
-    enum { LONGEST_WALK = 4 };
+    enum { LONGEST_WALK = 24 }; /* stored keys for each one sought */
     int64_t ends[2];
     search(c, 0, c.count, (int64_t[]){keys[0], keys[count - 1]}, ends, 2);
     int64_t range = ends[1] - ends[0] + 1;
-    (range <= LONGEST_WALK * count ? walk : search)(c, ends[0], range, keys, indices, count);
+    if (range > LONGEST_WALK * count) {
+        search(c, ends[0], range, keys, indices, count);
+        return;
+    }
+    pbd_blocks_of_process()->rank(c.keys + ends[0] * c.key_size, c.key_size, range - 1, keys, count,
+                                  indices);
+    for (int64_t i = 0; i < count; i++)
+        indices[i] += ends[0];
 }
 
 static void measure(pbd_partition *self)
@@ -88,9 +60,11 @@ static void measure(pbd_partition *self)
     self->bytes = pbd_times(self->capacity, pbd_key_size(self) + pbd_type_size(self->type));
 }
 
-static void clear(pbd_partition *self)
+static bool clear(pbd_partition *self, pbd_error *err)
 {
+    (void)err;
     self->keys = (char *)self->values + self->capacity * pbd_type_size(self->type);
+    return true;
 }
 
 static void add(pbd_partition *self, const int64_t *keys, const void *values, int64_t count)

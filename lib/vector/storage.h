@@ -7,7 +7,7 @@ typedef struct {
     const char *name;
     /* Sets `bytes` for the capacity, which it may raise; then makes that memory empty. */
     void (*measure)(pbd_partition *partition);
-    void (*clear)(pbd_partition *partition);
+    bool (*clear)(pbd_partition *partition, pbd_error *err);
     void (*add)(pbd_partition *partition, const int64_t *keys, const void *values, int64_t count);
     int64_t (*read)(const pbd_partition *partition, const int64_t *keys, void *values,
                     int64_t count);
@@ -18,4 +18,4 @@ typedef struct {
 extern const pbd_storage_kind pbd_dense_storage, pbd_hash_storage, pbd_sorted_storage;
 
 /* How many keys ahead of its use memory is asked for. */
-enum { PBD_AHEAD = 24 };
+enum { PBD_AHEAD = 64 };

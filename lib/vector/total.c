@@ -1,5 +1,7 @@
 #include "vector/total.h"
 
+#include "vector/kernels/blocks.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <string.h>
@@ -18,7 +20,7 @@ static inline int split(double term, int64_t *mantissa)
     return place + (place == 0);
 }
 
-void pbd_sum_add(pbd_sum *sum, const double *terms, int64_t count)
+static void add_each(pbd_sum *sum, const double *terms, int64_t count)
 {
     for (int64_t i = 0, mantissa; i < count; i++) {
         int place = split(terms[i], &mantissa);
@@ -27,6 +29,15 @@ void pbd_sum_add(pbd_sum *sum, const double *terms, int64_t count)
         else
             sum->digits[place / DIGIT] += (__int128)mantissa * ((int64_t)1 << place % DIGIT);
     }
+}
+
+void pbd_sum_add(pbd_sum *sum, const double *terms, int64_t count)
+{
+    double few[PBD_DISTILLED];
+    if (pbd_blocks_of_process()->distil(terms, count, few))
+        add_each(sum, few, PBD_DISTILLED);
+    else
+        add_each(sum, terms, count);
 }
 
 void pbd_sum_repeat(pbd_sum *sum, double term, int64_t times)

@@ -13,6 +13,7 @@ typedef struct {
     double special;                  /* the sum of the terms that are not finite */
 } pbd_sum;
 
+/* At most PBD_BLOCK terms at a time. */
 void pbd_sum_add(pbd_sum *sum, const double *terms, int64_t count);
 void pbd_sum_repeat(pbd_sum *sum, double term, int64_t times);
 void pbd_sum_join(pbd_sum *sum, const pbd_sum *other);

@@ -2,19 +2,21 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "vector/kernels/blocks.h"
 
 /* Lists are a little more than a block apart, so that they fall in different sets of the cache. */
 enum { LIST = PBD_BLOCK + 40 };
 
 bool pbd_union_open(pbd_union *walk, pbd_union_member *members, int count, pbd_error *err)
 {
-    int64_t *next = pbd_buffer((4 + 2 * (int64_t)count) * LIST * 8, err);
+    int64_t *next = pbd_buffer((5 + 2 * (int64_t)count) * LIST * 8, err);
     *walk = (pbd_union){.count = count, .members = members, .memory = next};
     if (!next)
         return false;
     walk->keys = next;
     walk->merged = next += LIST;
     walk->next = next += LIST;
+    walk->ranks = next += LIST;
     walk->moves = (int32_t *)(next += LIST);
     for (pbd_union_member *member = members; member < members + count; member++) {
         member->cursor = 0;
@@ -55,93 +57,68 @@ static void take(pbd_union_member *member, int64_t limit, int64_t share, int64_t
     member->taken = low;
 }
 
+/* A member's next block. It is asked for bit by bit, and so arrives while this one is merged. */
+typedef struct {
+    const char *keys, *values;
+    int64_t key_size, size;
+} upcoming;
+
+static upcoming upcoming_of(const pbd_union_member *member)
+{
+    const pbd_partition *partition = member->partition;
+    int64_t next = member->cursor + member->taken, key_size = pbd_key_size(partition),
+            size = pbd_type_size(partition->type);
+    return (upcoming){(const char *)partition->keys + next * key_size,
+                      (const char *)partition->values + next * size, key_size, size};
+}
+
+static inline void ask_for(upcoming block, int64_t index)
+{
+    __builtin_prefetch(block.keys + index * block.key_size);
+    __builtin_prefetch(block.values + index * block.size);
+}
+
 typedef struct {
     const int64_t *keys;
     int32_t *places; /* receives where each key went */
     int64_t count;
+    upcoming next;
 } list;
 
-/* A stretch of both lists that is merged by itself, to where it would go if no keys were equal. */
-typedef struct {
-    int64_t i, j, count;
-} stretch;
-
-static int64_t keys_below(list from, int64_t key)
+/* Without branches, which random keys would defeat. `a` has room for one key more. */
+static int64_t merge(list a, list b, int64_t *ranks, int64_t *merged)
 {
-    int64_t low = 0;
-    for (int64_t high = from.count; low < high;) {
-        int64_t middle = (low + high) / 2;
-        if (from.keys[middle] < key)
-            low = middle + 1;
-        else
-            high = middle;
+    pbd_blocks_of_process()->rank(a.keys, sizeof *a.keys, a.count, b.keys, b.count, ranks);
+    int32_t added = 0;
+    for (int64_t j = 0; j < b.count; j++) {
+        ask_for(b.next, j);
+        b.places[j] = (int32_t)ranks[j] + added;
+        added += (ranks[j] == a.count) | (a.keys[ranks[j]] != b.keys[j]);
+        ranks[j] |= (int64_t)added << 32;
     }
-    return low;
-}
-
-/* Without branches, which random keys would defeat. */
-static inline void step(list a, list b, stretch *s, int64_t *merged)
-{
-    int64_t x = a.keys[s->i], y = b.keys[s->j];
-    merged[s->count] = x < y ? x : y;
-    a.places[s->i] = b.places[s->j] = (int32_t)s->count++;
-    s->i += x <= y;
-    s->j += y <= x;
-}
-
-/* Merges the rest of a stretch, and moves all of it down to `count`. Returns where it then ends. */
-static int64_t finish(list a, list b, stretch start, stretch s, stretch end, int64_t *merged,
-                      int64_t count)
-{
-    while (s.i < end.i && s.j < end.j)
-        step(a, b, &s, merged);
-    for (; s.i < end.i; a.places[s.i++] = (int32_t)s.count++)
-        merged[s.count] = a.keys[s.i];
-    for (; s.j < end.j; b.places[s.j++] = (int32_t)s.count++)
-        merged[s.count] = b.keys[s.j];
-    int32_t gap = (int32_t)(start.count - count);
-    if (gap == 0)
-        return s.count;
-    memmove(merged + count, merged + start.count, (size_t)(s.count - start.count) * sizeof *merged);
-    for (int64_t i = start.i; i < end.i; i++)
-        a.places[i] -= gap;
-    for (int64_t j = start.j; j < end.j; j++)
-        b.places[j] -= gap;
-    return s.count - gap;
-}
-
-/* Several stretches go side by side, as each step waits for the last. */
-static int64_t merge(list a, list b, int64_t *merged)
-{
-    enum { STRETCHES = 3, FEW = 4 };
-    stretch starts[STRETCHES + 1] = {[STRETCHES] = {a.count, b.count, 0}}, s[STRETCHES] = {0};
-    for (int k = 1; k < STRETCHES; k++) {
-        int64_t i = a.count * k / STRETCHES, j = a.count ? keys_below(b, a.keys[i]) : 0;
-        s[k] = starts[k] = (stretch){i, j, i + j};
+    memset(a.places, 0, (size_t)(a.count + 1) * sizeof *a.places);
+    for (int64_t j = 0; j < b.count; j++) {
+        merged[b.places[j]] = b.keys[j];
+        a.places[(int32_t)ranks[j]] = (int32_t)(ranks[j] >> 32);
     }
-    for (int64_t steps = FEW, safe; steps >= FEW; steps = safe) {
-        safe = PBD_BLOCK;
-#pragma GCC unroll 4
-        for (int k = 0; k < STRETCHES; k++)
-            safe = pbd_min(safe, pbd_min(starts[k + 1].i - s[k].i, starts[k + 1].j - s[k].j));
-        for (int64_t left = safe; left > 0; left--)
-#pragma GCC unroll 4
-            for (int k = 0; k < STRETCHES; k++)
-                step(a, b, &s[k], merged);
+    for (int32_t i = 0, shift = 0; i < a.count; i++) {
+        ask_for(a.next, i);
+        shift = a.places[i] > shift ? a.places[i] : shift;
+        a.places[i] = i + shift;
     }
-    int64_t count = 0;
-#pragma GCC unroll 4
-    for (int k = 0; k < STRETCHES; k++)
-        count = finish(a, b, starts[k], s[k], starts[k + 1], merged, count);
-    return count;
+    for (int32_t i = 0; i < a.count; i++)
+        merged[a.places[i]] = a.keys[i];
+    return a.count + added;
 }
 
 static int64_t join(pbd_union *walk, int number, int64_t count)
 {
     pbd_union_member *members = walk->members, *member = &members[number];
     int64_t *before = walk->keys;
-    count = merge((list){before, number == 1 ? members->places : walk->moves, count},
-                  (list){walk->next, member->places, member->taken}, walk->merged);
+    count = merge(
+        (list){before, number == 1 ? members->places : walk->moves, count, upcoming_of(members)},
+        (list){walk->next, member->places, member->taken, upcoming_of(member)}, walk->ranks,
+        walk->merged);
     walk->keys = walk->merged;
     walk->merged = before;
     for (int m = 0; number > 1 && m < number; m++)
@@ -179,4 +156,14 @@ int64_t pbd_union_next(pbd_union *walk)
     for (int m = 0; count > 0 && m < walk->count; m++)
         spread(&walk->members[m], count);
     return count;
+}
+
+void pbd_union_next_run(pbd_union *walk, int64_t first, int64_t count)
+{
+    for (pbd_union_member *m = walk->members; m < walk->members + walk->count; m++) {
+        take(m, first + count, count, walk->next);
+        for (int64_t i = 0, taken = m->taken; i < taken; i++)
+            m->places[i] = (int32_t)(walk->next[i] - first);
+        spread(m, count);
+    }
 }

@@ -14,7 +14,7 @@ typedef struct {
     int count;
     pbd_union_member *members;
     int64_t *keys; /* of the block; the caller may spoil them */
-    int64_t *merged, *next;
+    int64_t *merged, *next, *ranks;
     int32_t *moves;
     void *memory;
 } pbd_union;
@@ -25,3 +25,6 @@ void pbd_union_close(pbd_union *walk);
 
 /* The size of the next block, which is at most PBD_BLOCK, and 0 at the end. */
 int64_t pbd_union_next(pbd_union *walk);
+
+/* In place of that, for a walk over all keys: the next block is the `count` from `first` on. */
+void pbd_union_next_run(pbd_union *walk, int64_t first, int64_t count);

@@ -72,47 +72,31 @@ bool pbd_vector_entries(const pbd_vector *vector, pbd_entries *entries, pbd_erro
              (count = pbd_partition_scan(&vector->partitions[p], &cursor, keys, values));) {
             if (!pbd_proceed(err))
                 return false;
-            for (int64_t i = 0; i < count; i++)
-                entries->at[entries->count++] = (pbd_entry){
-                    pbd_key_at(&vector->partitioning, (pbd_location){partition, keys[i]}),
-                    pbd_word(values, i, size)};
+            pbd_globalise(&vector->partitioning, partition, keys, keys, count);
+            pbd_entries_append(entries, keys, values, size, count);
         }
     }
     return true;
 }
 
-static int localise(const void *partitioning, pbd_entry *entry)
-{
-    pbd_location place = pbd_locate_key(partitioning, entry->key);
-    entry->key = place.local;
-    return place.partition / ((const pbd_partitioning *)partitioning)->workers;
-}
-
-/* Leaves the entries in the order of their partitions and then of their keys, which become local.
- */
+/* Leaves the entries in the order of their partitions, with local keys. */
 static bool arrange(const pbd_vector *vector, pbd_entries *entries, int64_t *sizes, pbd_error *err)
 {
-    bool ok = vector->count == 0 || (pbd_entries_reserve(entries, 0, err) &&
-                                     pbd_entries_group(entries, localise, &vector->partitioning,
-                                                       vector->count, sizes, err));
-    for (int64_t p = 0, first = 0; ok && p < vector->count; first += sizes[p++])
-        ok = pbd_entries_sort(entries->at + first, sizes[p], err);
-    return ok;
+    return vector->count == 0 ||
+           (pbd_entries_reserve(entries, 0, err) &&
+            pbd_entries_group(entries, pbd_group_by_partition, &vector->partitioning, vector->count,
+                              sizes, err));
 }
 
 static bool build_partition(pbd_partition *partition, pbd_entry *entries, int64_t count,
                             pbd_error *err)
 {
     pbd_partition like = *partition;
-    if (!pbd_entries_sum(entries, &count, like.type, err) ||
-        !pbd_partition_new(partition, &like, PBD_SORTED, count, err))
-        return false;
-    int64_t key_size = pbd_key_size(&like), size = pbd_type_size(like.type);
-    bool ok = true;
-    for (int64_t i = 0; ok && i < count; ok = pbd_proceed_at(i++, err)) {
-        pbd_word_set(partition->keys, i, key_size, (uint64_t)entries[i].key);
-        pbd_word_set(partition->values, i, size, entries[i].value);
-    }
+    bool ok = pbd_entries_sort(entries, count, err) &&
+              pbd_entries_sum(entries, &count, like.type, err) &&
+              pbd_partition_new(partition, &like, PBD_SORTED, count, err) &&
+              pbd_entries_split(entries, count, partition->keys, pbd_key_size(&like),
+                                partition->values, pbd_type_size(like.type), err);
     partition->count = ok ? count : 0;
     return ok;
 }
@@ -133,12 +117,19 @@ bool pbd_vector_pick(pbd_vector *vector, const void *keys, const void *values, i
     pbd_entries mine = {0};
     int64_t size = pbd_type_size(vector->type);
     bool ok = pbd_entries_reserve(&mine, count, err);
-    for (int64_t i = 0; ok && i < count; i++) {
-        int64_t key = (int64_t)pbd_word(keys, i, sizeof key);
-        mine.at[mine.count] = (pbd_entry){key, pbd_word(values, i, size)};
-        ok = pbd_key_check(key, partitioning->length, err) && pbd_proceed_at(i, err);
-        mine.count +=
-            pbd_locate_key(partitioning, key).partition % partitioning->workers == vector->worker;
+    for (int64_t at = 0; ok && at < count; at += PBD_GROUPED) {
+        int workers[PBD_GROUPED];
+        int64_t taken = pbd_min(PBD_GROUPED, count - at), kept = mine.count;
+        pbd_entry *block = mine.at + kept;
+        if (!(ok = pbd_entries_take(&mine, (const char *)keys + at * 8,
+                                    (const char *)values + at * size, size, taken,
+                                    partitioning->length, err) &&
+                   pbd_proceed_at(at + taken - 1, err)))
+            break;
+        pbd_group_by_worker(partitioning, block, taken, workers);
+        for (int64_t i = 0, me = vector->worker; i < taken; kept += workers[i++] == me)
+            mine.at[kept] = block[i];
+        mine.count = kept;
     }
     ok = ok && pbd_vector_build(vector, &mine, err);
     pbd_entries_free(&mine);
@@ -159,9 +150,12 @@ bool pbd_vector_answer(const pbd_vector *vector, pbd_entries *questions, pbd_err
 {
     int64_t sizes[PBD_MAX_PARTS];
     bool ok = arrange(vector, questions, sizes, err);
-    for (int64_t p = 0, first = 0; ok && p < vector->count; first += sizes[p++])
-        for (int64_t done = 0; done < sizes[p] && (ok = pbd_proceed(err)); done += PBD_BLOCK)
+    for (int64_t p = 0, first = 0; ok && p < vector->count; first += sizes[p++]) {
+        ok = vector->partitions[p].storage != PBD_SORTED ||
+             pbd_entries_sort(questions->at + first, sizes[p], err);
+        for (int64_t done = 0; ok && done < sizes[p] && (ok = pbd_proceed(err)); done += PBD_BLOCK)
             answer_block(&vector->partitions[p], questions->at + first + done,
                          pbd_min(PBD_BLOCK, sizes[p] - done));
+    }
     return ok;
 }

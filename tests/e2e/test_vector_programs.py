@@ -190,13 +190,17 @@ def test_the_longest_vector_costs_only_its_keys(client):
     )
 
 
-def test_a_sum_is_the_exact_sum_rounded_once_in_every_layout(client):
+@pytest.mark.parametrize("powers", [(-20, 20), (0, 1), (-8, 8), (-320, -305), (300, 305)])
+def test_a_sum_is_the_exact_sum_rounded_once_in_every_layout(client, powers):
     random = np.random.default_rng(0)
-    values = random.normal(size=5000) * 10.0 ** random.integers(-20, 20, 5000)
-    x = Sparse(random.permutation(20_000)[:5000], values, 20_000, fill=0.1)
+    values, fill = (
+        random.normal(size=5000) * 10.0 ** random.integers(*powers, 5000),
+        10.0 ** powers[0],
+    )
+    x = Sparse(random.permutation(20_000)[:5000], values, 20_000, fill=fill)
     for storage, parts in [("hash", 3), ("sorted", 1), ("dense", 4)]:
         total = client.eval("sum(x)", x=client.put(x, storage=storage, parts=parts))
-        assert total.get() == math.fsum([*values, *[0.1] * 15_000])
+        assert total.get() == math.fsum([*values, *[fill] * 15_000])
 
 
 def test_reductions_at_some_keys_see_those_keys_alone(client):

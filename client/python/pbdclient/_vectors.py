@@ -69,9 +69,11 @@ def keys_named(x: Dataset, index: Any) -> NDArray[np.int64] | None:
         return None
     places = []
     for array, length in zip(map(keys_of, arrays), x.shape, strict=True):
-        if (outside := (array < -length) | (array >= length)).any():
-            raise IndexError(f"index {array[outside].flat[0]} is out of range for length {length}")
-        places.append(array + (array < 0) * length)
+        least, greatest = array.min(initial=0), array.max(initial=-1)
+        if least < -length or greatest >= length:
+            outside = least if least < -length else greatest
+            raise IndexError(f"index {outside} is out of range for length {length}")
+        places.append(array + (array < 0) * length if least < 0 else array)
     return _flat(x, places)
 
 
@@ -90,13 +92,20 @@ def write(x: Dataset, index: Any, values: Any) -> None:
     if (keys := keys_named(x, index)) is None:
         raise UsageError("assign by an integer, or an array of them, for each dimension")
     try:
-        given = converted(np.broadcast_to(values, keys.shape), x.dtype).ravel()[::-1]
+        given = converted(np.broadcast_to(values, keys.shape), x.dtype).ravel()
     except ValueError as error:
         raise InvalidError(f"the values do not fit {keys.size} keys: {error}") from None
-    unique, last = np.unique(keys.ravel()[::-1], return_index=True)
-    new = Sparse(unique, given[last], x.shape, order="F" if _by_columns(x) else "C")
+    last = _last_of_each(keys.ravel())
+    new = Sparse(keys.ravel()[last], given[last], x.shape, order="F" if _by_columns(x) else "C")
     names = [Argument(name="@x", input=0), Argument(name="new", input=1)]
     _jobs.run(x._session, Job(eval=Eval(program="@x <- new", arguments=names, at=1)), [x, new])
+
+
+def _last_of_each(keys: NDArray[np.int64]) -> NDArray[np.intp]:
+    """Where each key last occurs. np.unique would need a stable sort, which is five times slower."""
+    order = np.argsort(keys)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    return np.maximum.reduceat(order, starts)
 
 
 def _by_columns(x: Dataset) -> bool:

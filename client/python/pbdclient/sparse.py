@@ -87,8 +87,9 @@ def sparse_of(data: Any) -> Sparse | None:
     scipy = sys.modules.get("scipy.sparse")
     if not scipy or not scipy.issparse(data):
         return data if isinstance(data, Sparse) else None
-    listed = data.tocoo()
-    keys = np.zeros(listed.nnz, np.int64)
-    for indices, length in zip(listed.coords, listed.shape, strict=True):
-        keys = keys * length + indices
+    listed = data.tocoo(copy=False)
+    keys = listed.coords[0].astype(np.int64)
+    for indices, length in zip(listed.coords[1:], listed.shape[1:], strict=True):
+        keys *= length
+        keys += indices
     return Sparse(keys, listed.data, listed.shape)

@@ -16,12 +16,29 @@ static void every_key_has_one_place_and_places_keep_the_order(void **state)
         pbd_partitioning p =
             trial % 3 ? pbd_stripes(length, 1 + (int)random_below(9), 4) : pbd_ranges(&cut, 4);
         for (int64_t key = 0; key < length; key++) {
-            pbd_location place = pbd_locate_key(&p, key);
+            pbd_location place;
+            pbd_locate(&p, &(pbd_entry){.key = key}, &place, 1);
             assert_int_equal(place.local, next[place.partition]++);
             assert_int_equal(pbd_key_at(&p, place), key);
         }
         for (int part = 0; part < p.parts; part++)
             assert_int_equal(pbd_span(&p, part), next[part]);
+    }
+}
+
+static void keys_of_the_longest_vectors_find_their_way_back(void **state)
+{
+    (void)state;
+    for (int trial = 0; trial < 20000; trial++) {
+        int64_t length = INT64_MAX >> random_below(30), key = length - 1 - random_below(INT32_MAX);
+        int parts = 1 + (int)random_below(PBD_MAX_PARTS);
+        pbd_cut cut = {length >> 1, 1024 + random_below(5000), parts};
+        pbd_partitioning p = trial % 2 ? pbd_stripes(length, parts, 4) : pbd_ranges(&cut, parts);
+        pbd_entry entry = {.key = (key >> (trial % 2 == 0)) / (1 + random_below(3))};
+        pbd_location place;
+        pbd_locate(&p, &entry, &place, 1);
+        assert_in_range(place.local, 0, pbd_span(&p, place.partition) - 1);
+        assert_int_equal(pbd_key_at(&p, place), entry.key);
     }
 }
 
@@ -129,10 +146,25 @@ static void sorting_keeps_equal_keys_in_their_order(void **state)
     }
 }
 
+static void merging_a_few_runs_keeps_equal_keys_in_their_order(void **state)
+{
+    (void)state;
+    static pbd_entry entries[999];
+    for (int64_t runs = 1; runs < 12; runs++) {
+        for (int64_t i = 0, length = 999 / runs + 1; i < 999; i++)
+            entries[i] = (pbd_entry){i % length / (1 + i / length), (uint64_t)i};
+        assert_true(pbd_entries_sort(entries, 999, &err));
+        for (const pbd_entry *e = entries; e < entries + 998; e++)
+            assert_true(e->key < e[1].key || (e->key == e[1].key && e->value < e[1].value));
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_key_has_one_place_and_places_keep_the_order),
+        cmocka_unit_test(keys_of_the_longest_vectors_find_their_way_back),
+        cmocka_unit_test(merging_a_few_runs_keeps_equal_keys_in_their_order),
         cmocka_unit_test(patches_set_and_remove_keys_in_every_storage),
         cmocka_unit_test(a_union_gives_each_stored_key_once_in_order),
         cmocka_unit_test(sorting_keeps_equal_keys_in_their_order),

@@ -1,0 +1,107 @@
+/* Putting entries in the order of their keys. */
+#include "base/arithmetic.h"
+#include "vector/entries.h"
+#include "vector/meter.h"
+
+#include <string.h>
+
+enum { ENTRY = sizeof(pbd_entry), FEW = 24, MOST_BITS = 11 };
+
+/* `to` may be `from`. */
+static bool insert_each(pbd_entry *to, const pbd_entry *from, int64_t count, pbd_error *err)
+{
+    for (int64_t i = 0; i < count; i++) {
+        pbd_entry next = from[i];
+        int64_t at = i;
+        for (; at > 0 && to[at - 1].key > next.key; at--)
+            to[at] = to[at - 1];
+        to[at] = next;
+        if (!pbd_proceed_at(i, err))
+            return false;
+    }
+    return true;
+}
+
+/* A radix sort from the highest bit in which the keys differ. It deals the entries into `spare`,
+ * sorts the large buckets there, and leaves the small ones to the insertions on the way back. */
+static bool sort(pbd_entry *entries, pbd_entry *spare, int64_t count, pbd_error *err)
+{
+    int64_t least = INT64_MAX, greatest = INT64_MIN;
+    bool ok = true;
+    for (int64_t i = 0; ok && i < count; ok = pbd_proceed_at(i++, err)) {
+        least = pbd_min(least, entries[i].key);
+        greatest = pbd_max(greatest, entries[i].key);
+    }
+    if (!ok || least == greatest)
+        return ok;
+    uint64_t base = (uint64_t)least, width = (uint64_t)greatest - base;
+    int bits = (int)pbd_min(MOST_BITS, 65 - __builtin_clzll((uint64_t)count));
+    int shift = (int)pbd_max(0, 64 - __builtin_clzll(width) - bits),
+        buckets = (int)(width >> shift) + 1;
+    int64_t next[buckets + 1];
+    memset(next, 0, sizeof next);
+    for (int64_t i = 0; ok && i < count; ok = pbd_proceed_at(i++, err))
+        next[(((uint64_t)entries[i].key - base) >> shift) + 1]++;
+    for (int b = 0; b < buckets; b++)
+        next[b + 1] += next[b];
+    for (int64_t i = 0; ok && i < count; ok = pbd_proceed_at(i++, err))
+        spare[next[((uint64_t)entries[i].key - base) >> shift]++] = entries[i];
+    for (int64_t b = 0, begin = 0; ok && b < buckets; begin = next[b++])
+        if (next[b] - begin > FEW)
+            ok = sort(spare + begin, entries + begin, next[b] - begin, err) &&
+                 (count < PBD_UNPAUSED || pbd_proceed(err));
+    return ok && insert_each(entries, spare, count, err);
+}
+
+/* Stable, and without a branch that depends on the keys. */
+static bool merge(pbd_entry *to, const pbd_entry *left, const pbd_entry *middle,
+                  const pbd_entry *end, pbd_error *err)
+{
+    const pbd_entry *right = middle;
+    for (int64_t i = 0; left < middle && right < end; i++) {
+        bool from_right = right->key < left->key;
+        *to++ = left[(right - left) & -(int64_t)from_right];
+        right += from_right;
+        left += !from_right;
+        if (!pbd_proceed_at(i, err))
+            return false;
+    }
+    return pbd_entries_copy(to, left, middle - left, err) &&
+           pbd_entries_copy(to + (middle - left), right, end - right, err);
+}
+
+/* Run r starts at `starts[r]`. The result goes to `spare` if `moves`, and otherwise stays. */
+static bool merge_runs(pbd_entry *entries, pbd_entry *spare, const int64_t *starts, int runs,
+                       bool moves, pbd_error *err)
+{
+    pbd_entry *from = moves ? entries : spare, *to = moves ? spare : entries;
+    int half = runs / 2;
+    if (runs == 1)
+        return !moves ||
+               pbd_entries_copy(to + starts[0], from + starts[0], starts[1] - starts[0], err);
+    return merge_runs(entries, spare, starts, half, !moves, err) &&
+           merge_runs(entries, spare, starts + half, runs - half, !moves, err) &&
+           merge(to + starts[0], from + starts[0], from + starts[half], from + starts[runs], err);
+}
+
+/* What a few workers or partitions contribute is often in order, and is then merged. */
+bool pbd_entries_sort(pbd_entry *entries, int64_t count, pbd_error *err)
+{
+    enum { FEW_RUNS = 8 };
+    int64_t starts[FEW_RUNS + 1] = {0};
+    int runs = 1;
+    for (int64_t i = 1; i < count && runs <= FEW_RUNS; i++) {
+        if (entries[i].key < entries[i - 1].key)
+            starts[runs++] = i;
+        if (!pbd_proceed_at(i, err))
+            return false;
+    }
+    if (runs == 1)
+        return true;
+    starts[pbd_min(runs, FEW_RUNS)] = count;
+    pbd_entry *spare = pbd_metered(count * ENTRY, err);
+    bool ok = spare && (runs > FEW_RUNS ? sort(entries, spare, count, err)
+                                        : merge_runs(entries, spare, starts, runs, false, err));
+    pbd_metered_free(spare, count * ENTRY);
+    return ok;
+}
