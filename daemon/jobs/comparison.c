@@ -8,9 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The tile loop takes this many features of a pair in the time of one that two sparse points share.
- */
-enum { SHARED_ENTRY_COST = 100 };
+enum {
+    SHARED_ENTRY_COST = 100, /* features of the tile loop that take as long as one shared entry */
+    BITS_A_FEATURE = 8,      /* that it counts in the time of one feature */
+};
 
 static pbd_operand operand_of(const pbd_array *array, pbd_sparsity sparsity, bool by_columns)
 {
@@ -30,12 +31,26 @@ static bool is_sparse_around_zero(const pbd_comparison *c, const pbd_plan *plan)
            plan->sparse_inputs[c->operand_count - 1].fill == 0;
 }
 
-static bool suits_entries(const pbd_comparison *c, const pbd_plan *plan)
+static double cost_by_entries(const pbd_comparison *c)
 {
     const pbd_operand *x = &c->sides[0], *y = &c->sides[1];
-    double shared = (double)x->stored * (double)y->stored / (double)pbd_max(1, x->features);
+    return SHARED_ENTRY_COST * (double)x->stored * (double)y->stored /
+           (double)pbd_max(1, x->features);
+}
+
+static bool suits_entries(const pbd_comparison *c, const pbd_plan *plan)
+{
     return is_sparse_around_zero(c, plan) && pbd_sparse_computes(&c->metric) &&
-           shared * SHARED_ENTRY_COST < (double)x->features;
+           cost_by_entries(c) < (double)c->sides[0].features;
+}
+
+double pbd_comparison_cost(const pbd_comparison *c)
+{
+    const double features = (double)pbd_prepared_features(&c->metric, c->sides[0].features);
+    if (c->by_entries)
+        return cost_by_entries(c);
+    return pbd_metric_counts_bits(&c->metric) && !c->metric.parameter ? features / BITS_A_FEATURE
+                                                                      : features;
 }
 
 static pbd_labels feature_labels(const pbd_array *array, bool by_columns)

@@ -47,6 +47,9 @@ static inline const char *pbd_feature_noun(const pbd_comparison *comparison)
 bool pbd_comparison_plan(pbd_comparison *comparison, const pbd_plan *plan, const char *job,
                          const Pbd__Metric *spec, bool by_columns, pbd_error *err);
 
+/* Roughly what one pair takes, in features of the tile loop. */
+double pbd_comparison_cost(const pbd_comparison *comparison);
+
 /* Before it is open: asks for entries besides the source, which only some inputs and metrics allow.
  * Such points are not for pbd_sparse_run unless `by_entries` is set. */
 void pbd_comparison_want_entries(pbd_comparison *comparison, const pbd_plan *plan);

@@ -12,7 +12,7 @@
 /* All workers together may use this much scratch beyond the size of the inputs. */
 enum { SPARE_BYTES = 32 * PBD_MIB };
 
-/* With fewer features, a distance is computed as fast as it is copied. */
+/* At a lower cost, a distance is computed as fast as it is copied. */
 enum { WORTH_MIRRORING = 64 };
 
 static bool compare(const pbd_plan *plan, pbd_comparison *comparison, pbd_error *err)
@@ -83,23 +83,12 @@ static bool has_diagonal(const pbd_plan *plan, const pbd_comparison *comparison)
 
 static bool is_worth_mirroring(const pbd_plan *plan, const pbd_comparison *comparison)
 {
-    return has_diagonal(plan, comparison) && !comparison->by_entries &&
-           problem_of(plan, comparison).features >= WORTH_MIRRORING &&
-           !pbd_metric_counts_bits(&comparison->metric);
+    return has_diagonal(plan, comparison) && pbd_comparison_cost(comparison) >= WORTH_MIRRORING;
 }
 
 static int64_t scratch_budget(const pbd_comparison *comparison)
 {
     return pbd_plus(comparison->input_bytes, SPARE_BYTES);
-}
-
-static bool goes_by_chapters(const pbd_plan *plan, const pbd_comparison *comparison, int workers)
-{
-    const pbd_problem problem = problem_of(plan, comparison);
-    if (comparison->by_entries || plan->spec->dist->count ||
-        !pbd_chapters_pay(&problem, is_worth_mirroring(plan, comparison), workers))
-        return false;
-    return pbd_chapters_bytes(&problem, workers) <= scratch_budget(comparison);
 }
 
 static pbd_division divide(const pbd_plan *plan, const pbd_comparison *comparison, int workers)
@@ -108,8 +97,11 @@ static pbd_division divide(const pbd_plan *plan, const pbd_comparison *compariso
     const Pbd__Dist *spec = plan->spec->dist;
     if (spec->count)
         return pbd_divide_run(&problem, &plan->results[0], spec->first, workers);
-    if (goes_by_chapters(plan, comparison, workers))
-        return pbd_divide_chapters(&problem, &plan->results[0], workers);
+    pbd_problem distinct = problem;
+    distinct.pairs.triangle = comparison->operand_count == 1;
+    if (!comparison->by_entries && pbd_chapters_pay(&distinct, workers) &&
+        pbd_chapters_bytes(&distinct, workers) <= scratch_budget(comparison))
+        return pbd_divide_chapters(&distinct, &plan->results[0], workers);
     return pbd_divide(&problem, &plan->results[0], comparison->sides[1].stored,
                       is_worth_mirroring(plan, comparison), workers);
 }
@@ -124,6 +116,8 @@ static int64_t staged_bytes(const pbd_plan *plan, const pbd_division *division)
 {
     if (division->manner == PBD_MIRRORED)
         return (int64_t)PBD_MIRROR_BYTES * division->workers;
+    if (division->manner == PBD_UNFOLDED)
+        return pbd_array_bytes(&plan->results[0]) / 2 * (1 + division->workers);
     return is_staged(division) ? pbd_array_bytes(&plan->results[0]) : 0;
 }
 
@@ -194,7 +188,8 @@ static pbd_consumer consumer_of(const turn *t, pbd_output *output)
     const pbd_plan *plan = t->task->plan;
     if (plan->spec->dist->form == PBD__DIST__FORM__TRIPLES)
         return pbd_form_triples(output);
-    bool meets_diagonal = has_diagonal(plan, &t->comparison) && t->division.manner != PBD_MIRRORED;
+    bool meets_diagonal = has_diagonal(plan, &t->comparison) &&
+                          t->division.manner != PBD_MIRRORED && t->division.manner != PBD_UNFOLDED;
     return meets_diagonal ? pbd_form_square(output) : pbd_form_values(output);
 }
 
@@ -239,6 +234,18 @@ static bool compute_and_store(turn *t, pbd_error *err)
     return ok;
 }
 
+static bool compute_and_unfold(turn *t, pbd_error *err)
+{
+    const pbd_part *result = t->task->results[0];
+    pbd_part triangle;
+    bool ok = pbd_points_allocate(t->task->team, pbd_pairs_count(&t->piece.pairs), 1,
+                                  result->array.type, &triangle, err) &&
+              compute_piece(t, triangle.data, err) &&
+              pbd_unfold(t->task->team, &triangle, result, err);
+    pbd_buffer_free(triangle.data);
+    return ok;
+}
+
 static bool run_dist(pbd_task *task, pbd_error *err)
 {
     const pbd_part *result = task->results[0];
@@ -251,8 +258,9 @@ static bool run_dist(pbd_task *task, pbd_error *err)
     bool ok = pbd_comparison_open(&t.comparison, task, &t.division.problem, err);
     for (; ok && t.round < t.division.rounds; t.round++) {
         t.piece = pbd_division_piece(&t.division, t.round, pbd_team_member(task->team));
-        ok = is_staged(&t.division) ? compute_and_store(&t, err)
-                                    : compute_piece(&t, result->data, err);
+        ok = t.division.manner == PBD_UNFOLDED ? compute_and_unfold(&t, err)
+             : is_staged(&t.division)          ? compute_and_store(&t, err)
+                                               : compute_piece(&t, result->data, err);
     }
     pbd_comparison_close(&t.comparison);
     return ok &&

@@ -14,7 +14,7 @@ static pbd_range all_pairs(const pbd_problem *problem)
     return (pbd_range){0, pbd_pairs_count(&problem->pairs)};
 }
 
-bool pbd_chapters_pay(const pbd_problem *problem, bool mirrors, int workers)
+bool pbd_chapters_pay(const pbd_problem *problem, int workers)
 {
     const pbd_pairs pairs = problem->pairs;
     const int64_t chapters = pbd_chapters(problem->features), count = all_pairs(problem).end;
@@ -25,7 +25,7 @@ bool pbd_chapters_pay(const pbd_problem *problem, bool mirrors, int workers)
         READING_COST * (double)(pairs.columns + (pairs.triangle ? 0 : pairs.rows));
     const double longest = (double)pbd_ceil_div(chapters, workers) * PBD_CHAPTER;
     return longest * ((double)count + reading) <
-           (double)problem->features * ((double)count / (workers << mirrors) + 0.75 * reading);
+           (double)problem->features * ((double)count / workers + 0.75 * reading);
 }
 
 int64_t pbd_chapters_bytes(const pbd_problem *problem, int workers)

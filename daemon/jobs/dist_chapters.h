@@ -5,8 +5,7 @@
 #include "cluster/team.h"
 #include "dist/dist.h"
 
-/* `mirrors` says that sharing out the pairs would compute only half of them. */
-bool pbd_chapters_pay(const pbd_problem *problem, bool mirrors, int workers);
+bool pbd_chapters_pay(const pbd_problem *problem, int workers);
 
 /* The scratch that it takes on all workers together. */
 int64_t pbd_chapters_bytes(const pbd_problem *problem, int workers);

@@ -98,3 +98,30 @@ bool pbd_mirror(pbd_team *team, const pbd_division *division, const pbd_part *sq
     pbd_buffer_free(buffer);
     return ok;
 }
+
+static void unfold_row(const pbd_part *square, const char *triangle, int64_t row)
+{
+    const int64_t size = pbd_type_size(square->array.type), count = square->array.dims[1].length;
+    const pbd_pairs pairs = {count, count, .triangle = true};
+    for (int64_t column = 0; column < row; column++)
+        memcpy(cell(square, row, column),
+               triangle + pbd_pair_position(&pairs, (pbd_pair){column, row}) * size, (size_t)size);
+    memset(cell(square, row, row), 0, (size_t)size);
+    memcpy(cell(square, row, row + 1),
+           triangle + pbd_pair_position(&pairs, (pbd_pair){row, row + 1}) * size,
+           (size_t)((count - row - 1) * size));
+}
+
+bool pbd_unfold(pbd_team *team, const pbd_part *triangle, const pbd_part *square, pbd_error *err)
+{
+    const int64_t count = square->array.dims[1].length;
+    const pbd_range rows = {square->range.begin / count, square->range.end / count};
+    const pbd_range wanted = {0, rows.end > rows.begin ? triangle->cut.count : 0};
+    char *values = pbd_buffer(wanted.end * pbd_type_size(square->array.type), err);
+    bool ok =
+        values && pbd_redistribute(team, triangle, PBD_FETCH, pbd_region_of(wanted), values, err);
+    for (int64_t row = rows.begin; ok && row < rows.end; row++)
+        unfold_row(square, values, row);
+    pbd_buffer_free(values);
+    return ok;
+}

@@ -71,9 +71,10 @@ bool pbd_points_allocate(pbd_team *team, int64_t count, int64_t width, pbd_type 
 bool pbd_points_prepare(pbd_team *team, const pbd_points *from, const pbd_preparer *preparer,
                         pbd_part *part, pbd_error *err)
 {
-    if (!pbd_points_allocate(team, from->count, from->features, preparer->type, part, err))
+    const int64_t width = pbd_prepared_features(preparer->metric, from->features);
+    if (!pbd_points_allocate(team, from->count, width, preparer->type, part, err))
         return false;
-    const int64_t width = from->features, batch = batch_points(from->count, from->features);
+    const int64_t batch = batch_points(from->count, from->features);
     const pbd_range own = pbd_points_held(part);
     const pbd_range whole = {0, from->features};
     void *buffer = pbd_buffer(
@@ -87,7 +88,8 @@ bool pbd_points_prepare(pbd_team *team, const pbd_points *from, const pbd_prepar
         pbd_view view;
         ok = pbd_points_fetch(team, from, points, whole, buffer, &view, err);
         if (ok)
-            pbd_prepare_points(preparer, view, points.end - points.begin, whole, NULL, to);
+            pbd_prepare_points(preparer, view, points.end - points.begin, (pbd_range){0, width},
+                               NULL, to);
     }
     pbd_buffer_free(buffer);
     return ok;

@@ -150,7 +150,8 @@ static bool complete_from_data(pbd_metric *metric, const pbd_evidence *e, double
               (!needs_matrix || (find_covariance(e, norms, matrix, err) && invert(e, matrix, err)));
     for (int64_t k = 0; ok && k < features; k++)
         values[k] = needs_matrix ? norms[k].unit : norms[k].scale;
-    metric->weights = values;
+    if (ok)
+        pbd_metric_set_factors(metric, values, features);
     metric->matrix = needs_matrix ? matrix : NULL;
     pbd_buffer_free(norms);
     return ok;

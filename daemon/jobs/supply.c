@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { USUAL_FETCH = 4 * PBD_MIB };
+enum { USUAL_FETCH = 4 * PBD_MIB, MOST_PRODUCTS = 128 * PBD_MIB };
 
 /* What is worked out once for each point, and not at every fetch. */
 typedef enum {
@@ -24,11 +24,18 @@ typedef struct {
     int64_t staged_bytes;
 } supply;
 
-static keeping keeping_for(const pbd_metric *metric, int64_t features)
+static int64_t prepared_bytes(const pbd_metric *metric, int64_t points, int64_t features)
 {
-    if (metric->preparation == PBD_AS_GIVEN || metric->preparation == PBD_MULTIPLIED)
+    return pbd_times(points, pbd_times(pbd_prepared_features(metric, features), sizeof(double)));
+}
+
+static keeping keeping_for(const pbd_metric *metric, int64_t points, int64_t features)
+{
+    if (metric->preparation == PBD_AS_GIVEN || features == 0)
         return NOTHING;
-    if (metric->preparation == PBD_RANKED && features > 0)
+    if (metric->preparation == PBD_MULTIPLIED)
+        return prepared_bytes(metric, points, features) <= MOST_PRODUCTS ? POINTS : NOTHING;
+    if (metric->preparation == PBD_RANKED)
         return POINTS;
     return features > PBD_STRETCH ? NORMS : NOTHING;
 }
@@ -45,8 +52,8 @@ int64_t pbd_supply_bytes(const pbd_metric *metric, int64_t points, int64_t featu
                    pbd_min(all, staged) + pbd_points_batch_bytes(points, features);
     const int64_t kept[] = {[NORMS] = pbd_plus(pbd_times(points, sizeof(pbd_norm)),
                                                pbd_points_measure_bytes(points, features, workers)),
-                            [POINTS] = all};
-    return pbd_plus(kept[keeping_for(metric, features)], pbd_times(each, workers));
+                            [POINTS] = prepared_bytes(metric, points, features)};
+    return pbd_plus(kept[keeping_for(metric, points, features)], pbd_times(each, workers));
 }
 
 static bool stage(supply *s, int64_t bytes, pbd_error *err)
@@ -103,7 +110,8 @@ bool pbd_supply_open(pbd_source *source, pbd_team *team, const pbd_points *point
     *s = (supply){team, preparer, count, .points = {points[0], points[count - 1]}};
     if (preparer.metric->preparation == PBD_AS_GIVEN)
         return true;
-    s->keeps = keeping_for(preparer.metric, preparer.features);
+    s->keeps = keeping_for(preparer.metric, points[0].count + (count == 2 ? points[1].count : 0),
+                           preparer.features);
     if (s->keeps != POINTS)
         source->fetch = fetch_prepared;
     bool ok = (s->preparer.room = pbd_buffer(pbd_preparer_room(&preparer), err)) != NULL;
@@ -111,8 +119,8 @@ bool pbd_supply_open(pbd_source *source, pbd_team *team, const pbd_points *point
         ok = (s->keeps == NORMS ? pbd_points_measure : pbd_points_prepare)(
             team, &points[side], &s->preparer, &s->kept[side], err);
         if (s->keeps == POINTS)
-            s->points[side] = (pbd_points){&s->kept[side], points[side].count, preparer.features,
-                                           .point_major = true};
+            s->points[side] = (pbd_points){&s->kept[side], points[side].count,
+                                           s->kept[side].cut.chunk, .point_major = true};
     }
     return ok;
 }

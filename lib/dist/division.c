@@ -51,6 +51,8 @@ pbd_division pbd_divide_chapters(const pbd_problem *problem, const pbd_array *re
 {
     pbd_division d = pbd_divide(problem, result, 0, false, workers);
     d.by_chapters = true;
+    if (problem->pairs.triangle && result->content == PBD_VALUES)
+        d.manner = PBD_UNFOLDED;
     return d;
 }
 
@@ -92,6 +94,7 @@ pbd_piece pbd_division_piece(const pbd_division *d, int round, int worker)
     case PBD_AS_HELD:
         return (pbd_piece){.pairs = pairs, .share = held_by(d, worker, d->width)};
     case PBD_EVENLY:
+    case PBD_UNFOLDED:
         return (pbd_piece){.pairs = pairs, .share = even_share(d, worker, pbd_pairs_count(&pairs))};
     case PBD_BY_COLUMNS:
         return whole_piece((pbd_range){0, pairs.rows}, even_share(d, worker, pairs.columns), false);

@@ -13,6 +13,9 @@ typedef enum {
     /* X against itself: each computes half of the rows that it holds, and gets the other half by
      * transposing the pieces of others. Round 0 is the triangle among its own rows. */
     PBD_MIRRORED,
+    /* The same for few points: they compute equal runs of the triangle, and each then fills its
+     * rows from all of it. */
+    PBD_UNFOLDED,
 } pbd_manner;
 
 typedef struct {
@@ -42,6 +45,7 @@ pbd_division pbd_divide(const pbd_problem *problem, const pbd_array *result, int
 pbd_division pbd_divide_run(const pbd_problem *problem, const pbd_array *result, int64_t first,
                             int workers);
 
+/* If the pairs are a triangle and the result a matrix, that is their square. */
 pbd_division pbd_divide_chapters(const pbd_problem *problem, const pbd_array *result, int workers);
 
 pbd_piece pbd_division_piece(const pbd_division *division, int round, int worker);

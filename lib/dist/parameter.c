@@ -20,6 +20,21 @@ static double factor_of(const pbd_metric *metric, double weight, double heaviest
     }
 }
 
+void pbd_metric_set_factors(pbd_metric *metric, const double *factors, int64_t features)
+{
+    long double total = 0;
+    double least = INFINITY, greatest = 0;
+    for (int64_t k = 0; k < features; k++) {
+        total += factors[k];
+        least = factors[k] > 0 && factors[k] < least ? factors[k] : least;
+        greatest = factors[k] > greatest ? factors[k] : greatest;
+    }
+    metric->weights = factors;
+    metric->total_weight = (double)total;
+    metric->least_weight = least;
+    metric->greatest_weight = greatest;
+}
+
 bool pbd_metric_set_weights(pbd_metric *metric, double *weights, int64_t features, pbd_error *err)
 {
     double heaviest = 0;
@@ -31,13 +46,9 @@ bool pbd_metric_set_weights(pbd_metric *metric, double *weights, int64_t feature
                             k + 1, features, weights[k]);
         heaviest = fmax(heaviest, weights[k]);
     }
-    long double total = 0;
-    for (int64_t k = 0; k < features; k++) {
+    for (int64_t k = 0; k < features; k++)
         weights[k] = factor_of(metric, weights[k], heaviest);
-        total += weights[k];
-    }
-    metric->weights = weights;
-    metric->total_weight = (double)total;
+    pbd_metric_set_factors(metric, weights, features);
     return true;
 }
 
@@ -52,7 +63,7 @@ bool pbd_metric_set_variances(pbd_metric *metric, double *variances, int64_t fea
                             k + 1, features, variances[k]);
         variances[k] = 1 / sqrt(variances[k]);
     }
-    metric->weights = variances;
+    pbd_metric_set_factors(metric, variances, features);
     return true;
 }
 
@@ -67,6 +78,6 @@ void pbd_metric_set_inverse_covariance(pbd_metric *metric, double *matrix, doubl
     for (int64_t j = 0; j < features; j++)
         for (int64_t k = 0; k < features; k++)
             matrix[j * features + k] /= units[j] * units[k];
-    metric->weights = units;
+    pbd_metric_set_factors(metric, units, features);
     metric->matrix = matrix;
 }

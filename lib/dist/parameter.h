@@ -4,6 +4,9 @@
 
 #include "dist/metric.h"
 
+/* These are used as they are. */
+void pbd_metric_set_factors(pbd_metric *metric, const double *factors, int64_t features);
+
 bool pbd_metric_set_weights(pbd_metric *metric, double *weights, int64_t features, pbd_error *err);
 bool pbd_metric_set_variances(pbd_metric *metric, double *variances, int64_t features,
                               pbd_error *err);

@@ -77,15 +77,9 @@ void pbd_measure_chapter(const pbd_preparer *preparer, pbd_view from, int64_t po
 static pbd_view rank_points(const pbd_preparer *preparer, pbd_view from, int points, double *ranks)
 {
     const int64_t features = preparer->features;
-    const pbd_norm_kernel *kernel = kernels[preparer->isa];
-    for (int point = 0; point < points; point++) {
-        const double *values = pbd_view_from(from, point, 0).data;
-        if (features <= kernel->most_ranked)
-            kernel->rank(ranks + point * features, values, (int)features);
-        else
-            pbd_rank(ranks + point * features, values, features,
-                     (double *)preparer->room + features);
-    }
+    for (int point = 0; point < points; point++)
+        pbd_rank(ranks + point * features, pbd_view_from(from, point, 0).data, features,
+                 (double *)preparer->room + features);
     return (pbd_view){ranks, PBD_F64, features, 1};
 }
 

@@ -44,7 +44,4 @@ typedef struct {
     void (*measure)(const pbd_stretch *stretch, pbd_view from, int points, pbd_norm *norms);
     void (*apply)(const pbd_stretch *stretch, pbd_view from, int points, const pbd_norm *norms,
                   void *to, pbd_type type, int64_t stride);
-    /* As pbd_rank, and quicker for up to `most_ranked` values. */
-    void (*rank)(double *ranks, const double *values, int count);
-    int most_ranked;
 } pbd_norm_kernel;

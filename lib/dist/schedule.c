@@ -12,6 +12,7 @@ enum {
     LARGE_SCRATCH = 128 * PBD_MIB,
     /* A fetch should be worth its messages. */
     SMALL_FETCH = 256 * PBD_KIB,
+    SLAB_BYTES = PBD_MIB,
     WIDEST_PANEL = PBD_LINE / sizeof(float),
 };
 
@@ -174,10 +175,12 @@ static pbd_schedule schedule_for(crew all, int64_t budget, bool may_cut)
         int64_t *cuts = tall ? &schedule.bands : &schedule.strips;
         *cuts += pbd_ceil_div(*cuts, 4);
     }
+    int64_t stretch_bytes = (most.height + most.width + 1) * PBD_STRETCH * problem->input_size;
+    schedule.slab *= pbd_max(1, SLAB_BYTES / stretch_bytes);
+    if (schedule.slab > PBD_STRETCH)
+        schedule.batch = pbd_round_up(most.height + most.width + 1, WIDEST_PANEL);
     schedule.batches[0] = pbd_max(1, pbd_ceil_div(most.height, schedule.batch));
     schedule.batches[1] = pbd_max(1, pbd_ceil_div(most.width, schedule.batch));
-    int64_t stretch_bytes = (most.height + most.width + 1) * PBD_STRETCH * problem->input_size;
-    schedule.slab *= pbd_max(1, SMALL_FETCH / stretch_bytes);
     for (int worker = 0; worker < all.workers; worker++) {
         pbd_scratch scratch =
             pbd_schedule_scratch(&all.problems[worker * all.step], &schedule, all.shares[worker]);

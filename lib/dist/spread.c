@@ -24,6 +24,8 @@ void pbd_spread_add(pbd_spread *total, pbd_spread part)
         *total = part;
         part = lighter;
     }
+    if (part.weight == 0 && part.sum == 0)
+        return;
     const long double share = part.weight > 0 ? part.weight / (total->weight + part.weight) : 0;
     const long double shift =
         ((long double)part.origin - total->origin) + (part.mean - total->mean);

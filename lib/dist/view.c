@@ -10,6 +10,9 @@ const double *pbd_view_point(pbd_view view, int64_t point, int64_t features, dou
     if (view.feature_stride != 1)
         for (int64_t k = 0; k < features; k++)
             room[k] = pbd_element(from, view.type, k * view.feature_stride);
+    else if (view.type == PBD_F32)
+        for (int64_t k = 0; k < features; k++)
+            room[k] = ((const float *)from)[k];
     else if (view.type != PBD_F64)
         pbd_convert(room, PBD_F64, from, view.type, features);
     else

@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from scipy.spatial import distance
 from scipy.stats import rankdata
 from sklearn.metrics.pairwise import haversine_distances
@@ -219,6 +220,16 @@ def test_spearman_ranks_values_that_differ_in_their_last_bits_alone(client, colu
     leading = random.choice([-1e300, -1, 0, 1, 1 + 2**-21, 1e9], (12, columns))
     x = leading * (1 + random.integers(0, 50, leading.shape) * 2.0**-52)
     assert_close(client.dist(x, method="spearman"), oracle("spearman", x))
+
+
+def test_integers_that_f64_would_round_are_refused_except_by_scipys_functions(client):
+    x = np.array([[2**53, 0], [-(2**60), 0], [2**53 - 1, 0]])
+    assert_array_equal(client.dist(x, method="maximum"), [2**53 + 2**60, 1, float(2**60 + 2**53)])
+    x[2, 0] += 2
+    for given in x, sparse.csr_array(x):
+        with pytest.raises(pbdclient.Error, match="X holds the integer 9007199254740993"):
+            client.dist(given)
+    assert_array_equal(pbdclient.pdist(x), distance.pdist(x))
 
 
 def test_rows_with_no_column_in_common_are_at_a_cosine_distance_of_exactly_one(client):

@@ -1,7 +1,7 @@
 /* Centring and scaling a stretch of some points. Sums run in the lanes of one cache line, whatever
  * the width of a vector. */
 #include "dist/prepare.h"
-#include "simd/panels.h"
+#include "simd/functions.h"
 
 #ifdef PBD_ELEMENT_F64
 
@@ -168,31 +168,6 @@ static void apply(const pbd_stretch *s, pbd_view from, int points, const pbd_nor
         apply_as(PBD_F32, *s, from, points, norms, to, stride);
 }
 
-/* A value's rank follows from how many are below it, and how many above. */
-static void rank(double *ranks, const double *values, int count)
-{
-    enum { HELD = 4, HELD_VALUES = HELD * LANES };
-    double held[PBD_STRETCH];
-    bool missing = false;
-    for (int k = 0; k < count; k++)
-        missing |= isnan(held[k] = values[k]);
-    for (int at = 0; at < count; at += HELD_VALUES) {
-        vec mine[HELD];
-        ivec lead[HELD] = {0};
-        for (int v = 0; v < HELD; v++)
-            mine[v] = load(held + at + v * LANES, count - at - v * LANES);
-        for (int k = 0; k < count; k++)
-#pragma GCC unroll 4
-            for (int v = 0; v < HELD; v++)
-                lead[v] += (mine[v] < held[k]) - (mine[v] > held[k]);
-        for (int v = 0; v < HELD && at + v * LANES < count; v++)
-            store(ranks, PBD_F64, at + v * LANES,
-                  vec_of_count(lead[v] + count + 1) * (missing ? NAN : 0.5),
-                  count - at - v * LANES);
-    }
-}
-
-const pbd_norm_kernel PBD_KERNEL(pbd_norm_kernel) = {measure, apply, rank,
-                                                     .most_ranked = 24 * LANES};
+const pbd_norm_kernel PBD_KERNEL(pbd_norm_kernel) = {measure, apply};
 
 #endif

@@ -1,20 +1,27 @@
 /* Packing points into panels, and noting what is special about their values. */
 #include "dist/kernels/tile.h"
 
-#define ELEM_TYPE PBD_BY_TYPE(PBD_F64, PBD_F32)
-
 enum { AHEAD = 1 }; /* panels */
 
-typedef float narrow_vec __attribute__((vector_size(LANES * sizeof(float))));
+#define LOAD_AS(type)                                                                              \
+    {                                                                                              \
+        type given __attribute__((vector_size(LANES * sizeof(type))));                             \
+        memcpy(&given, (const type *)data + at, sizeof given);                                     \
+        return __builtin_convertvector(given, vec);                                                \
+    }
 
-/* From f32, or from the elements' own type. */
 PBD_INLINE vec load(const void *data, pbd_type type, int64_t at)
 {
-    if (type == ELEM_TYPE)
-        return vec_load((const elem *)data + at);
-    narrow_vec narrow;
-    memcpy(&narrow, (const float *)data + at, sizeof narrow);
-    return __builtin_convertvector(narrow, vec);
+    switch (type) {
+    case PBD_F64:
+        LOAD_AS(double)
+    case PBD_F32:
+        LOAD_AS(float)
+    case PBD_I64:
+        LOAD_AS(int64_t)
+    default:
+        LOAD_AS(int32_t)
+    }
 }
 
 /* Bounds on the magnitudes that a copy has met. They cost nothing while it waits for memory, and
@@ -29,21 +36,29 @@ PBD_INLINE void note(glimpse *seen, vec values)
     seen->sum += vec_abs(values);
 }
 
-/* Returns how many features it has copied, a vector at a time. */
-PBD_INLINE int copy_vectors(elem *to, pbd_view from, pbd_type type,
+/* These two copy a vector at a time, and return how many features they have copied. */
+
+/* A panel that is not full reads on into the next features, so it leaves out the last ones. */
+PBD_INLINE int copy_lines(elem *to, pbd_view from, pbd_type type, int points, int depth,
+                          glimpse *seen)
+{
+    if (points < PANEL_POINTS)
+        depth = (int)pbd_max(0, depth - pbd_ceil_div(PANEL_POINTS, from.feature_stride));
+    for (int64_t k = 0, at = 0; k < depth; k++, at += from.feature_stride)
+        for (int point = 0; point < PANEL_POINTS; point += LANES) {
+            vec values = load(from.data, type, at + point);
+            if (points < PANEL_POINTS)
+                values = vec_select(vec_first_lanes(points - point), values,
+                                    vec_splat((elem)pbd_element(from.data, type, at + points - 1)));
+            note(seen, values);
+            vec_store(to + k * PANEL_POINTS + point, values);
+        }
+    return depth;
+}
+
+PBD_INLINE int copy_squares(elem *to, pbd_view from, pbd_type type,
                             const int64_t starts[PANEL_POINTS], int depth, glimpse *seen)
 {
-    if (from.feature_stride != 1) {
-        if (starts[PANEL_POINTS - 1] != starts[0] + PANEL_POINTS - 1)
-            return 0;
-        for (int k = 0; k < depth; k++)
-            for (int point = 0; point < PANEL_POINTS; point += LANES) {
-                vec values = load(from.data, type, starts[point] + k * from.feature_stride);
-                note(seen, values);
-                vec_store(to + k * PANEL_POINTS + point, values);
-            }
-        return depth;
-    }
     if (depth < LANES)
         return 0;
     /* The processor does not foresee reads that hop between points. */
@@ -67,20 +82,36 @@ PBD_INLINE int copy_vectors(elem *to, pbd_view from, pbd_type type,
     return depth;
 }
 
-static glimpse copy_values(elem *to, pbd_view from, int64_t first, int64_t last, int depth)
+PBD_INLINE glimpse copy_from(pbd_type type, elem *to, pbd_view from, int points, int depth)
 {
     int64_t starts[PANEL_POINTS];
     for (int point = 0; point < PANEL_POINTS; point++)
-        starts[point] = pbd_min(first + point, last) * from.point_stride;
+        starts[point] = pbd_min(point, points - 1) * from.point_stride;
     glimpse seen = {vec_splat(INFINITY), {0}};
-    int copied = from.type == ELEM_TYPE ? copy_vectors(to, from, ELEM_TYPE, starts, depth, &seen)
-                 : from.type == PBD_F32 ? copy_vectors(to, from, PBD_F32, starts, depth, &seen)
-                                        : 0;
+    const int copied = from.feature_stride == 1 ? copy_squares(to, from, type, starts, depth, &seen)
+                                                : copy_lines(to, from, type, points, depth, &seen);
     for (int k = copied; k < depth; k++)
         for (int point = 0; point < PANEL_POINTS; point++)
             to[k * PANEL_POINTS + point] =
-                (elem)pbd_element(from.data, from.type, starts[point] + k * from.feature_stride);
-    return copied ? seen : (glimpse){0};
+                (elem)pbd_element(from.data, type, starts[point] + k * from.feature_stride);
+    for (int at = copied * PANEL_POINTS; at < depth * PANEL_POINTS; at += LANES)
+        note(&seen, vec_load(to + at));
+    return seen;
+}
+
+/* Arithmetic is in f32 only if the points are. */
+static glimpse copy_values(elem *to, pbd_view from, int points, int depth)
+{
+    switch (PBD_BY_TYPE(from.type, PBD_F32)) {
+    case PBD_F64:
+        return copy_from(PBD_F64, to, from, points, depth);
+    case PBD_F32:
+        return copy_from(PBD_F32, to, from, points, depth);
+    case PBD_I64:
+        return copy_from(PBD_I64, to, from, points, depth);
+    default:
+        return copy_from(PBD_I32, to, from, points, depth);
+    }
 }
 
 /* Between these magnitudes, and at 0, no value can take a stretch's sum out of its bounds. */
@@ -88,12 +119,16 @@ typedef struct {
     elem low, high;
 } magnitudes;
 
-static magnitudes ordinary_magnitudes(double power)
+static magnitudes ordinary_magnitudes(const pbd_metric *metric)
 {
-    if (power <= 1)
+    if (metric->power <= 1)
         return (magnitudes){0, ELEM_MAX / 2};
-    return (magnitudes){(elem)(pow(LEAST_SUM, 1 / power) * 4 / ELEM_EPSILON),
-                        (elem)(pow(GREATEST_SUM / PBD_STRETCH, 1 / power) / 4)};
+    const double low = pow(LEAST_SUM, 1 / metric->power) * 4 / ELEM_EPSILON;
+    const double high = pow(GREATEST_SUM / PBD_STRETCH, 1 / metric->power) / 4;
+    if (!step_weights(metric))
+        return (magnitudes){(elem)low, (elem)high};
+    return (magnitudes){(elem)(low / metric->least_weight),
+                        (elem)fmin(high / metric->greatest_weight, ELEM_MAX / 2)};
 }
 
 static unsigned survey(const elem *values, int depth, magnitudes ordinary, pbd_gap_rule rule)
@@ -162,13 +197,14 @@ static void count_zeros(panel *of, int depth)
 
 void pack_panels(void *panels, pbd_view from, int64_t points, int depth, const pbd_metric *metric)
 {
-    magnitudes ordinary = ordinary_magnitudes(metric->power);
+    magnitudes ordinary = ordinary_magnitudes(metric);
     pbd_gap_rule rule = metric->rule;
     rule.two_zeros_are_a_gap |= pbd_metric_counts_bits(metric); /* which has zeros marked */
     char *next = panels;
     for (int64_t first = 0; first < points; first += PANEL_POINTS) {
         panel *packed = (panel *)next;
-        glimpse seen = copy_values(packed->values, from, first, points - 1, depth);
+        glimpse seen = copy_values(packed->values, pbd_view_from(from, first, 0),
+                                   (int)pbd_min(PANEL_POINTS, points - first), depth);
         bool plain = !vec_any(~((seen.least > ordinary.low) & (seen.sum < ordinary.high)));
         packed->flags = plain ? 0 : survey(packed->values, depth, ordinary, rule);
         if (packed->flags & MARKED)

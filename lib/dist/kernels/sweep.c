@@ -24,9 +24,7 @@ static void tally_stretch(const formula *f, const tile *t, tally *out)
     out->has_scale = out->has_excess = false;
     out->has_gaps = flags & MARKED && !f->plain_sums;
     (flags & NOT_FINITE && f->masked ? f->masked : f->clean)(t, out);
-    /* Weights can make ordinary values extreme, which only the sums of powers need fear. */
-    bool extreme = flags & EXTREME || (t->weights && f->rescue != f->masked);
-    if (extreme && f->rescue && !(flags & NOT_FINITE && f->rescue == f->masked))
+    if (flags & EXTREME && f->rescue && !(flags & NOT_FINITE && f->rescue == f->masked))
         f->rescue(t, out);
     if (out->has_gaps)
         count_marks(t, out->gaps, is_gap);
@@ -48,8 +46,9 @@ static void add_tally(const formula *f, tally *total, tally *part, const pbd_met
 static void add_stretch(const formula *f, const tile *t, tally *total)
 {
     __builtin_prefetch(total, 1);
-    for (int i = 0; i < TILE_VECTORS; i += PANEL_VECTORS)
-        __builtin_prefetch(&total->sum[i], 1);
+    for (int s = 0; s < pbd_max(1, f->plain_sums); s++)
+        for (int i = 0; i < TILE_VECTORS; i += PANEL_VECTORS)
+            __builtin_prefetch(&total->sums[s][i], 1);
     tally part;
     tally_stretch(f, t, &part);
     add_tally(f, total, &part, t->metric);
@@ -142,7 +141,7 @@ static void sweep_tiles(const pbd_sweep *sweep)
     const int64_t panel_bytes = pbd_panel_bytes(sweep->depth, sizeof(elem));
     const pbd_range common = common_columns(sweep);
     const char *panels = sweep->column_panels;
-    const double *weights = sweep->metric->preparation ? NULL : sweep->metric->weights;
+    const double *weights = step_weights(sweep->metric);
     tile t = {.metric = sweep->metric,
               .weights = weights ? weights + sweep->feature : NULL,
               .depth = sweep->depth,

@@ -95,6 +95,12 @@ static inline void add_sums(tally *total, tally *part, const pbd_metric *metric)
     }
 }
 
+/* A preparation has applied the weights already. */
+PBD_INLINE const double *step_weights(const pbd_metric *metric)
+{
+    return metric->preparation ? NULL : metric->weights;
+}
+
 PBD_INLINE vec features_used(const tally *of, int i, const pbd_sweep *sweep)
 {
     ivec gaps = of->has_gaps ? of->gaps[i] : (ivec){0};
