@@ -1,9 +1,11 @@
+#include "base/arithmetic.h"
 #include "base/nearest.h"
 #include "formats/formats.h"
 #include "input.h"
 #include "verbs.h"
 
 #include <ctype.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -69,6 +71,9 @@ int main(int argc, char **argv)
 {
     /* A closed pipe ends pbdctl quietly, even under a parent that ignores the signal. */
     signal(SIGPIPE, SIG_DFL);
+    /* Each chunk of a file takes the same buffers again, which need not be faulted in anew. */
+    mallopt(M_MMAP_THRESHOLD, 4 * PBD_MIB);
+    mallopt(M_TRIM_THRESHOLD, 32 * PBD_MIB);
     pbd_error err;
     if (argc < 2) {
         print_help(stderr);

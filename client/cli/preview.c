@@ -62,6 +62,12 @@ static pbd_shown *cell_at(const grid *table, int64_t row, int64_t column)
     return &table->cells[(1 + row) * (1 + count_of(table->columns)) + 1 + column];
 }
 
+static const char *label_before(const char *start, const char *label)
+{
+    const char *end = memrchr(start, '\0', (size_t)(label - 1 - start));
+    return end ? end + 1 : start;
+}
+
 static pbd_shown name_of(const pbd_dim *dim, int64_t index)
 {
     if (!dim->labels.size) {
@@ -69,9 +75,11 @@ static pbd_shown name_of(const pbd_dim *dim, int64_t index)
         number.width = sprintf(number.text, "%" PRId64, index + 1);
         return number;
     }
-    const char *label = dim->labels.text;
-    while (index-- > 0)
-        label += strlen(label) + 1;
+    /* What is in view lies near one end or the other. */
+    bool is_early = index < dim->length / 2;
+    const char *start = dim->labels.text, *label = is_early ? start : start + dim->labels.size;
+    for (int64_t steps = is_early ? index : dim->length - index; steps > 0; steps--)
+        label = is_early ? strchr(label, '\0') + 1 : label_before(start, label);
     return pbd_show_label(label);
 }
 

@@ -1,14 +1,12 @@
 #include "formats/archive.h"
 
-#include "base/arithmetic.h"
+#include "formats/gzip.h"
 #include "formats/labels.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <zip.h>
-
-enum { PIECE = 256 * PBD_KIB };
 
 static const char suffix[] = ".npy";
 
@@ -22,7 +20,7 @@ bool pbd_archive_open(pbd_archive *archive, const pbd_source *source,
                       const pbd_read_options *options, pbd_error *err)
 {
     *archive = (pbd_archive){.options = options};
-    FILE *file = fdopen(fcntl(source->fd, F_DUPFD_CLOEXEC, 0), "rb");
+    FILE *file = archive->file = fdopen(fcntl(source->fd, F_DUPFD_CLOEXEC, 0), "rb");
     if (!file)
         return pbd_fail(err, PBD_SYSTEM, "cannot read it: %m");
     rewind(file);
@@ -85,22 +83,42 @@ bool pbd_archive_choose(const pbd_archive *archive, char name[PBD_LONGEST_MEMBER
            pbd_fail(err, PBD_INVALID, "it holds several arrays: give --member one of %s", list);
 }
 
-/* A member may hold more than it declares, so that is checked as it comes. */
-static bool copy_member(zip_file_t *file, zip_uint64_t declared, pbd_source *to, pbd_error *err)
+/* The member's bytes as the zip holds them. libzip has no call that says where they start, but
+ * reading the first takes its file there, and the member's checksum confirms the place. */
+static bool locate(const pbd_archive *archive, const zip_stat_t *status, pbd_source *held,
+                   pbd_error *err)
 {
-    char piece[PIECE];
-    for (zip_int64_t size; (size = zip_fread(file, piece, sizeof piece)) != 0;) {
-        if (size < 0)
-            return fail_damaged(zip_file_get_error(file), err);
-        if ((zip_uint64_t)(to->size + size) > declared)
-            return pbd_fail(err, PBD_INVALID,
-                            "the zip is damaged: a member is longer than it says");
-        if (!pbd_source_append(to, piece, size, err))
-            return false;
-        if (to->watch)
-            to->watch((double)to->size / (double)declared);
-    }
-    return true;
+    zip_file_t *file = zip_fopen_index(archive->zip, status->index, ZIP_FL_COMPRESSED);
+    if (!file)
+        return fail_damaged(zip_get_error(archive->zip), err);
+    char first;
+    bool ok = zip_fread(file, &first, 1) >= 0 || fail_damaged(zip_file_get_error(file), err);
+    *held = (pbd_source){.fd = fcntl(fileno(archive->file), F_DUPFD_CLOEXEC, 0),
+                         .start = ftello(archive->file) - 1,
+                         .size = (int64_t)status->comp_size,
+                         .watch = archive->options->watch};
+    held->is_open = held->fd >= 0;
+    zip_fclose(file);
+    return ok;
+}
+
+static bool inflate_member(pbd_source *source, int64_t declared, pbd_error *err)
+{
+    pbd_source packed = *source;
+    *source = (pbd_source){.fd = pbd_temporary_file(err)};
+    source->is_open = source->fd >= 0;
+    bool ok = source->is_open && pbd_inflate(&packed, source, declared, err);
+    pbd_source_close(&packed);
+    return ok;
+}
+
+static bool check_member(const pbd_source *source, const zip_stat_t *status, pbd_error *err)
+{
+    uint32_t crc;
+    return pbd_source_crc(source, &crc, err) &&
+           ((crc == status->crc && (zip_uint64_t)source->size == status->size) ||
+            pbd_fail(err, PBD_INVALID,
+                     "the zip is damaged: a member has another size or checksum than it says"));
 }
 
 bool pbd_archive_unpack(pbd_archive *archive, const char *name, pbd_source *source, pbd_error *err)
@@ -113,14 +131,14 @@ bool pbd_archive_unpack(pbd_archive *archive, const char *name, pbd_source *sour
     archive->unpacked += (double)status.size;
     if (!pbd_check_expansion(archive->unpacked, archive->options->budget, err))
         return false;
-    zip_file_t *file = zip_fopen_index(archive->zip, status.index, 0);
-    if (!file)
-        return fail_damaged(zip_get_error(archive->zip), err);
-    *source = (pbd_source){.fd = pbd_temporary_file(err), .watch = archive->options->watch};
-    source->is_open = source->fd >= 0;
-    bool ok = source->is_open && copy_member(file, status.size, source, err);
+    if (status.comp_method != ZIP_CM_STORE && status.comp_method != ZIP_CM_DEFLATE)
+        return pbd_fail(err, PBD_INVALID,
+                        "the zip is packed in a way that NumPy does not use: unzip it");
+    bool ok =
+        locate(archive, &status, source, err) &&
+        (status.comp_method == ZIP_CM_STORE || inflate_member(source, (int64_t)status.size, err)) &&
+        check_member(source, &status, err);
     source->watch = NULL;
-    zip_fclose(file);
     return ok;
 }
 

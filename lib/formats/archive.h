@@ -1,10 +1,13 @@
-/* The .npy files inside a zip, each unpacked to a temporary file when it is opened. */
+/* The .npy files inside a zip, which are read in place, or if deflated from a temporary file. */
 #pragma once
 
 #include "formats/format.h"
 
+#include <stdio.h>
+
 typedef struct {
     struct zip *zip;
+    FILE *file; /* through which libzip reads */
     const pbd_read_options *options;
     double unpacked; /* bytes, which count against the budget */
 } pbd_archive;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "formats/sink.h"
 
+#include <isa-l/crc.h>
 #include <isa-l/igzip_lib.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,6 +13,7 @@ enum { PIECE = 256 * PBD_KIB, ENOUGH_TO_EXTRAPOLATE = 64 * PBD_MIB };
 
 typedef struct {
     const pbd_source *from;
+    const char *kind;
     int64_t offset; /* of the first byte that the state has not taken */
     struct inflate_state state;
     uint8_t input[PIECE], output[PIECE];
@@ -30,9 +32,9 @@ static bool unpack_piece(unpacking *self, pbd_source *to, pbd_error *err)
     state->next_out = self->output;
     state->avail_out = PIECE;
     if (isal_inflate(state) != ISAL_DECOMP_OK)
-        return pbd_fail(err, PBD_INVALID, "the gzip data is damaged");
+        return pbd_fail(err, PBD_INVALID, "the %s data is damaged", self->kind);
     if (!offered && state->avail_out == PIECE && state->block_state != ISAL_BLOCK_FINISH)
-        return pbd_fail(err, PBD_INVALID, "the gzip data is cut short");
+        return pbd_fail(err, PBD_INVALID, "the %s data is cut short", self->kind);
     self->offset += offered - state->avail_in;
     return pbd_source_append(to, self->output, PIECE - state->avail_out, err);
 }
@@ -61,12 +63,41 @@ bool pbd_gunzip(const pbd_source *from, pbd_source *to, int64_t budget, pbd_erro
     if (!self)
         return false;
     self->from = from;
+    self->kind = "gzip";
     bool ok = true;
     for (char next = 1; ok && next && self->offset < from->size;)
         ok = unpack_member(self, to, budget, err) &&
              pbd_source_read(from, self->offset, &next, self->offset < from->size, err);
     free(self);
     return ok;
+}
+
+bool pbd_inflate(const pbd_source *from, pbd_source *to, int64_t most, pbd_error *err)
+{
+    unpacking *self = pbd_new(1, sizeof *self, err);
+    if (!self)
+        return false;
+    self->from = from;
+    self->kind = "zip";
+    isal_inflate_init(&self->state);
+    bool ok = true;
+    while (ok && to->size <= most && self->state.block_state != ISAL_BLOCK_FINISH)
+        ok = unpack_piece(self, to, err);
+    free(self);
+    return ok;
+}
+
+bool pbd_source_crc(const pbd_source *source, uint32_t *crc, pbd_error *err)
+{
+    uint8_t piece[PIECE];
+    *crc = 0;
+    for (int64_t at = 0; at < source->size; at += PIECE) {
+        int64_t size = pbd_min(PIECE, source->size - at);
+        if (!pbd_source_read(source, at, piece, size, err))
+            return false;
+        *crc = crc32_gzip_refl(*crc, piece, (uint64_t)size);
+    }
+    return true;
 }
 
 /* Digits pack hardly better at the slower levels. */

@@ -55,7 +55,8 @@ static bool may_be_from_pandas(const pbd_survey *table, const pbd_row *row, top_
 static bool may_number_columns(const pbd_survey *table, const pbd_row *row, top_row top,
                                int64_t from)
 {
-    if (!top.rises || top.numbers < (top.counts ? 2 : 3) || !row[1].numbers)
+    bool may_be_series = table->width == 1 && pbd_cell_is(row->first, "0");
+    if (!top.rises || top.numbers < (may_be_series ? 1 : top.counts ? 2 : 3) || !row[1].numbers)
         return false;
     bool are_years = top.counts && top.start > 1 && pbd_starts_count(top.start);
     return are_years || may_be_from_pandas(table, row, top, from) ||
@@ -78,7 +79,8 @@ static bool judge_top_row(const pbd_survey *table, bool *is_header, pbd_error *e
         return true;
     pbd_first_column below = pbd_survey_first_column(table, row + 1);
     bool labelled = table->options->labels ? table->options->labels == PBD_YES : below.is_text;
-    top_row rest = survey_top_row(table, row, 1), whole = survey_top_row(table, row, labelled);
+    top_row rest = survey_top_row(table, row, 1),
+            whole = labelled ? rest : survey_top_row(table, row, 0);
     bool is_empty = row->first_kind == PBD_EMPTY && rest.numbers + rest.texts > 0;
     bool names_rows = pbd_names_rows(row->first) && !pbd_starts_quoted(table, row);
     bool is_from_pandas = rest.counts && rest.numbers && rest.start == 0;
@@ -94,7 +96,10 @@ static bool judge_top_row(const pbd_survey *table, bool *is_header, pbd_error *e
         table->options->labels != PBD_NO && (rest.rises || below.counts))
         return ask(row, "has an empty corner and then numbers", err);
     return !may_number_columns(table, row, whole, labelled) ||
-           ask(row, "counts up as names of columns do", err);
+           ask(row,
+               table->width == 1 ? "is what pandas calls a column without a name"
+                                 : "counts up as names of columns do",
+               err);
 }
 
 static bool touches_next(const pbd_survey *table, const pbd_row *row)
@@ -204,14 +209,33 @@ static const char *other_reading(const pbd_survey *table, const pbd_row *row)
                                         : "";
 }
 
-/* One name above "5,1" and "4,9". */
+/* Whether the rows could be numbers with decimal commas, and there is a sign that they are: one
+ * name above them, a cell such as "05" or "-0", or just many of them. A writer either gives all
+ * numbers as many decimals, or leaves out the zeros at their end. */
 static bool may_be_one_column(const pbd_survey *table)
 {
+    if (table->header || table->sep != ',' || table->width != 2 || table->options->sep ||
+        table->options->decimal)
+        return false;
     const pbd_row *name = table->body - 1;
-    pbd_first_column column = pbd_survey_first_column(table, table->body);
-    return table->titles && !table->header && table->sep == ',' && table->width == 2 &&
-           !table->options->sep && !table->options->decimal && name->cells == 1 &&
-           touches_next(table, name) && column.integers == column.rows;
+    bool is_named = table->titles && name->cells == 1 && touches_next(table, name);
+    bool is_odd = false, is_even = true, is_trimmed = true;
+    int64_t decimals = 0, value;
+    for (const pbd_row *row = table->body; row < table->end; row++) {
+        if (row->cells == 1)
+            continue;
+        pbd_cell rest = {row->first.end + 1, row->record.end, 0};
+        if (!pbd_cell_integer(row->first, &value) || rest.text == rest.end ||
+            rest.text + strspn(rest.text, "0123456789") != rest.end)
+            return false;
+        int64_t length = rest.end - rest.text;
+        is_odd |= pbd_cell_is(row->first, "-0") || (length > 1 && *rest.text == '0');
+        is_even &= !decimals || length == decimals;
+        is_trimmed &= length == 1 || rest.end[-1] != '0';
+        decimals = length;
+    }
+    return is_named || is_odd ||
+           (table->end - table->body >= PBD_TELLING_COUNT && (is_even || is_trimmed));
 }
 
 bool pbd_survey_find_header(pbd_survey *table, pbd_error *err)

@@ -2,7 +2,6 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "base/size.h"
 #include "formats/numerals.h"
 
 #include <ctype.h>
@@ -10,32 +9,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <xxhash.h>
 
 enum { LONGEST_EXCERPT = 40, SPELLED_BYTE = 4 };
-
-bool pbd_text_reserve(pbd_text *text, size_t more, pbd_error *err)
-{
-    if (text->size + more <= text->capacity)
-        return true;
-    size_t capacity = (size_t)pbd_max((int64_t)(text->size + more), 2 * (int64_t)text->capacity);
-    char *grown = realloc(text->text, capacity);
-    if (!grown)
-        return pbd_fail(err, PBD_NO_MEMORY, "out of memory: the system refused %s",
-                        pbd_size((int64_t)capacity).text);
-    text->text = grown;
-    text->capacity = capacity;
-    return true;
-}
-
-bool pbd_text_append(pbd_text *text, const void *bytes, size_t size, pbd_error *err)
-{
-    if (!pbd_text_reserve(text, size, err))
-        return false;
-    if (size)
-        memcpy(text->text + text->size, bytes, size);
-    text->size += size;
-    return true;
-}
 
 /* The bytes of the UTF-8 character at `text`; 0 if there is none, or it is NUL. */
 static int character_size(const char *text, const char *end)
@@ -62,7 +38,7 @@ bool pbd_check_utf8(pbd_cell cell, pbd_error *err)
 {
     int size = 0;
     for (const char *text = cell.text; text < cell.end; text += size)
-        if (!(size = character_size(text, cell.end)))
+        if (!(size = *text > 0 ? 1 : character_size(text, cell.end)))
             return pbd_fail(err, PBD_INVALID,
                             "%s is not UTF-8 text: name the file's encoding, as in --encoding "
                             "windows-1252 or --encoding utf-16",
@@ -96,9 +72,10 @@ pbd_excerpt pbd_quote(pbd_cell cell)
 /* Apostrophes before it do not count, so that adding one can always be undone. */
 static bool is_formula(pbd_cell cell)
 {
-    while (cell.text < cell.end && *cell.text && strchr("' \t\r\n", *cell.text))
+    while (cell.text < cell.end && (*cell.text == '\'' || isspace((unsigned char)*cell.text)))
         cell.text++;
-    return cell.end - cell.text > 1 && *cell.text && strchr("=+-@", *cell.text) &&
+    return cell.end - cell.text > 1 &&
+           (*cell.text == '=' || *cell.text == '+' || *cell.text == '-' || *cell.text == '@') &&
            pbd_classify_cell(cell) != PBD_NUMBER;
 }
 
@@ -122,10 +99,18 @@ bool pbd_label_from_cell(pbd_text *labels, pbd_cell cell, pbd_error *err)
 
 static bool needs_quotes(const char *label, pbd_cell cell)
 {
-    pbd_cell first_word = {label, strchrnul(label, ' '), 0};
-    return pbd_classify_cell(cell) != PBD_TEXT || pbd_classify_cell(first_word) == PBD_NUMBER ||
-           pbd_names_rows(cell) || pbd_names_total(cell) || strpbrk(label, "\",;|\t\r\n\x1a") ||
-           strchr(" #%\xef", *label) || cell.end[-1] == ' ' || strncmp(label, "sep=", 4) == 0;
+    static const bool is_special[256] = {
+        ['"'] = true,  [','] = true,  [';'] = true,  ['|'] = true,
+        ['\t'] = true, ['\r'] = true, ['\n'] = true, ['\x1a'] = true};
+    pbd_cell first_word = cell;
+    for (const char *c = cell.end; c-- > label; first_word.end = *c == ' ' ? c : first_word.end)
+        if (is_special[(unsigned char)*c])
+            return true;
+    return pbd_classify_cell(cell) != PBD_TEXT ||
+           (first_word.end < cell.end && pbd_classify_cell(first_word) == PBD_NUMBER) ||
+           pbd_names_rows(cell) || pbd_names_total(cell) || *label == ' ' || *label == '#' ||
+           *label == '%' || *label == '\xef' || cell.end[-1] == ' ' ||
+           strncmp(label, "sep=", 4) == 0;
 }
 
 bool pbd_label_to_cell(pbd_text *cells, const char *label, bool for_terminal, pbd_error *err)
@@ -134,8 +119,11 @@ bool pbd_label_to_cell(pbd_text *cells, const char *label, bool for_terminal, pb
     if (!pbd_text_reserve(cells, SPELLED_BYTE * (size_t)(cell.end - label) + sizeof "\"'\"", err))
         return false;
     char *to = cells->text + cells->size;
-    const char *quote = needs_quotes(label, cell) ? "\"" : "";
-    to = stpcpy(stpcpy(to, quote), is_formula(cell) ? "'" : "");
+    bool is_quoted = needs_quotes(label, cell);
+    if (is_quoted)
+        *to++ = '"';
+    if (is_formula(cell))
+        *to++ = '\'';
     while (label < cell.end) {
         if (*label == '"')
             *to++ = '"';
@@ -144,30 +132,28 @@ bool pbd_label_to_cell(pbd_text *cells, const char *label, bool for_terminal, pb
         else
             *to++ = *label++;
     }
-    cells->size = (size_t)(stpcpy(to, quote) - cells->text);
+    *to = '"';
+    cells->size = (size_t)(to + is_quoted - cells->text);
     return true;
-}
-
-static int compare_labels(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
 }
 
 static bool drop_repeating_labels(pbd_dim *dim, pbd_error *err)
 {
     if (!dim->labels.size)
         return true;
-    const char **sorted = (const char **)pbd_new(dim->length, sizeof *sorted, err);
-    if (!sorted)
+    uint64_t slots = UINT64_C(1) << (65 - __builtin_clzll((uint64_t)dim->length));
+    const char **seen = (const char **)pbd_new((int64_t)slots, sizeof *seen, err);
+    if (!seen)
         return false;
     const char *label = dim->labels.text;
-    for (int64_t i = 0; i < dim->length; i++, label += strlen(label) + 1)
-        sorted[i] = label;
-    qsort((void *)sorted, (size_t)dim->length, sizeof *sorted, compare_labels);
-    for (int64_t i = 1; i < dim->length; i++)
-        if (strcmp(sorted[i - 1], sorted[i]) == 0)
-            dim->labels = (pbd_labels){0};
-    free((void *)sorted);
+    for (int64_t i = 0; dim->labels.size && i < dim->length; i++, label += strlen(label) + 1) {
+        uint64_t slot = XXH3_64bits_withSeed(label, strlen(label), (uintptr_t)seen) & (slots - 1);
+        while (seen[slot] && strcmp(seen[slot], label) != 0)
+            slot = (slot + 1) & (slots - 1);
+        dim->labels = seen[slot] ? (pbd_labels){0} : dim->labels;
+        seen[slot] = label;
+    }
+    free((void *)seen);
     return true;
 }
 
@@ -181,7 +167,7 @@ bool pbd_points_named(const pbd_array *array, pbd_dim points[2], pbd_error *err)
 static bool ends_in_id(pbd_cell name)
 {
     const char *tail = name.end - 2;
-    if (name.end - name.text < 3 || strncasecmp(tail, "id", 2) != 0)
+    if (name.end - name.text < 3 || !pbd_cell_is((pbd_cell){tail, name.end, 0}, "id"))
         return false;
     unsigned char before = (unsigned char)tail[-1];
     return !isalnum(before) || (islower(before) && *tail == 'I');

@@ -3,17 +3,7 @@
 
 #include "array/array.h"
 #include "formats/records.h"
-
-/* Text that grows. Start it zeroed, and free `text`. */
-typedef struct {
-    char *text;
-    size_t size, capacity;
-} pbd_text;
-
-/* Makes room for `more` bytes after `size`. */
-bool pbd_text_reserve(pbd_text *text, size_t more, pbd_error *err);
-
-bool pbd_text_append(pbd_text *text, const void *bytes, size_t size, pbd_error *err);
+#include "formats/text.h"
 
 /* The message names --encoding. */
 bool pbd_check_utf8(pbd_cell cell, pbd_error *err);

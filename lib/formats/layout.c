@@ -1,12 +1,10 @@
 #include "formats/layout.h"
 
+#include "base/arithmetic.h"
 #include "formats/survey.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-
-/* A pattern that holds for this many cells is unlikely to be chance. */
-enum { TELLING_COUNT = 10 };
 
 static bool ask_about_labels(const pbd_row *row, const char *column, const char *name,
                              pbd_error *err)
@@ -59,7 +57,7 @@ static bool find_labels(const pbd_survey *table, bool *has_labels, pbd_error *er
     *has_labels = column.is_text ||
                   (header && (pbd_lacks_corner(table, header) || header->first_kind == PBD_EMPTY));
     if (!*has_labels && !header && !table->options->columns && column.counts &&
-        column.rows >= TELLING_COUNT && !pbd_has_integers(table, table->body, 1))
+        column.rows >= PBD_TELLING_COUNT && !pbd_has_integers(table, table->body, 1))
         return ask_about_labels(table->body, "the first column", "", err);
     if (*has_labels)
         return !header || check_second_level(table, err);
@@ -71,7 +69,7 @@ static bool find_labels(const pbd_survey *table, bool *has_labels, pbd_error *er
     *has_labels = is_named && !column.repeats_integer && (column.counts || !may_be_prose);
     bool is_doubtful = is_named ||
                        (column.has_leading_zeros && column.integers == column.numbers) ||
-                       (column.counts && column.rows >= TELLING_COUNT &&
+                       (column.counts && column.rows >= PBD_TELLING_COUNT &&
                         !pbd_cell_among(header->first, indices_of_results));
     if (*has_labels || !is_doubtful || table->options->columns)
         return true;
@@ -120,7 +118,7 @@ static bool find_decimal(const pbd_survey *table, bool has_labels, pbd_dialect *
     dialect->decimal = seen.mark ? seen.mark : table->sep == ';' && !seen.has_points ? ',' : '.';
     /* A column of 113, 2.157 and 0 is how a spreadsheet shows counts. */
     bool looks_grouped = !seen.mark && (seen.marked & seen.bare) && table->sep != ',' &&
-                         (table->sep == ';' || seen.doubtful >= TELLING_COUNT);
+                         (table->sep == ';' || seen.doubtful >= PBD_TELLING_COUNT);
     return !looks_grouped || pbd_doubt_mark(seen.example, err) ||
            pbd_fail_at(err, "line %" PRId64, seen.line);
 }
@@ -137,6 +135,29 @@ static bool read_names(const pbd_survey *table, pbd_text *names, pbd_error *err)
             return pbd_fail_at(err, "line %" PRId64, record->line);
     }
     return true;
+}
+
+/* Without a header, a column that is empty in every row is as likely a stray separator as one of
+ * missing values. With --columns it counts as a column. Bars frame a table, and titles show that a
+ * spreadsheet has padded it. */
+static bool settle_edges(pbd_layout *layout, const pbd_survey *table, pbd_error *err)
+{
+    int64_t left = layout->has_labels ? 0 : layout->dialect.margin, right = INT64_MAX;
+    for (const pbd_row *row = table->body; row < table->end; row++)
+        right = pbd_min(right, pbd_max(0, row->cells - table->width));
+    if (table->header || table->titles || table->sep == '|' || left + right == 0)
+        return true;
+    layout->dialect.margin -= left;
+    layout->width += left + right;
+    int64_t first = 1 + layout->has_labels;
+    return table->options->columns ||
+           pbd_fail(err, PBD_INVALID,
+                    "line %" PRId64
+                    ": the %s column is empty, so it may hold missing values or be a stray "
+                    "separator: give --columns %" PRId64 "- to keep it, or --columns %" PRId64
+                    "-%" PRId64,
+                    table->body->record.line, left ? "first" : "last", first, first + left,
+                    left + table->width);
 }
 
 static bool interpret(pbd_layout *layout, const pbd_sample *sample, const pbd_read_options *options,
@@ -157,7 +178,8 @@ static bool interpret(pbd_layout *layout, const pbd_sample *sample, const pbd_re
     layout->body_offset = table.body->record.offset;
     for (const pbd_row *row = table.body; row < table.end; row++)
         layout->has_gaps |= row->filled < table.width;
-    return find_decimal(&table, layout->has_labels, &layout->dialect, err) &&
+    return settle_edges(layout, &table, err) &&
+           find_decimal(&table, layout->has_labels, &layout->dialect, err) &&
            (!table.header || read_names(&table, &layout->names, err));
 }
 

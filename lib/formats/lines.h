@@ -1,11 +1,12 @@
 /* Whole lines of a text file in memory, where their numbers can be read in bulk. */
 #pragma once
 
-#include "formats/labels.h"
 #include "formats/numbers.h"
+#include "formats/records.h"
+#include "formats/text.h"
 
 /* A task's share of a file is the lines that start in so many bytes. */
-enum { PBD_STRETCH = 128 << 10 };
+enum { PBD_STRETCH = 64 << 10 };
 
 /* Start it zeroed. Each read reuses its memory. */
 typedef struct {

@@ -1,9 +1,9 @@
 /* Matrix Market coordinates. A vector is one column. */
 #include "base/arithmetic.h"
 #include "formats/format.h"
-#include "formats/labels.h"
 #include "formats/numbers.h"
 #include "formats/shares.h"
+#include "formats/text.h"
 
 #include <inttypes.h>
 #include <stdio.h>

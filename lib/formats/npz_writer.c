@@ -2,9 +2,11 @@
  * in a temporary file until then. */
 #include "formats/format.h"
 
+#include "base/arithmetic.h"
 #include "base/memory.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -22,7 +24,8 @@ enum { VALUES, ROWS, COLUMNS, PLACES };
 typedef struct {
     zip_t *zip;
     member members[PLACES];
-    int fd;
+    FILE *file; /* the sink; libzip writes a few pages at a time */
+    char buffer[PBD_MIB];
     zip_error_t error;
 } archive;
 
@@ -42,11 +45,13 @@ static zip_int64_t serve(void *state, void *data, zip_uint64_t size, zip_source_
     case ZIP_SOURCE_SUPPORTS:
         return ZIP_SOURCE_SUPPORTS_WRITABLE;
     case ZIP_SOURCE_WRITE:
-        return outcome(self, pbd_write_all(self->fd, data, size), (zip_int64_t)size);
+        return outcome(self, fwrite(data, 1, size, self->file) == size, (zip_int64_t)size);
     case ZIP_SOURCE_SEEK_WRITE:
-        return outcome(self, lseek(self->fd, seek->offset, seek->whence) >= 0, 0);
+        return outcome(self, fseeko(self->file, seek->offset, seek->whence) == 0, 0);
+    case ZIP_SOURCE_COMMIT_WRITE:
+        return outcome(self, fflush(self->file) == 0, 0);
     case ZIP_SOURCE_TELL_WRITE:
-        return lseek(self->fd, 0, SEEK_CUR);
+        return ftello(self->file);
     case ZIP_SOURCE_ERROR:
         return zip_error_to_data(&self->error, data, size);
     default:
@@ -66,7 +71,9 @@ static bool open_archive(pbd_writer *writer, pbd_error *err)
     archive *self = writer->state = pbd_new(1, sizeof *self, err);
     if (!self)
         return false;
-    self->fd = writer->sink.fd;
+    if (!(self->file = fdopen(fcntl(writer->sink.fd, F_DUPFD_CLOEXEC, 0), "wb")))
+        return pbd_fail(err, PBD_SYSTEM, "%m");
+    setvbuf(self->file, self->buffer, _IOFBF, sizeof self->buffer);
     zip_source_t *sink = zip_source_function_create(serve, self, &self->error);
     if (sink && (self->zip = zip_open_from_source(sink, ZIP_TRUNCATE, &self->error)))
         return true;
@@ -204,6 +211,8 @@ static void close_archive(void *state)
     archive *self = state;
     if (self->zip)
         zip_discard(self->zip);
+    if (self->file)
+        fclose(self->file);
     zip_error_fini(&self->error);
     for (int i = 0; i < PLACES; i++)
         pbd_sink_close(&self->members[i].npy.sink);

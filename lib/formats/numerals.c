@@ -5,6 +5,7 @@
 #include "formats/digits.h"
 #include "formats/labels.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
@@ -149,8 +150,39 @@ static bool is_dotted_date(pbd_cell cell)
     return cell.end - cell.text == 10 && cell.text[2] == '.' && cell.text[5] == '.';
 }
 
+/* Like -12.5. */
+static bool is_plainly_number(pbd_cell cell)
+{
+    if (pbd_cell_is_empty(cell) || cell.end - cell.text > PBD_MOST_DIGITS ||
+        !is_digit(cell.end[-1]))
+        return false;
+    const char *c = cell.text + (*cell.text == '-');
+    for (bool has_point = false; c < cell.end && (is_digit(*c) || (*c == '.' && !has_point)); c++)
+        has_point |= *c == '.';
+    return c == cell.end;
+}
+
+/* It starts like no word that stands for a value. */
+static bool is_plainly_text(pbd_cell cell)
+{
+    static const char starts[][4] = {"nan", "nul", "inf", "tru", "fal"};
+    if (cell.end - cell.text < 3 || !isalpha((unsigned char)cell.text[0]) ||
+        !isalnum((unsigned char)cell.text[1]) || !isalnum((unsigned char)cell.text[2]))
+        return false;
+    const char start[4] = {(char)(cell.text[0] | 0x20), (char)(cell.text[1] | 0x20),
+                           (char)(cell.text[2] | 0x20)};
+    for (size_t i = 0; i < PBD_COUNT(starts); i++)
+        if (memcmp(start, starts[i], sizeof start) == 0)
+            return false;
+    return true;
+}
+
 pbd_cell_kind pbd_classify_cell(pbd_cell cell)
 {
+    if (is_plainly_text(cell))
+        return PBD_TEXT;
+    if (is_plainly_number(cell))
+        return PBD_NUMBER;
     double value;
     if (pbd_parse_digits(cell.text, cell.end, PBD_F64, &value) == cell.end)
         return isnan(value) ? PBD_MISSING : PBD_NUMBER;

@@ -175,7 +175,9 @@ pbd_record_kind pbd_classify_record(const pbd_record *record, char sep)
 
 static const char *cell_end(const char *text, const char *end, char sep)
 {
-    while (text < end && *text != sep && !(sep == ' ' && *text == '\t'))
+    if (sep != ' ')
+        return find(text, end, sep);
+    while (text < end && *text != ' ' && *text != '\t')
         text++;
     return text;
 }
@@ -193,7 +195,7 @@ static bool take_quoted(const char *text, const char *end, char sep, pbd_cell *c
     return false;
 }
 
-pbd_cell pbd_next_cell(const char **cursor, const char *end, char sep)
+pbd_cell pbd_next_padded_cell(const char **cursor, const char *end, char sep)
 {
     pbd_cell cell = {.text = skip_padding(*cursor, end, sep)};
     const char *stop;

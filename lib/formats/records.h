@@ -66,8 +66,18 @@ const char *pbd_trim_end(const char *text, const char *end, char sep);
 /* #DIV/0! and its like. */
 bool pbd_is_spreadsheet_error(pbd_cell cell);
 
+/* The general case of pbd_next_cell. */
+pbd_cell pbd_next_padded_cell(const char **cursor, const char *end, char sep);
+
 /* Takes the cell at *cursor. After the last one, *cursor is NULL. */
-pbd_cell pbd_next_cell(const char **cursor, const char *end, char sep);
+static inline pbd_cell pbd_next_cell(const char **cursor, const char *end, char sep)
+{
+    const char *text = *cursor, *stop = sep == ' ' ? NULL : memchr(text, sep, (size_t)(end - text));
+    if (!stop || (unsigned char)*text <= '"' || (stop > text && (unsigned char)stop[-1] <= ' '))
+        return pbd_next_padded_cell(cursor, end, sep);
+    *cursor = stop + 1;
+    return (pbd_cell){text, stop, 0};
+}
 
 /* Takes the line's next word before any comment; empty if there is none. */
 static inline pbd_cell pbd_next_word(pbd_record *line, char comment)
@@ -85,6 +95,8 @@ int64_t pbd_count_cells(const pbd_record *record, char sep);
 /* Whether the cell is this word, in either case. */
 static inline bool pbd_cell_is(pbd_cell cell, const char *word)
 {
+    if (cell.text < cell.end && (*cell.text | 0x20) != (*word | 0x20))
+        return false;
     size_t length = (size_t)(cell.end - cell.text);
     return strlen(word) == length && strncasecmp(cell.text, word, length) == 0;
 }

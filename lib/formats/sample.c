@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "formats/digits.h"
+#include "formats/tasks.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -194,6 +195,17 @@ static int64_t measure_margin(const pbd_sample *sample)
     return margin;
 }
 
+static bool profile_row(void *context, int64_t index, void *desk, pbd_error *err)
+{
+    (void)desk, (void)err;
+    const pbd_sample *sample = context;
+    pbd_row row = sample->rows[index];
+    row.record.text += sample->dialect.margin;
+    profile(&row, sample->dialect.sep);
+    sample->rows[index] = row;
+    return true;
+}
+
 bool pbd_sample_take(pbd_sample *sample, const pbd_source *source, const pbd_read_options *options,
                      pbd_error *err)
 {
@@ -211,11 +223,12 @@ bool pbd_sample_take(pbd_sample *sample, const pbd_source *source, const pbd_rea
         sample->dialect.sep = choose_separator(sample, options->decimal);
     gather_rows(sample);
     sample->dialect.margin = measure_margin(sample);
-    for (pbd_row *row = sample->rows; row < sample->end; row++) {
-        row->record.text += sample->dialect.margin;
-        profile(row, sample->dialect.sep);
-    }
-    return true;
+    bool is_wide = sample->rows < sample->end &&
+                   sample->rows->record.end - sample->rows->record.text > PBD_SAMPLE_BYTES;
+    for (int64_t row = 0; !is_wide && row < sample->end - sample->rows; row++)
+        profile_row(sample, row, NULL, err);
+    return !is_wide || pbd_run_tasks(&(pbd_task_kind){.run = profile_row}, sample,
+                                     sample->end - sample->rows, err);
 }
 
 void pbd_sample_free(pbd_sample *sample)

@@ -1,8 +1,6 @@
 #include "formats/shares.h"
 
-#include "formats/labels.h"
-
-#include <stdlib.h>
+#include "formats/text.h"
 
 typedef struct {
     pbd_sink *sink;
@@ -24,13 +22,8 @@ static bool write_share(void *context, int64_t index, void *desk, pbd_error *err
     return pbd_sink_write(((const writing *)context)->sink, text->text, text->size, err);
 }
 
-static void clear_text(void *text)
-{
-    free(((pbd_text *)text)->text);
-}
-
 bool pbd_write_shares(pbd_sink *sink, pbd_step *print, void *context, int64_t count, pbd_error *err)
 {
-    static const pbd_task_kind kind = {print_share, write_share, sizeof(pbd_text), clear_text};
+    static const pbd_task_kind kind = {print_share, write_share, sizeof(pbd_text), pbd_text_clear};
     return pbd_run_tasks(&kind, &(writing){sink, print, context}, count, err);
 }

@@ -3,6 +3,9 @@
 
 #include "formats/sample.h"
 
+/* A pattern that holds for this many cells is unlikely to be chance. */
+enum { PBD_TELLING_COUNT = 10 };
+
 typedef struct {
     const pbd_read_options *options;
     const pbd_row *begin, *end;

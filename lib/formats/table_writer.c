@@ -3,6 +3,7 @@
 #include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "formats/label_cells.h"
 #include "formats/layout.h"
 #include "formats/numbers.h"
 #include "formats/sample.h"
@@ -16,56 +17,22 @@
 
 enum { TASK_ELEMENTS = 16 * PBD_KIB };
 
-/* Labels as cells, each with the separator after it. No labels, no `starts`. */
-typedef struct {
-    pbd_text text;
-    size_t *starts, longest;
-} label_cells;
-
 typedef struct {
     pbd_write_options options;
     char sep;
     int64_t columns;
-    int64_t dropped;       /* 1 where a triangle has no first row and no last column */
-    label_cells labels[2]; /* of rows and columns, or of the two sets of points */
+    int64_t dropped;           /* 1 where a triangle has no first row and no last column */
+    pbd_label_cells labels[2]; /* of rows and columns, or of the two sets of points */
     /* Two harmless signs that the top row and the first column are data, for where it is in doubt.
      */
     bool quotes_name;
     int64_t padded_row; /* whose first number gets a 0 after its decimals; or -1 */
 } table;
 
-static bool prepare_labels(const pbd_writer *writer, const pbd_dim *dim, label_cells *cells,
-                           pbd_error *err)
-{
-    if (!dim->labels.size)
-        return true;
-    if (!(cells->starts = pbd_new(dim->length + 1, sizeof *cells->starts, err)))
-        return false;
-    const char *label = dim->labels.text;
-    for (int64_t i = 0; i < dim->length; i++, label += strlen(label) + 1) {
-        if (!pbd_label_to_cell(&cells->text, label, writer->sink.is_terminal, err) ||
-            !pbd_text_reserve(&cells->text, 1, err))
-            return false;
-        cells->text.text[cells->text.size++] = writer->format->sep;
-        cells->starts[i + 1] = cells->text.size;
-        if (cells->text.size - cells->starts[i] > cells->longest)
-            cells->longest = cells->text.size - cells->starts[i];
-    }
-    return true;
-}
-
-static char *print_label(char *to, const label_cells *cells, int64_t index)
-{
-    if (!cells->starts)
-        return to;
-    size_t start = cells->starts[index];
-    return mempcpy(to, cells->text.text + start, cells->starts[index + 1] - start);
-}
-
 static bool print_header(const pbd_writer *writer, pbd_text *text, pbd_error *err)
 {
     const table *out = writer->state;
-    const label_cells *names = &out->labels[1];
+    const pbd_label_cells *names = &out->labels[1];
     char sep = writer->format->sep;
     if (!pbd_text_reserve(text, names->text.size + sizeof "query,neighbour,distance\n", err))
         return false;
@@ -130,7 +97,8 @@ static bool open_table(pbd_writer *writer, const pbd_write_options *options, pbd
         return false;
     const pbd_dim *dims = pbd_array_lists_pairs(array) ? points : array->dims;
     for (int d = 0; d < array->ndim; d++)
-        if (!prepare_labels(writer, &dims[d], &out->labels[d], err))
+        if (!pbd_label_cells_make(&out->labels[d], &dims[d], out->sep, writer->sink.is_terminal,
+                                  err))
             return false;
     out->padded_row = -1;
     return pbd_array_count(array) > 0 || write_header(writer, err);
@@ -166,7 +134,7 @@ static char *print_cell(char *to, const table *out, int64_t row, int64_t column,
     if (row < out->dropped || column > last)
         return to;
     if (column == 0)
-        to = print_label(to, &out->labels[0], row);
+        to = pbd_append_label(to, &out->labels[0], row);
     char *digits = to;
     if (!out->options.lower || column < row ||
         (column == row ? out->options.diag : out->options.upper))
@@ -221,7 +189,7 @@ static char *print_pairs(char *to, const pbd_writer *writer, run part)
         if (points[i] < 1)
             return NULL;
         if (side < 2 && out->labels[side].starts) {
-            to = print_label(to, &out->labels[side], points[i] - 1);
+            to = pbd_append_label(to, &out->labels[side], points[i] - 1);
         } else {
             to = pbd_append_number(to, side < 2 ? &ordinals.at[i] : &numbers.at[i]);
             *to++ = side < 2 ? out->sep : '\n';
@@ -286,13 +254,15 @@ static void dispel_doubt(pbd_writer *writer, const char *elements, int64_t count
         pbd_min(count / out->columns,
                 pbd_min(PBD_SAMPLE_RECORDS,
                         pbd_max(PBD_FEWEST_RECORDS, PBD_SAMPLE_BYTES / 2 / out->columns)));
-    if (rows < 1 || out->columns < 2 || out->options.lower || pbd_array_lists_pairs(writer->array))
+    if (rows < 1 || out->options.lower || pbd_array_lists_pairs(writer->array))
         return;
-    double first = value_at(writer, elements, 0), second = value_at(writer, elements, 1);
+    double first = value_at(writer, elements, 0),
+           second = out->columns > 1 ? value_at(writer, elements, 1) : first;
     bool has_bare_header = out->labels[1].starts && !out->labels[0].starts;
     double below = rows > 1 ? value_at(writer, elements, out->columns) : first;
-    bool may_count = !out->labels[1].starts &&
-                     ((first < second && second == trunc(second)) || below == first + 1);
+    bool may_count =
+        !out->labels[1].starts &&
+        (out->columns <= 2 || (first < second && second == trunc(second)) || below == first + 1);
     if (!(has_bare_header || may_count || writer->format->sep != ',') ||
         reads_back(writer, elements, rows * out->columns))
         return;
@@ -319,10 +289,8 @@ static bool write_table(pbd_writer *writer, const void *elements, int64_t count,
 static void close_table(void *state)
 {
     table *out = state;
-    for (size_t d = 0; d < PBD_COUNT(out->labels); d++) {
-        free(out->labels[d].text.text);
-        free(out->labels[d].starts);
-    }
+    pbd_label_cells_free(&out->labels[0]);
+    pbd_label_cells_free(&out->labels[1]);
     free(out);
 }
 

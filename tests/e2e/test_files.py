@@ -1,5 +1,6 @@
 """Files that NumPy, pandas and R write, and what they make of pbd's."""
 
+import csv
 import gzip
 import json
 import subprocess
@@ -178,6 +179,31 @@ def test_keys_in_text_keep_all_their_bits(daemon, tmp_path):
     np.savetxt(tmp_path / "keys.txt", keys, "%d")
     out = through_pbd(daemon, tmp_path / "keys.txt", "--type", "i64")
     assert out.read_text() == (tmp_path / "keys.txt").read_text()
+
+
+@pytest.mark.parametrize("shape", [(40_000, 3), (3, 60_000), (100_000, 1)], ids=str)
+@pytest.mark.parametrize("sep", [",", " "])
+def test_a_large_table_with_labels_comes_back_the_same(daemon, tmp_path, shape, sep):
+    random = np.random.default_rng(0)
+    values = random.normal(size=shape) * 10.0 ** random.integers(-30, 30, shape)
+    values[:, 1:][random.random(shape)[:, 1:] < 0.1] = np.nan
+    rows = [f"row {i}, é" for i in range(shape[0])]
+    lines = [sep.join(['"name"', *(f'"c{j}"' for j in range(shape[1]))])]
+    lines += [
+        sep.join([f'"{a}"', *map(repr, b)]) for a, b in zip(rows, values.tolist(), strict=True)
+    ]
+    (tmp_path / "in").write_text("\r\n".join(lines))
+    with gzip.open(through_pbd(daemon, tmp_path / "in", extension="csv.gz"), "rt") as file:
+        back = list(csv.reader(file))[shape[1] > 1 :]
+    assert [row[0] for row in back] == rows
+    np.testing.assert_array_equal([list(map(float, row[1:])) for row in back], values)
+
+
+@pytest.mark.parametrize("values", [[0, 0.5, 1.5, 2.5, 3.5], [[5, 1]] * 12], ids=["0", "5,1"])
+def test_what_could_be_a_series_or_decimal_commas_is_written_to_read_back(daemon, values):
+    text = daemon.ctl("get", daemon.put("@file", np.array(values)))
+    daemon.ctl("put", "-", "@file", "--replace", "--scratch", input=text)
+    np.testing.assert_array_equal(daemon.array("get", "@file"), values)
 
 
 def test_a_pipe_may_stand_at_either_end(daemon, tmp_path):

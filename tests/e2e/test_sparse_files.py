@@ -5,7 +5,7 @@ import zipfile
 
 import numpy as np
 import pytest
-from scipy import sparse
+from scipy import io, sparse
 from sklearn.datasets import dump_svmlight_file, load_svmlight_file
 
 
@@ -43,6 +43,38 @@ def test_every_layout_of_scipy_reads_and_is_written_back(daemon, tmp_path, matri
     np.testing.assert_array_equal(put_and_get(daemon, tmp_path / "in.npz"), matrix)
     daemon.ctl("get", "@packed", "-o", tmp_path / "out.npz")
     np.testing.assert_array_equal(sparse.load_npz(tmp_path / "out.npz").toarray(), matrix)
+
+
+@pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
+def test_a_changed_byte_in_an_archive_is_noticed(daemon, tmp_path, save):
+    save(path := tmp_path / "in.npz", np.random.default_rng(0).random(1000))
+    damaged = bytearray(path.read_bytes())
+    damaged[4000] ^= 1
+    path.write_bytes(damaged)
+    assert "damaged" in daemon.fails("dist", path)
+
+
+def test_keys_in_an_archive_count_from_0(daemon, tmp_path):
+    np.savez(tmp_path / "keys.npz", [0, 2])
+    vector = daemon.put("@packed", np.array([5.0, 6, 7]))
+    assert daemon.ctl("get", vector, "--keys", tmp_path / "keys.npz") == "5\n7\n"
+
+
+@pytest.mark.parametrize("symmetry", ["general", "symmetric", "skew-symmetric"])
+@pytest.mark.parametrize("form", [np.asarray, sparse.coo_array])
+def test_a_long_matrix_market_file_reads_and_is_written_back(daemon, tmp_path, symmetry, form):
+    random, path = np.random.default_rng(0), tmp_path / "in.mtx"
+    values = random.normal(size=(250, 250)) * (random.random((250, 250)) < 0.3)
+    values = values + {"general": 0, "symmetric": 1, "skew-symmetric": -1}[symmetry] * values.T
+    io.mmwrite(path, form(values), symmetry=symmetry, comment='an "open quote')
+    lines = path.read_text().splitlines()
+    lines.insert(9000, "% a note")
+    path.write_text("\r\n".join(lines), "utf-8-sig")
+    np.testing.assert_array_equal(put_and_get(daemon, path), values)
+    daemon.ctl("get", "@packed", "-o", tmp_path / "out.mtx")
+    np.testing.assert_array_equal(io.mmread(tmp_path / "out.mtx").toarray(), values)
+    path.write_text("\n".join([*lines[:-2], lines[-2] + "x", lines[-1]]))
+    assert f"line {len(lines) - 1}: " in daemon.fails("dist", path)
 
 
 def test_a_sparse_vector_keeps_its_64_bit_keys_and_sums_repeats(daemon, tmp_path):

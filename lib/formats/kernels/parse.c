@@ -14,6 +14,7 @@ enum { ONCE = 32 };
 typedef struct {
     words last; /* the characters before `end`, which is where the digits do */
     ivec end, length;
+    chars digits[MOST_WORDS], mark; /* the last eight first; the decimal mark's place, or ONCE */
     words significand;
     ivec exponent, is_negative, is_missing, is_read;
 } decimals;
@@ -44,36 +45,42 @@ PBD_INLINE void take_exponent(const char *text, decimals *number)
     number->last = words_gather(text - 8, 1, (const int64_t *)&number->end);
 }
 
-PBD_INLINE void take_digits(const char *text, char decimal, int word_count, decimals *number)
+PBD_INLINE void find_mark(const char *text, char decimal, int word_count, decimals *number)
 {
     ivec length = number->length;
-    chars digits[MOST_WORDS + 1] = {0}, weights = {0}, count = chars_of((words)length & 0x7f);
+    chars weights = {0}, count = chars_of((words)length & 0x7f);
 #pragma GCC unroll 3
     for (int w = 0; w < word_count; w++) {
         words word =
             w ? words_gather(text - 8 * (w + 1), 1, (const int64_t *)&number->end) : number->last;
-        digits[w] = last_digits(word, count, w);
+        chars digits = number->digits[w] = last_digits(word, count, w);
         weights +=
-            ((octets)digits[w] > 9) & chars_select(digits[w] == (int8_t)(decimal ^ '0'),
-                                                   chars_places(w) + ONCE, (chars){0} + 2 * ONCE);
+            ((octets)digits > 9) & chars_select(digits == (int8_t)(decimal ^ '0'),
+                                                chars_places(w) + ONCE, (chars){0} + 2 * ONCE);
     }
     ivec weight = (ivec)chars_sum(weights), has_mark = (weight > ONCE) & (weight < 2 * ONCE);
-    chars mark = chars_of((words)(weight & has_mark) ^ ONCE);
+    number->mark = chars_of((words)(weight & has_mark) ^ ONCE);
+    number->exponent -= (weight - ONCE) & has_mark;
+    number->is_read = (has_mark | (weight == 0)) & (length > 0) & (length <= 8 * MOST_WORDS);
+}
+
+PBD_INLINE void join_digits(int word_count, decimals *number)
+{
+    const chars *digits = number->digits;
     words parts[MOST_WORDS] = {0};
 #pragma GCC unroll 3
     for (int w = 0; w < word_count; w++) {
-        chars closed_up = (chars)((words)digits[w] << 8 | (words)digits[w + 1] >> 56);
-        parts[w] = digits_join(chars_select(chars_places(w) < mark, digits[w], closed_up));
+        words closed_up =
+            (words)digits[w] << 8 | (w + 1 < word_count ? (words)digits[w + 1] >> 56 : (words){0});
+        parts[w] =
+            digits_join(chars_select(chars_places(w) < number->mark, digits[w], (chars)closed_up));
     }
     number->significand = parts[0];
     if (word_count > 1)
-        number->significand += words_times(parts[1], 100000000);
-    if (word_count > 2)
-        number->significand += words_times(words_times(parts[2], 390625), 390625) << 16;
-    number->exponent -= (weight - ONCE) & has_mark;
-    number->is_read = (has_mark | (weight == 0)) & (length > 0) & (length <= 8 * MOST_WORDS) &
-                      ((ivec)parts[2] < 1000) & (number->exponent >= -PBD_HIGHEST_POWER) &
-                      (number->exponent <= PBD_HIGHEST_POWER);
+        number->significand += words_times(parts[1], 100000000) +
+                               (words_times(words_times(parts[2], 390625), 390625) << 16);
+    number->is_read &= ((ivec)parts[2] < 1000) & (number->exponent >= -PBD_HIGHEST_POWER) &
+                       (number->exponent <= PBD_HIGHEST_POWER);
     number->exponent &= number->is_read;
 }
 
@@ -94,11 +101,13 @@ PBD_INLINE void take_sign(const char *text, const pbd_span cells[LANES], decimal
     }
     words spans;
     memcpy(&spans, cells, sizeof spans);
-    ivec first = (ivec)(words_gather(text, 1, begins) & 0xff);
     number->last = words_gather(text - 8, 1, ends);
     number->end = (ivec)(spans >> 32);
-    number->is_negative = first == '-';
     ivec length = number->end - (ivec)(spans & UINT32_MAX);
+    words front = vec_any(length > 8) ? words_gather(text, 1, begins)
+                                      : number->last >> ((words)(-8 * length) & 63);
+    ivec first = (ivec)(front & 0xff) & (length > 0);
+    number->is_negative = first == '-';
     number->is_missing = spells_missing(number->last, length);
     number->length = length + ((first == '-') | (first == '+'));
     number->exponent = (ivec){0};
@@ -111,14 +120,24 @@ PBD_INLINE vec as_float(words whole)
 }
 
 /* The result is certain if both ends of the product's error round to it. */
-PBD_INLINE vec round_to_f64(const pbd_power *powers, const decimals *number, ivec *is_certain)
+PBD_INLINE vec round_size(const pbd_power *powers, const decimals *number, ivec *is_certain)
 {
+    if (!vec_any((number->exponent != 0) | (number->significand >> 52 != 0))) {
+        *is_certain = number->is_read;
+        return as_float(number->significand);
+    }
     vec upper = as_float(number->significand >> 32) * 0x1p32;
     vec lower = as_float(number->significand & UINT32_MAX), high = high_part(upper + lower);
     wide size = wide_product((wide){high, upper - high + lower},
                              powers_of_ten(powers, (const int64_t *)&number->exponent));
     vec error = size.high * 0x1p-72, rounded = size.high + (size.low + error);
     *is_certain = number->is_read & (rounded == size.high + (size.low - error));
+    return rounded;
+}
+
+PBD_INLINE vec round_to_f64(const pbd_power *powers, const decimals *number, ivec *is_certain)
+{
+    vec rounded = round_size(powers, number, is_certain);
     *is_certain |= number->is_missing;
     rounded = (vec)((words)rounded | (words)number->is_negative << 63);
     return vec_select(number->is_missing, vec_splat(NAN), rounded);
@@ -174,9 +193,14 @@ static int parse(const pbd_power *powers, const char *text, const pbd_span *cell
             take_exponent(text, number);
     for (decimals *number = numbers; number < end; number++)
         if (vec_any(number->length > 8))
-            take_digits(text, decimal, MOST_WORDS, number);
+            find_mark(text, decimal, MOST_WORDS, number);
         else
-            take_digits(text, decimal, 1, number);
+            find_mark(text, decimal, 1, number);
+    for (decimals *number = numbers; number < end; number++)
+        if (vec_any(number->length > 8))
+            join_digits(MOST_WORDS, number);
+        else
+            join_digits(1, number);
     for (int at = 0; at < count; at += LANES) {
         void *to = at < whole ? (char *)elements + at * size : (void *)last_elements;
         unsigned wrong = vec_bits(~store(powers, &numbers[at / LANES], type, to));

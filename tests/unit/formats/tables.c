@@ -52,8 +52,7 @@ static void every_separator_and_line_end_gives_the_clean_result(void **state)
            bare},
           {"1,5;2\n3;4\n", bare}, {"1,5\t2\n3\t4\n", bare}, {"1,5 2\n3 4\n", bare},
           {"\"1,5\",2\n3,4\n", bare}, {"\"1.5\",\"2\"\n\"3\",\"4\"\n", bare},
-          {"1.5,2,\n3,4,\n", bare}, {"1.5,2,,\n3,4\n", bare}, {",,\n,1.5,2\n,3,4\n", bare},
-          {"|1.5|2|\n|3|4|\n", bare}, {"sep=:\n1.5:2\n3:4\n", bare},
+          {"1.5,2,,\n3,4\n", bare}, {"|1.5|2|\n|3|4|\n", bare}, {"sep=:\n1.5:2\n3:4\n", bare},
           {"\xef\xbb\xbf\"sep=;\"\r\nx;y\r\n1,5;2\r\n3;4", named},
           {"1.5\n", "*--sep cannot", {.sep = '.'}}, {"1.5\n", "*--decimal must", {.decimal = ';'}},
           {"1.5:2\n3:4\n", bare, {.sep = ':'}},
@@ -102,6 +101,26 @@ static void an_index_a_second_header_or_a_bare_label_is_never_read_by_guess(void
           {"\"\",\"id\",\"x\"\n\"1\",17,2\n\"2\",40,4\n", "*column 2*--columns 3-"},
           {"\"x\"\n5,1\n4,9\n", "*line 2:*--decimal ,"},
           {"\"x\"\n5,1\n4,9\n", "2: 5.1 4.9", {.decimal = ','}});
+}
+
+static void a_series_decimal_commas_and_an_empty_edge_are_never_read_by_guess(void **state)
+{
+    static const char series[] = "0\n1.5\n2.0\n-3.5\n4.5\n", edge[] = "1.5,2,\n3,4,\n";
+    static const char tenths[] = "5,1\n4,9\n4,7\n4,6\n5,0\n5,4\n4,6\n5,0\n4,4\n4,9\n";
+    CHECK({series, "*line 1: \"0\" is what pandas*--header yes"},
+          {series, "4: 1.5 2 -3.5 4.5", {.header = PBD_YES}},
+          {"0\n1.5\n2\n-3.5\n4.5\n", "5: 0 1.5 2 -3.5 4.5"},
+          {"0.0\n1.5\n2.0\n-3.5\n4.5\n", "5: 0 1.5 2 -3.5 4.5"},
+          {"1,25\n2,05\n", "*line 1:*--decimal ,"}, {"1,25\n-0,5\n", "*line 1:*--decimal ,"},
+          {tenths, "*line 1:*--decimal ,*--sep ,"}, {tenths, "10 x 2: 5 1 4 9*", {.sep = ','}},
+          {tenths, "10: 5.1 4.9*", {.decimal = ','}},
+          {"5,1\n4,9\n4,7\n4,6\n5,0\n5,4\n4,6\n5,0\n4,4\n4,10\n", "10 x 2: 5 1 4 9*"},
+          {edge, "*line 1: the last column is empty*--columns 1- *--columns 1-2"},
+          {edge, bare, {.columns = "1-2"}}, {edge, "2 x 3: 1.5 2 nan 3 4 nan", {.columns = "1-"}},
+          {",1.5,2\n,3,4\n", "*the first column is empty*--columns 1- *--columns 2-3"},
+          {",1.5,2\n,3,4\n", bare, {.columns = "2-3"}},
+          {",1.5,2\n,3,4\n", "2 x 3: nan 1.5 2 nan 3 4", {.columns = "1-"}},
+          {"a,1,\nb,3,\n", "*--columns 2- *--columns 2-2"});
 }
 
 static void headers_and_labels_are_found_in_every_convention(void **state)
@@ -232,6 +251,35 @@ static void columns_are_chosen_by_name_number_and_range(void **state)
           {",x,y\na,1,2\n", "*row labels", {.columns = "1-2"}});
 }
 
+/* Threads start anywhere in the text, also inside a label that holds what looks like rows. */
+static void a_long_table_reads_the_same_wherever_its_stretches_start(void **state)
+{
+    (void)state;
+    enum { ROWS = 30000 };
+    static const char *const labels[] = {"a", "\"b, c\"", "\"d\n7,7,7\n\"\"e\"", "5\" pipe"};
+    static const char *const forms[] = {",%d,%d.5\n", ", %d ,\"%d.5\",\r\n",
+                                        ",%d,%d5e-1\n\n# note\n"};
+    for (int mixed = 0; mixed < 4; mixed++) {
+        FILE *file = fopen("long.csv", "w");
+        fputs(",x,y\n", file);
+        for (int row = 0; row < ROWS; row++) {
+            fputs(labels[mixed == 3 ? random_below(4) : mixed && row % 3], file);
+            fprintf(file, forms[random_below(mixed < 3 ? mixed + 1 : 2)], -row, row);
+        }
+        fclose(file);
+        static double values[ROWS][2];
+        pbd_error err;
+        pbd_reader *reader = pbd_reader_open("long.csv", &(pbd_read_options){0}, &err);
+        if (!reader || !pbd_reader_read(reader, values, 2 * ROWS, &err))
+            fail_msg("%s", err.message);
+        assert_true(pbd_array_check(pbd_reader_array(reader), &err));
+        assert_int_equal(pbd_array_count(pbd_reader_array(reader)), 2 * ROWS);
+        for (int row = 0; row < ROWS; row++)
+            assert_true(values[row][0] == -row && values[row][1] == row + 0.5);
+        pbd_reader_close(reader);
+    }
+}
+
 static void other_encodings_are_named_and_never_guessed(void **state)
 {
     static const char latin[] = ",x\ncaf\xe9,1\n", wide[] = "\xff\xfex\0\n\0"
@@ -252,6 +300,7 @@ int main(void)
         cmocka_unit_test(titles_comments_and_blank_rows_are_passed_over),
         cmocka_unit_test(an_empty_row_that_would_shift_others_is_never_dropped_unasked),
         cmocka_unit_test(an_index_a_second_header_or_a_bare_label_is_never_read_by_guess),
+        cmocka_unit_test(a_series_decimal_commas_and_an_empty_edge_are_never_read_by_guess),
         cmocka_unit_test(headers_and_labels_are_found_in_every_convention),
         cmocka_unit_test(labels_that_look_like_numbers_are_settled_by_the_file),
         cmocka_unit_test(numbers_are_read_in_every_spelling),
@@ -259,6 +308,7 @@ int main(void)
         cmocka_unit_test(doubt_gets_a_message_and_its_option_settles_it),
         cmocka_unit_test(a_damaged_row_is_never_dropped_or_filled),
         cmocka_unit_test(columns_are_chosen_by_name_number_and_range),
+        cmocka_unit_test(a_long_table_reads_the_same_wherever_its_stretches_start),
         cmocka_unit_test(other_encodings_are_named_and_never_guessed),
     };
     return cmocka_run_group_tests(tests, enter_folder, leave_folder);

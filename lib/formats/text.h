@@ -1,0 +1,18 @@
+/* Text that grows. */
+#pragma once
+
+#include "base/error.h"
+
+/* Start it zeroed, and free `text`. */
+typedef struct {
+    char *text;
+    size_t size, capacity;
+} pbd_text;
+
+/* Makes room for `more` bytes after `size`. */
+bool pbd_text_reserve(pbd_text *text, size_t more, pbd_error *err);
+
+bool pbd_text_append(pbd_text *text, const void *bytes, size_t size, pbd_error *err);
+
+/* Frees a pbd_text that is the desk of a task. */
+void pbd_text_clear(void *text);
