@@ -219,7 +219,7 @@ static bool may_be_one_column(const pbd_survey *table)
         return false;
     const pbd_row *name = table->body - 1;
     bool is_named = table->titles && name->cells == 1 && touches_next(table, name);
-    bool is_odd = false, is_even = true, is_trimmed = true;
+    bool is_odd = false, is_even = true, is_trimmed = true, varies = false;
     int64_t decimals = 0, value;
     for (const pbd_row *row = table->body; row < table->end; row++) {
         if (row->cells == 1)
@@ -233,9 +233,10 @@ static bool may_be_one_column(const pbd_survey *table)
         is_even &= !decimals || length == decimals;
         is_trimmed &= length == 1 || rest.end[-1] != '0';
         decimals = length;
+        varies |= rest.end[-1] != table->body->record.end[-1];
     }
     return is_named || is_odd ||
-           (table->end - table->body >= PBD_TELLING_COUNT && (is_even || is_trimmed));
+           (table->end - table->body >= PBD_TELLING_COUNT && varies && (is_even || is_trimmed));
 }
 
 bool pbd_survey_find_header(pbd_survey *table, pbd_error *err)

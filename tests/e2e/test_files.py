@@ -199,7 +199,9 @@ def test_a_large_table_with_labels_comes_back_the_same(daemon, tmp_path, shape, 
     np.testing.assert_array_equal([list(map(float, row[1:])) for row in back], values)
 
 
-@pytest.mark.parametrize("values", [[0, 0.5, 1.5, 2.5, 3.5], [[5, 1]] * 12], ids=["0", "5,1"])
+@pytest.mark.parametrize(
+    "values", [[0, 0.5, 1.5, 2.5, 3.5], [[5, 1], [4, 9]] * 6], ids=["0", "5,1"]
+)
 def test_what_could_be_a_series_or_decimal_commas_is_written_to_read_back(daemon, values):
     text = daemon.ctl("get", daemon.put("@file", np.array(values)))
     daemon.ctl("put", "-", "@file", "--replace", "--scratch", input=text)
