@@ -6,6 +6,7 @@
 #pragma once
 
 #include "array/cut.h"
+#include "base/join.h"
 
 /* The runner makes one for each job. Jobs use the functions below, and none of the fields. */
 typedef struct pbd_team {
@@ -39,12 +40,16 @@ bool pbd_team_agree(pbd_team *team, pbd_error *err);
  * and no member may fail. */
 bool pbd_team_commit(pbd_team *team, pbd_error *err);
 
-/* Collective: `value`, which is at most 2^53, becomes the greatest of all members'. It costs no more
- * than agreeing. */
+/* Collective: `value`, which is at most 2^53, becomes the greatest of all members'. It costs no
+ * more than agreeing. */
 bool pbd_team_most(pbd_team *team, int64_t *value, pbd_error *err);
 
 /* Collective: each of `values` becomes its sum over all members. */
 bool pbd_team_sum(pbd_team *team, int64_t *values, int count, pbd_error *err);
+
+/* Collective: for what must be combined in order. A member handles a few runs, however many members
+ * there are. */
+bool pbd_team_join(pbd_team *team, const pbd_join *join, pbd_error *err);
 
 /* Collective: `all` receives `size` bytes from each member, in order. Its cost grows with the team,
  * so it is for a few words that cannot be combined by one of the above. */
@@ -60,8 +65,8 @@ typedef struct {
     const int64_t *counts;
 } pbd_blocks;
 
-/* Collective: moves things of `size` bytes as announced, in bounded pieces and steps. An empty block
- * costs no message. */
+/* Collective: moves things of `size` bytes as announced, in bounded pieces and steps. An empty
+ * block costs no message. */
 bool pbd_team_deal(pbd_team *team, pbd_blocks leaving, pbd_blocks arriving, size_t size,
                    pbd_error *err);
 

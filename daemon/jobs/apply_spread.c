@@ -36,8 +36,9 @@ static bool can_share(const pbd_apply *a, const pbd_cut *cut)
     if (fills_slices(s) && (pbd_leading_dim(&s->result) != s->vector_dim ||
                             pbd_cut_array(&s->result, cut->parts).chunk != cut->chunk))
         return false;
-    /* Every worker receives the partial results of all, which must be less than the data. */
-    return setting->cuts[0].count / cut->parts >= 2 * (int64_t)cut->parts || s->slices < cut->parts;
+    /* A worker receives a few partial results for each slice, which must be less than its data. */
+    return setting->cuts[0].count / cut->parts >= 2 * pbd_min(cut->parts, 16) ||
+           s->slices < cut->parts;
 }
 
 int64_t pbd_apply_spread(pbd_apply *a, int workers, int *busy)

@@ -155,9 +155,9 @@ static bool proceed(void *context, double slices, pbd_error *err)
         tally->team, ((double)tally->done + slices) / (double)pbd_max(tally->slices, 1), err);
 }
 
-static bool allgather(void *context, const void *mine, void *all, size_t size, pbd_error *err)
+static bool join(void *context, const pbd_join *what, pbd_error *err)
 {
-    return pbd_team_allgather(((pbd_tally *)context)->team, mine, all, size, err);
+    return pbd_team_join(((pbd_tally *)context)->team, what, err);
 }
 
 static bool sum(void *context, int64_t *values, int count, pbd_error *err)
@@ -174,13 +174,8 @@ static bool deal(void *context, void *from, const int64_t *leaving, void *to,
 
 pbd_crew pbd_crew_of(pbd_tally *tally)
 {
-    return (pbd_crew){pbd_team_member(tally->team),
-                      pbd_team_size(tally->team),
-                      tally,
-                      proceed,
-                      allgather,
-                      sum,
-                      deal};
+    return (pbd_crew){
+        pbd_team_member(tally->team), pbd_team_size(tally->team), tally, proceed, join, sum, deal};
 }
 
 bool pbd_fetch_whole(pbd_team *team, const pbd_part *part, bool wanted, void **data, void **copy,

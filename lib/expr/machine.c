@@ -58,8 +58,7 @@ static int64_t batch_size(const pbd_machine *m)
                           s->whole ? m->graph->nodes[m->graph->nodes[s->whole].operands[0]].length
                                    : s->length);
         whole |= s->whole;
-        bytes = pbd_plus(bytes,
-                         s->folds * 8 * (m->setting->shared ? 16 * m->setting->crew.members : 8));
+        bytes = pbd_plus(bytes, s->folds * 8 * (m->setting->shared ? 32 : 8));
     }
     for (int n = 1; n < m->graph->count; n++)
         if (has_buffer(m, n) && !m->schedule.common[n])

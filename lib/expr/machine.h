@@ -6,6 +6,7 @@
 #pragma once
 
 #include "array/cut.h"
+#include "base/join.h"
 #include "expr/steps.h"
 #include "expr/view.h"
 
@@ -15,7 +16,7 @@ typedef struct {
     /* Called often, with the number of slices done in this call of pbd_machine_run. */
     bool (*proceed)(void *context, double slices, pbd_error *err);
     /* As those of pbd_team. Needed only where vectors are shared. */
-    bool (*allgather)(void *context, const void *mine, void *all, size_t size, pbd_error *err);
+    bool (*join)(void *context, const pbd_join *join, pbd_error *err);
     bool (*sum)(void *context, int64_t *values, int count, pbd_error *err);
     bool (*deal)(void *context, void *from, const int64_t *leaving, void *to,
                  const int64_t *arriving, size_t size, pbd_error *err);

@@ -26,6 +26,7 @@ typedef struct {
     const pbd_tiling *tiling;
     const pbd_instruction *instructions;
     pbd_partials partials;
+    char *arrived; /* room for the stack of other members */
     extent at;
     pbd_tile tile;
     int64_t pitch;   /* of its registers */
@@ -84,22 +85,11 @@ static int64_t leaves_before(const pbd_tiling *t, int64_t position)
            pbd_ceil_div(position % t->chunk, t->leaf);
 }
 
-static pbd_range leaves_of(const pbd_tiling *t, int member)
+/* Of a run of members. */
+static pbd_range leaves_of(const pbd_tiling *t, int first, int end)
 {
-    pbd_range held = pbd_cut_range(t->shared, member);
-    return (pbd_range){leaves_before(t, held.begin), leaves_before(t, held.end)};
-}
-
-static int most_subtrees(const pbd_tiling *t)
-{
-    int most = 0;
-    for (int member = 0; member < t->shared->parts; member++) {
-        int count = 0;
-        for (pbd_range left = leaves_of(t, member); left.begin < left.end; count++)
-            left.begin += pbd_subtree(left);
-        most = (int)pbd_max(most, count);
-    }
-    return most;
+    return (pbd_range){leaves_before(t, pbd_cut_range(t->shared, first).begin),
+                       leaves_before(t, pbd_cut_range(t->shared, end).begin)};
 }
 
 static int64_t entry_bytes(const pbd_machine *machine, const pbd_step *step)
@@ -112,12 +102,12 @@ static int64_t stack_bytes(const pbd_machine *machine, const pbd_step *step, con
     return entry_bytes(machine, step) * pbd_partials_depth(leaves_before(t, step->length));
 }
 
-/* The registers, the stack of partial results, the merging kernels, and the members' stacks. */
+/* The registers, the stack of partial results, the merging kernels, and a stack that arrives. */
 int64_t pbd_pass_bytes(const pbd_machine *machine, const pbd_step *step, const pbd_tiling *tiling)
 {
-    int64_t others = tiling->shared ? most_subtrees(tiling) * machine->setting->crew.members : 0;
-    return step->registers * tiling->register_bytes + stack_bytes(machine, step, tiling) +
-           step->folds * (int64_t)sizeof(void *) + others * entry_bytes(machine, step);
+    return step->registers * tiling->register_bytes +
+           (tiling->shared ? 2 : 1) * stack_bytes(machine, step, tiling) +
+           step->folds * (int64_t)sizeof(void *);
 }
 
 static int64_t size_of(const pass *p, const pbd_instruction *instruction)
@@ -281,31 +271,46 @@ static bool run_tile(pass *p, pbd_error *err)
     return true;
 }
 
-/* Replaces the stack by that of all members' leaves. */
-static bool exchange(pass *p, char *all, pbd_error *err)
+static int64_t bytes_of_stack(void *context, int first, int end)
 {
-    const pbd_crew *crew = &p->machine->setting->crew;
-    int64_t entry = entry_bytes(p->machine, p->step), each = most_subtrees(p->tiling) * entry;
-    if (!crew->allgather(crew->context, p->partials.entries, all, (size_t)each, err))
-        return false;
-    p->partials.count = 0;
-    p->partials.next = 0;
-    for (int member = 0; member < p->tiling->shared->parts; member++) {
-        const char *from = all + member * each;
-        for (pbd_range left = leaves_of(p->tiling, member); left.begin < left.end; from += entry) {
-            memcpy(pbd_partial(&p->partials, p->partials.count, 0), from, (size_t)entry);
-            pbd_partials_push(&p->partials, pbd_subtree(left));
-            left.begin = p->partials.next;
-        }
-    }
-    return true;
+    const pass *p = context;
+    int64_t entries = 0;
+    for (pbd_range left = leaves_of(p->tiling, first, end); left.begin < left.end; entries++)
+        left.begin += pbd_subtree(left);
+    return entries * entry_bytes(p->machine, p->step);
 }
 
-static bool finish_folds(pass *p, char *spare, pbd_error *err)
+static void append_stack(void *context, int first, int end)
 {
-    if (p->tiling->shared && !exchange(p, spare, err))
+    pass *p = context;
+    int64_t entry = entry_bytes(p->machine, p->step);
+    const char *from = p->arrived;
+    for (pbd_range left = leaves_of(p->tiling, first, end); left.begin < left.end; from += entry) {
+        memcpy(pbd_partial(&p->partials, p->partials.count, 0), from, (size_t)entry);
+        pbd_partials_push(&p->partials, pbd_subtree(left));
+        left.begin = p->partials.next;
+    }
+}
+
+static void finish_stack(void *context)
+{
+    pbd_partials_finish(&((pass *)context)->partials);
+}
+
+static bool finish_folds(pass *p, pbd_error *err)
+{
+    const pbd_crew *crew = &p->machine->setting->crew;
+    pbd_join stacks = {p,
+                       p->partials.entries,
+                       p->arrived,
+                       bytes_of_stack,
+                       append_stack,
+                       finish_stack,
+                       entry_bytes(p->machine, p->step)};
+    if (!p->tiling->shared)
+        finish_stack(p);
+    else if (!crew->join(crew->context, &stacks, err))
         return false;
-    pbd_partials_finish(&p->partials);
     for (const pbd_instruction *i = p->instructions; i < p->instructions + p->step->count; i++)
         if (i->action == PBD_DO_FOLD)
             memcpy(p->machine->blocks[i->node].data, pbd_partial(&p->partials, 0, i->number),
@@ -313,8 +318,7 @@ static bool finish_folds(pass *p, char *spare, pbd_error *err)
     return true;
 }
 
-/* Returns the work memory after the stack and its kernels. */
-static char *start_folds(pass *p, int64_t slices, int64_t position)
+static void start_folds(pass *p, int64_t slices, int64_t position)
 {
     pbd_machine *machine = p->machine;
     pbd_partials *partials = &p->partials;
@@ -332,7 +336,7 @@ static char *start_folds(pass *p, int64_t slices, int64_t position)
     partials->batch = pbd_round_up(machine->batch, 8);
     partials->slices = slices;
     partials->next = leaves_before(p->tiling, position);
-    return (char *)(merges + p->step->folds);
+    p->arrived = (char *)(merges + p->step->folds);
 }
 
 /* A pass is too large to clear for each batch. */
@@ -383,7 +387,7 @@ bool pbd_pass_run(pbd_machine *machine, int number, pbd_error *err)
     pbd_range held = t->shared ? pbd_cut_range(t->shared, machine->setting->crew.member)
                                : (pbd_range){0, step->length};
     int64_t slices = step->common ? 1 : machine->slices, chunk_end = held.begin;
-    char *spare = start_folds(&p, slices, held.begin);
+    start_folds(&p, slices, held.begin);
     for (p.at.position = held.begin; p.at.position < held.end; p.at.position += p.at.positions) {
         if (p.at.position == chunk_end)
             chunk_end = pbd_min(chunk_end + t->chunk, held.end);
@@ -402,5 +406,5 @@ bool pbd_pass_run(pbd_machine *machine, int number, pbd_error *err)
                 (double)(p.at.position - held.begin) / (double)(held.end - held.begin), err))
             return false;
     }
-    return !step->folds || finish_folds(&p, spare, err);
+    return !step->folds || finish_folds(&p, err);
 }

@@ -52,6 +52,12 @@ def test_twice_the_workers_add_a_hop_to_a_job_that_keeps_its_data_in_place(handl
     assert many <= 1.5 * few
 
 
+@pytest.mark.release_only
+def test_partial_sums_are_added_on_their_way(handled):
+    few, many = (handled[workers, SHARE]["apply_by_column"][1].max() for workers in (8, 16))
+    assert many <= 1.5 * few
+
+
 @pytest.fixture(scope="module")
 def crowd():
     """Enough workers that some get their orders from another, and steps that end all the time."""
@@ -82,10 +88,14 @@ def test_reads_and_updates_keep_their_order_down_the_tree(client):
     assert set(x.get()) == {30}
 
 
-def test_data_moves_whole_between_many_workers(client):
+def test_data_moves_whole_between_many_workers(client, daemons):
     x = np.random.default_rng(0).random((1500, 700))
     assert np.array_equal(client.apply(x, "median(x)", axis=0).get(), np.median(x, axis=0))
     assert np.allclose(client.dist(x[:400]).get(), pdist(x[:400]), rtol=1e-12)
+    for rows in (x, x[:9], x[:, :3]):
+        sums = client.apply(rows, "sum(x)", axis=0).get()
+        assert np.allclose(sums, rows.sum(0), rtol=1e-12)
+        assert np.array_equal(sums, daemons(1).array("apply", rows, "--margin=2", "--fun=sum"))
     for length in (3000, 40_000, 900_000):
         rows, weights = np.ones((12, length)), np.arange(float(length))
         assert set(client.apply(rows, "sum(x * w)", axis=1, w=weights).get()) == {weights.sum()}
