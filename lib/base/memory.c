@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/size.h"
 
+#include <malloc.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -19,7 +20,8 @@ static const int64_t smallest_mapping = PBD_MIB;
 
 /* Stands ALIGNMENT bytes before each buffer. */
 typedef struct {
-    size_t mapped; /* 0 for memory from malloc */
+    size_t mapped;   /* 0 for memory from malloc */
+    void *allocated; /* which is then this */
 } header;
 
 static pthread_mutex_t cache_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -100,6 +102,23 @@ static header *map(size_t size)
     return head;
 }
 
+/* glibc's own aligned allocation cannot reuse what an equal one has freed, and so leaves holes.
+ * Under AddressSanitizer it is used all the same, since it leaves no slack in which to hide an
+ * overrun. */
+static header *allocate(size_t size)
+{
+#ifdef __SANITIZE_ADDRESS__
+    char *memory = memalign(ALIGNMENT, size);
+#else
+    char *memory = malloc(size + ALIGNMENT);
+#endif
+    if (!memory)
+        return NULL;
+    header *head = (header *)(memory + -(uintptr_t)memory % ALIGNMENT);
+    *head = (header){.allocated = memory};
+    return head;
+}
+
 void *pbd_buffer(int64_t bytes, pbd_error *err)
 {
     if (bytes > INT64_MAX / 2)
@@ -110,8 +129,8 @@ void *pbd_buffer(int64_t bytes, pbd_error *err)
         head = take_cached(size);
         if (!head)
             head = map(size);
-    } else if (posix_memalign(&head, ALIGNMENT, (size_t)bytes + ALIGNMENT) == 0) {
-        ((header *)head)->mapped = 0;
+    } else {
+        head = allocate((size_t)bytes + ALIGNMENT);
     }
     return head ? (char *)head + ALIGNMENT : out_of_memory(bytes, err);
 }
@@ -122,7 +141,7 @@ void pbd_buffer_free(void *buffer)
         return;
     header *head = (header *)((char *)buffer - ALIGNMENT);
     if (!head->mapped) {
-        free(head);
+        free(head->allocated);
         return;
     }
     pthread_mutex_lock(&cache_lock);
