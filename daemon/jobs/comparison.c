@@ -8,10 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    SHARED_ENTRY_COST = 100, /* features of the tile loop that take as long as one shared entry */
-    BITS_A_FEATURE = 8,      /* that it counts in the time of one feature */
-};
+enum { BITS_A_FEATURE = 8 }; /* that the tile loop counts in the time of one feature */
 
 static pbd_operand operand_of(const pbd_array *array, pbd_sparsity sparsity, bool by_columns)
 {
@@ -34,14 +31,13 @@ static bool is_sparse_around_zero(const pbd_comparison *c, const pbd_plan *plan)
 static double cost_by_entries(const pbd_comparison *c)
 {
     const pbd_operand *x = &c->sides[0], *y = &c->sides[1];
-    return SHARED_ENTRY_COST * (double)x->stored * (double)y->stored /
+    return pbd_sparse_entry_cost(&c->metric) * (double)x->stored * (double)y->stored /
            (double)pbd_max(1, x->features);
 }
 
 static bool suits_entries(const pbd_comparison *c, const pbd_plan *plan)
 {
-    return is_sparse_around_zero(c, plan) && pbd_sparse_computes(&c->metric) &&
-           cost_by_entries(c) < (double)c->sides[0].features;
+    return is_sparse_around_zero(c, plan) && cost_by_entries(c) < (double)c->sides[0].features;
 }
 
 double pbd_comparison_cost(const pbd_comparison *c)

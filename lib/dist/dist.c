@@ -24,12 +24,14 @@ typedef struct {
 
 /* Workers start at different places, `together` at each, so that they do not all ask the same one
  * for its points. */
-static int64_t staggered(const pbd_dist_work *work, int64_t turn, int64_t turns, int together)
+static int64_t staggered(const run *r, int64_t turn, int64_t turns, int together)
 {
-    pbd_range share = work->share;
-    int64_t begin =
+    const pbd_problem *problem = &r->walk.work->problem;
+    const pbd_range share = r->walk.work->share;
+    const int64_t begin =
         share.begin - share.begin % pbd_max(1, pbd_times(together, share.end - share.begin));
-    double place = (double)begin / (double)pbd_max(1, pbd_pairs_count(&work->problem.pairs));
+    const double place = (double)begin / (double)pbd_max(1, pbd_pairs_count(&problem->pairs)) +
+                         (double)r->features.begin / (double)pbd_max(1, problem->features);
     return (turn + (int64_t)(place * (double)turns + 0.5)) % turns;
 }
 
@@ -41,7 +43,7 @@ static bool pack(run *r, int side, pbd_range slab, int64_t feature, pbd_error *e
     int64_t batches = work->schedule.batches[side];
     for (int64_t turn = 0; turn < batches; turn++) {
         pbd_range points = pbd_schedule_batch(&work->schedule, side, pbd_walk_points(w, side),
-                                              staggered(work, turn, batches, 1));
+                                              staggered(r, turn, batches, 1));
         if (feature == slab.begin && !work->source.fetch(work->source.self, side, points, slab,
                                                          r->fetched[side], &r->views[side], err))
             return false;
@@ -115,7 +117,7 @@ static bool run_blocks(run *r, pbd_error *err)
             r->first_side = rows_lead || rows_kept ? COLUMNS : ROWS;
             w->block =
                 pbd_schedule_block(&work->problem, &work->schedule, work->share, band,
-                                   staggered(work, strip, work->schedule.strips, STRIP_SHARERS));
+                                   staggered(r, strip, work->schedule.strips, STRIP_SHARERS));
             if (!run_block(r, err))
                 return false;
         }

@@ -9,8 +9,9 @@
 #include "dist/dist.h"
 #include "vector/entries.h"
 
-/* Whether the metric can be computed here, for points whose fill is 0. */
-bool pbd_sparse_computes(const pbd_metric *metric);
+/* The features of the tile loop that take as long as one entry that two points share here, if their
+ * fill is 0. It is infinite for a metric that cannot be computed here. */
+double pbd_sparse_entry_cost(const pbd_metric *metric);
 
 typedef struct {
     int64_t feature;
@@ -25,7 +26,7 @@ typedef struct {
     int64_t *starts; /* of each point's entries, and their end */
     double *own;     /* NaN if all its distances are; infinite if they must be summed directly */
     double *backgrounds; /* the prepared value of the features that have no entry */
-    double *sizes;       /* entries */
+    double *sizes;       /* entries; for the maximum, those at the peak */
 } pbd_sparse_points;
 
 /* Prepares a range of points, which must be freed even if this fails. It takes over the sorted

@@ -10,6 +10,14 @@ pbd_term pbd_term_of(const pbd_metric *metric)
     case PBD_MANHATTAN:
     case PBD_BRAYCURTIS:
         return PBD_ABSOLUTE_DIFFERENCE;
+    case PBD_MINKOWSKI: /* A root magnifies rounding, or a power leaves the range of long double. */
+        return metric->power > 1 && metric->power <= 15 ? PBD_POWER : PBD_NO_TERM;
+    case PBD_MAXIMUM:
+        return PBD_PEAK;
+    case PBD_CANBERRA:
+        return PBD_RATIO;
+    case PBD_JENSENSHANNON:
+        return PBD_DIVERGENCE;
     case PBD_BINARY:
         return PBD_ONE_IS_ZERO;
     case PBD_HAMMING:
@@ -21,9 +29,10 @@ pbd_term pbd_term_of(const pbd_metric *metric)
     }
 }
 
-bool pbd_sparse_computes(const pbd_metric *metric)
+double pbd_sparse_entry_cost(const pbd_metric *metric)
 {
-    return !metric->parameter && pbd_term_of(metric) != PBD_NO_TERM;
+    const pbd_term term = pbd_term_of(metric);
+    return metric->parameter || term == PBD_NO_TERM ? INFINITY : term == PBD_POWER ? 1000 : 100;
 }
 
 /* The range of long double holds the square of any double. */
@@ -32,34 +41,65 @@ typedef struct {
     int64_t gaps;
 } sums;
 
-static void add(sums *s, const pbd_metric *metric, long double x, long double y, int64_t times)
+/* As in the tile loop, a feature adds nothing unless one of the two has a share of it. */
+static long double divergence(long double x, long double y)
+{
+    if (!(x > 0 || y > 0))
+        return 0;
+    const long double t = fabsl(x - y) / (x + y);
+    return (x + y) / 2 * ((1 + t) * log1pl(t) + (t < 1 ? (1 - t) * log1pl(-t) : 0));
+}
+
+static long double term_of(const pbd_metric *metric, long double x, long double y)
 {
     const long double difference = fabsl(x - y);
+    switch (pbd_term_of(metric)) {
+    case PBD_SQUARED_DIFFERENCE:
+        return difference * difference;
+    case PBD_POWER:
+        return powl(difference, metric->power);
+    case PBD_RATIO:
+        return isinf(difference) ? 1 : difference > 0 ? difference / (fabsl(x) + fabsl(y)) : 0;
+    case PBD_DIVERGENCE:
+        return divergence(x, y);
+    case PBD_ONE_IS_ZERO:
+        return (x == 0) != (y == 0);
+    default:
+        return difference;
+    }
+}
+
+static void add(sums *s, const pbd_metric *metric, long double x, long double y, int64_t times)
+{
     if (times == 0)
         return;
-    if (metric->formula == PBD_BINARY ? !isfinite(x + y) : isnan(difference)) {
+    const bool missing = metric->rule.infinity_is_missing ? !isfinite(x + y) : isnan(x - y);
+    if ((missing && metric->formula != PBD_JENSENSHANNON) ||
+        (pbd_counts_shared(metric) && x == 0 && y == 0)) {
         s->gaps += times;
-    } else if (metric->formula == PBD_BINARY) {
-        s->terms += ((x == 0) != (y == 0)) * times;
-        s->totals += (x != 0 || y != 0) * times;
-    } else {
-        bool linear = metric->formula == PBD_MANHATTAN || metric->formula == PBD_BRAYCURTIS;
-        s->terms += difference * (linear ? 1 : difference) * times;
-        s->totals += fabsl(x + y) * times;
+        return;
     }
+    const long double term = term_of(metric, x, y);
+    s->terms = metric->formula == PBD_MAXIMUM ? fmaxl(s->terms, term) : s->terms + term * times;
+    s->totals += (metric->formula == PBD_BINARY ? x != 0 || y != 0 : fabsl(x + y)) * times;
 }
 
 static double finish(sums s, const pbd_metric *metric, int64_t features)
 {
+    const pbd_gaps gaps = metric->rule.gaps;
     if (metric->formula == PBD_BINARY)
         return s.gaps == features ? NAN : s.totals > 0 ? (double)s.terms / (double)s.totals : 0;
-    if (s.gaps > 0 && (metric->rule.gaps == PBD_GAPS_SPOIL || s.gaps == features))
+    if (s.gaps > 0 && (gaps == PBD_GAPS_SPOIL || (gaps != PBD_GAPS_IGNORE && s.gaps == features)))
         return NAN;
-    if (s.gaps > 0)
+    if (s.gaps > 0 && gaps == PBD_GAPS_RESCALE)
         s.terms = s.terms * features / (features - s.gaps);
     switch (metric->formula) {
     case PBD_EUCLIDEAN: /* Whole sums get the bits that the other ways give them. */
         return s.terms == (double)s.terms ? sqrt((double)s.terms) : (double)sqrtl(s.terms);
+    case PBD_MINKOWSKI:
+        return (double)powl(s.terms, 1 / (long double)metric->power);
+    case PBD_JENSENSHANNON:
+        return (double)sqrtl(s.terms / 2);
     case PBD_BRAYCURTIS:
         return (double)(s.terms / s.totals);
     case PBD_COSINE:
@@ -78,6 +118,10 @@ double pbd_sparse_distance(const pbd_metric *metric, const pbd_sparse_points *ro
     const pbd_feature *x_end = rows->entries + rows->starts[row + 1];
     const pbd_feature *y_end = columns->entries + columns->starts[column + 1];
     const double x_rest = rows->backgrounds[row], y_rest = columns->backgrounds[column];
+    if (metric->preparation == PBD_SHARES && !metric->scipy && isnan(x_rest + y_rest))
+        return NAN;
+    if (metric->preparation == PBD_SHARES && (x_rest < 0 || y_rest < 0))
+        return INFINITY;
     int64_t unseen = rows->features;
     sums s = {0};
     for (; x < x_end || y < y_end; unseen--) {

@@ -3,6 +3,7 @@
 
 #include "dist/sparse.h"
 
+#include <float.h>
 #include <math.h>
 
 /* What is summed over the features. */
@@ -12,18 +13,26 @@ typedef enum {
     PBD_ABSOLUTE_DIFFERENCE,
     PBD_ONE_IS_ZERO,
     PBD_UNEQUAL,
+    PBD_POWER,
+    PBD_RATIO,      /* of canberra */
+    PBD_DIVERGENCE, /* of jensenshannon */
+    /* Not a sum: a pair is at the larger of its two peaks, unless its overlaps use up all the
+     * entries of that size. */
+    PBD_PEAK,
 } pbd_term;
 
 pbd_term pbd_term_of(const pbd_metric *metric);
 
-/* The term of a value against 0. */
-static inline double pbd_own_term(pbd_term term, double x)
+/* R's canberra is scaled by the features that either point has. So after the overlaps with all
+ * columns come those of PBD_ONE_IS_ZERO. */
+static inline bool pbd_counts_shared(const pbd_metric *metric)
 {
-    return term == PBD_SQUARED_DIFFERENCE ? x * x : term == PBD_ABSOLUTE_DIFFERENCE ? fabs(x) : 1;
+    return metric->formula == PBD_CANBERRA && metric->rule.two_zeros_are_a_gap;
 }
 
-/* By how much the own terms of two values, which are not 0, exceed their term together. */
-static inline double pbd_overlap(pbd_term term, double x, double y)
+/* By how much the own terms of two values, which are not 0, exceed their term together. `given` is
+ * the power, or the pair's peak. */
+static inline double pbd_overlap(pbd_term term, double x, double y, double given)
 {
     switch (term) {
     case PBD_SQUARED_DIFFERENCE:
@@ -32,8 +41,16 @@ static inline double pbd_overlap(pbd_term term, double x, double y)
         return (x < 0) != (y < 0) ? 0 : 2 * (fabs(x) < fabs(y) ? fabs(x) : fabs(y));
     case PBD_ONE_IS_ZERO:
         return 2;
-    default:
+    case PBD_UNEQUAL:
         return 1 + (x == y);
+    case PBD_POWER:
+        return (pow(fabs(x), given) + pow(fabs(y), given)) - pow(fabs(x - y), given);
+    case PBD_RATIO:
+        return 2 - fabs(x - y) / (fabs(x) + fabs(y));
+    case PBD_DIVERGENCE:
+        return x > DBL_MIN && y > DBL_MIN ? x * log1p(y / x) + y * log1p(x / y) : 0;
+    default:
+        return fabs(x - y) > given ? INFINITY : (double)((fabs(x) == given) + (fabs(y) == given));
     }
 }
 

@@ -47,18 +47,54 @@ static double normalise(pbd_feature *entries, int64_t count, int64_t features, b
     return !isnormal(scale) ? NAN : count == features ? 0 : (double)(-mean * scale);
 }
 
+/* Divides the values by their sum, and returns their background: -1 if they are no distribution. */
+static double share_out(pbd_feature *entries, int64_t count, bool scipy)
+{
+    long double sum = 0;
+    bool negative = false;
+    for (int64_t i = 0; i < count; i++) {
+        sum += entries[i].value;
+        negative |= entries[i].value < 0;
+    }
+    if (!isfinite(sum) && !scipy)
+        return NAN;
+    if (negative || sum == 0)
+        return -1;
+    for (int64_t i = 0; i < count; i++)
+        entries[i].value = (double)(entries[i].value / sum);
+    return (double)(0 / sum);
+}
+
+/* The term of a value against 0. */
+static double own_term(pbd_term term, double x, double power)
+{
+    switch (term) {
+    case PBD_SQUARED_DIFFERENCE:
+        return x * x;
+    case PBD_ABSOLUTE_DIFFERENCE:
+    case PBD_PEAK:
+        return fabs(x);
+    case PBD_POWER:
+        return pow(fabs(x), power);
+    case PBD_DIVERGENCE:
+        return x * M_LN2;
+    default:
+        return 1;
+    }
+}
+
 static double own_sum(const pbd_feature *entries, int64_t count, const pbd_metric *metric)
 {
     const pbd_term term = pbd_term_of(metric);
     const bool counts = pbd_metric_counts_bits(metric);
     long double sum = 0;
     for (int64_t i = 0; i < count; i++) {
-        double value = entries[i].value;
+        const double value = entries[i].value, own = own_term(term, value, metric->power);
         if (counts && isnan(value) && !metric->scipy)
             return NAN;
-        if (!counts && (!isfinite(value) || (value < 0 && metric->formula == PBD_BRAYCURTIS)))
+        if (!counts && (!isfinite(2 * value) || (value < 0 && metric->formula == PBD_BRAYCURTIS)))
             return INFINITY;
-        sum += pbd_own_term(term, value);
+        sum = term != PBD_PEAK ? sum + own : own > sum ? own : sum;
     }
     return (double)sum;
 }
@@ -67,9 +103,12 @@ static void describe(pbd_sparse_points *points, int64_t point, pbd_feature *entr
                      const pbd_metric *metric)
 {
     points->sizes[point] = (double)count;
-    if (metric->preparation == PBD_AS_GIVEN) {
-        points->backgrounds[point] = 0;
-        points->own[point] = own_sum(entries, count, metric);
+    if (metric->preparation == PBD_AS_GIVEN || metric->preparation == PBD_SHARES) {
+        const double rest = metric->preparation ? share_out(entries, count, metric->scipy) : 0;
+        points->backgrounds[point] = rest;
+        points->own[point] = rest == 0 ? own_sum(entries, count, metric) : INFINITY;
+        for (int64_t i = 0; i < count && metric->formula == PBD_MAXIMUM; i++)
+            points->sizes[point] -= fabs(entries[i].value) < points->own[point];
         return;
     }
     double rest =

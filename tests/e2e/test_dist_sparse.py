@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 NAN, INF = np.nan, np.inf
 METHODS = sorted({*distance._METRICS, "spearman", "binary", "manhattan"} - {"mahalanobis"})
 BY_ENTRIES = ["euclidean", "manhattan", "cosine", "correlation", "braycurtis", "hamming", "yule"]
+BY_ENTRIES += ["maximum", "canberra", "jensenshannon"]
 
 
 def scattered(rows, columns, density=0.03, seed=0):
@@ -37,7 +38,9 @@ def assert_close(actual, expected, method):
     """The dense result stands for the truth, as it is tested against SciPy and R."""
     actual, expected = np.asarray(actual), np.asarray(expected)
     narrow = expected.dtype == np.float32
-    slack = (method in ["cosine", "correlation", "spearman"]) * (1e-6 if narrow else 1e-14)
+    slack = (method in ["cosine", "correlation", "spearman", "jensenshannon"]) * (
+        1e-6 if narrow else 1e-14
+    )
     assert_allclose(actual, expected, rtol=1e-5 if narrow else 1e-12, atol=slack, strict=True)
 
 
@@ -48,6 +51,24 @@ def test_every_metric_gives_the_dense_values(client, method):
         assert_close(client.dist(sparse.csr_array(x), method=method), expected, method)
         turned = client.dist(sparse.coo_array(x.T), method=method, by="columns")
         assert_close(turned, expected, method)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [
+        *((name, {}) for name in ["chebyshev", "canberra", "jensenshannon"]),
+        *(("minkowski", {"p": p}) for p in [1.5, 3, 15]),
+    ],
+)
+def test_odd_and_signed_entries_give_the_dense_values_under_both_rules(client, method, options):
+    signs = np.random.default_rng(0).choice([-1, 1], (150, 2000))
+    values = scattered(150, 2000, density=0.025)
+    for x in np.pad(awkward(150, 700), ((0, 0), (0, 500))), values * signs, np.sign(values):
+        given = sparse.csr_array(x)
+        expected = client.dist(x, method=method, **options)
+        assert_close(client.dist(given, method=method, **options), expected, method)
+        expected = pbdclient.pdist(x, method, **options)
+        assert_close(pbdclient.pdist(given, method, **options), expected, method)
 
 
 @pytest.mark.parametrize("method", sorted(distance._METRICS))
@@ -121,7 +142,7 @@ def test_the_bits_are_the_same_on_any_workers_and_in_both_halves(daemons, method
         assert_array_equal(result.T, results[0])
 
 
-@pytest.mark.parametrize("method", [*BY_ENTRIES, "spearman", "maximum", "seuclidean"])
+@pytest.mark.parametrize("method", [*BY_ENTRIES, "spearman", "seuclidean"])
 def test_neighbours_are_the_sorted_distances(any_workers, method):
     x, queries = sparse.csr_array(scattered(700, 520)), sparse.csr_array(scattered(9, 520, seed=1))
     with pbdclient.connect(any_workers.url) as client:

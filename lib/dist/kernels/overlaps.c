@@ -10,15 +10,22 @@
 #define LEAST_TRUSTED 0x1p-900
 
 /* `x` and `y` are the own sums. */
-PBD_INLINE vec distances_from(pbd_formula name, vec x, vec y, vec overlap, double features)
+PBD_INLINE vec distances_from(const pbd_metric *metric, vec x, vec y, vec overlap, double features)
 {
     const vec sum = (x + y) - overlap, both = overlap * 0.5;
-    switch (name) {
+    switch (metric->formula) {
     case PBD_EUCLIDEAN:
         return vec_sqrt(sum);
     case PBD_SQEUCLIDEAN:
     case PBD_MANHATTAN:
+    case PBD_CANBERRA:
         return sum;
+    case PBD_MINKOWSKI:
+        return vec_raise(vec_abs(sum), vec_splat(1 / metric->power));
+    case PBD_MAXIMUM:
+        return vec_max(x, y);
+    case PBD_JENSENSHANNON:
+        return vec_sqrt(sum / 2);
     case PBD_COSINE:
         return cosine_distance(sum);
     case PBD_BRAYCURTIS:
@@ -26,7 +33,8 @@ PBD_INLINE vec distances_from(pbd_formula name, vec x, vec y, vec overlap, doubl
     case PBD_HAMMING:
         return sum / features;
     default:
-        return presence_distance(name, both, x - both, y - both, features - (sum + both));
+        return presence_distance(metric->formula, both, x - both, y - both,
+                                 features - (sum + both));
     }
 }
 
@@ -46,16 +54,23 @@ PBD_INLINE unsigned finish_vector(const pbd_metric *metric, const pbd_sparse_poi
     vec overlap = shared;
     if (rows->backgrounds[row] != 0)
         overlap -= rows->backgrounds[row] * load(columns->backgrounds + at, lanes) * (2 * features);
-    const vec result = distances_from(metric->formula, x, y, overlap, features);
+    vec result = distances_from(metric, x, y, overlap, features);
+    if (pbd_counts_shared(metric))
+        result /= ((x + y) - load(overlaps + columns->count + at, lanes) / 2) / features;
     if (lanes == LANES)
         vec_store(distances, result);
     else
         vec_store_first(distances, result, lanes);
     if (pbd_metric_counts_bits(metric))
         return 0;
-    vec terms = vec_min(vec_splat(rows->sizes[row]), load(columns->sizes + at, lanes));
-    vec least = (8 * (x + y) + terms * vec_abs(shared)) * ERROR_OVER_TOLERANCE + LEAST_TRUSTED;
-    return vec_bits((x + y == INFINITY) | ((x + y) - overlap <= least)) & ((1U << lanes) - 1);
+    const vec x_size = vec_splat(rows->sizes[row]), y_size = load(columns->sizes + at, lanes);
+    const vec error = 8 * (x + y) + vec_min(x_size, y_size) * vec_abs(shared);
+    const ivec overflows = (x + y == INFINITY) | ((x + y) - overlap == INFINITY);
+    const ivec doubtful =
+        metric->formula == PBD_MAXIMUM
+            ? overlap >= vec_select(x >= y, x_size, (vec){0}) + vec_select(y >= x, y_size, (vec){0})
+            : (x + y) - overlap <= error * ERROR_OVER_TOLERANCE + LEAST_TRUSTED;
+    return vec_bits(doubtful | overflows) & ((1U << lanes) - 1);
 }
 
 static void finish(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
