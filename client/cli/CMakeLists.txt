@@ -2,7 +2,7 @@ pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
 file(GLOB sources CONFIGURE_DEPENDS *.c)
 list(FILTER sources EXCLUDE REGEX "/main\\.c$")
 add_library(pbd_verbs STATIC ${sources})
-target_link_libraries(pbd_verbs pbd pbd_formats pbd_predict pbd_proto PkgConfig::CJSON PkgConfig::PNG
+target_link_libraries(pbd_verbs pbd pbd_formats pbd_predict pbd_proto pbd_json PkgConfig::PNG
                       PkgConfig::SODIUM)
 
 add_executable(pbdctl main.c)

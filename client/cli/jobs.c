@@ -57,10 +57,10 @@ static void append(void *list, const pbd_job_status *job)
     pbd_json_add_integer(item, "id", (int64_t)job->id);
     cJSON_AddStringToObject(item, "kind", job->kind);
     cJSON_AddStringToObject(item, "state", pbd_job_state_name(job->state));
-    cJSON_AddNumberToObject(item, "progress", job->done);
+    pbd_json_add_number(item, "progress", job->done);
     cJSON_AddBoolToObject(item, "detached", job->detached);
     if (job->seconds_left > 0)
-        cJSON_AddNumberToObject(item, "seconds_left", job->seconds_left);
+        pbd_json_add_number(item, "seconds_left", job->seconds_left);
     if (job->error.code)
         cJSON_AddStringToObject(item, "error", job->error.message);
     cJSON_AddItemToArray(list, item);

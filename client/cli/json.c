@@ -1,6 +1,8 @@
 #include "json.h"
 
 #include "array/array.h"
+#include "formats/digits.h"
+#include "formats/labels.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -20,6 +22,13 @@ cJSON *pbd_json_integer(int64_t value)
 void pbd_json_add_integer(cJSON *object, const char *key, int64_t value)
 {
     cJSON_AddItemToObject(object, key, pbd_json_integer(value));
+}
+
+void pbd_json_add_number(cJSON *object, const char *key, double finite)
+{
+    char digits[PBD_MOST_DIGITS];
+    *pbd_print_digits(digits, PBD_F64, &finite) = '\0';
+    cJSON_AddRawToObject(object, key, digits);
 }
 
 cJSON *pbd_json_dataset(const pbd_dataset *dataset)
@@ -50,6 +59,9 @@ cJSON *pbd_json_dataset(const pbd_dataset *dataset)
 void pbd_json_print(cJSON *value)
 {
     char *text = cJSON_PrintUnformatted(value);
+    /* cJSON passes any bytes on, and a path or a message may hold some that JSON may not. */
+    if (text)
+        pbd_mend_utf8(text);
     puts(text ? text : "null");
     cJSON_free(text);
     cJSON_Delete(value);

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "predict/links.h"
+#include "json/object.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -10,38 +11,6 @@
 #include <string.h>
 
 enum { LARGEST_FILE = 512 * PBD_MIB };
-
-static char *read_text(const char *path, size_t *size, pbd_error *err)
-{
-    FILE *file = strcmp(path, "-") == 0 ? stdin : fopen(path, "re");
-    /* Only the pages that the text reaches take memory. */
-    char *text = file ? pbd_new(LARGEST_FILE + 1, 1, err) : NULL;
-    *size = text ? fread(text, 1, LARGEST_FILE, file) : 0;
-    bool ok = file && !ferror(file) ? text != NULL : pbd_fail(err, PBD_SYSTEM, "%m");
-    if (ok && *size == LARGEST_FILE)
-        ok = pbd_fail(err, PBD_LIMIT, "a model file must be smaller than 512 MiB");
-    if (file && file != stdin)
-        fclose(file);
-    if (!ok)
-        free(text);
-    return ok ? text : NULL;
-}
-
-/* Other programs write NaN and Infinity, which JSON lacks, so the error names the last key too. */
-static bool explain_bad_json(const char *text, const char *place, pbd_error *err)
-{
-    int line = 1;
-    for (const char *c = text; c < place; c++)
-        line += *c == '\n';
-    const char *colon = memrchr(text, ':', (size_t)(place - text));
-    const char *end = colon ? memrchr(text, '"', (size_t)(colon - text)) : NULL;
-    const char *start = end ? memrchr(text, '"', (size_t)(end - text)) : NULL;
-    if (!start)
-        return pbd_fail(err, PBD_INVALID, "line %d is not JSON", line);
-    return pbd_fail(err, PBD_INVALID,
-                    "line %d is not JSON, at \"%.12s\", in or after the field %.*s", line, place,
-                    (int)pbd_min(end + 1 - start, 100), start);
-}
 
 static bool fits_shape(const cJSON *item, const int64_t *shape, int ndim)
 {
@@ -81,8 +50,8 @@ static bool read_field(pbd_field *field, const cJSON *item, pbd_error *err)
 
 static bool read_word(const char **word, const cJSON *item, pbd_error *err)
 {
-    return (!*word && (*word = cJSON_GetStringValue(item))) ||
-           pbd_fail(err, PBD_INVALID, "the field \"%s\" must be given once, as text", item->string);
+    return (*word = cJSON_GetStringValue(item)) ||
+           pbd_fail(err, PBD_INVALID, "the field \"%s\" must be text", item->string);
 }
 
 static bool read_item(pbd_model_file *file, const cJSON *item, pbd_error *err)
@@ -95,20 +64,14 @@ static bool read_item(pbd_model_file *file, const cJSON *item, pbd_error *err)
     if (strcmp(item->string, "ranks") != 0)
         return read_field(&file->fields[model->field_count++], item, err);
     double ranks = cJSON_GetNumberValue(item);
-    if (model->ranks || ranks != floor(ranks))
-        return pbd_fail(err, PBD_INVALID,
-                        "the field \"ranks\" must be given once, as a whole number");
+    if (ranks != floor(ranks))
+        return pbd_fail(err, PBD_INVALID, "the field \"ranks\" must be a whole number");
     model->ranks = fabs(ranks) < 0x1p62 ? (int64_t)ranks : -1;
     return true;
 }
 
-static bool parse(pbd_model_file *file, const char *text, size_t size, pbd_error *err)
+static bool read_items(pbd_model_file *file, pbd_error *err)
 {
-    const char *end = text;
-    if (!(file->json = cJSON_ParseWithLengthOpts(text, size + 1, &end, true)))
-        return explain_bad_json(text, end, err);
-    if (!cJSON_IsObject(file->json))
-        return pbd_fail(err, PBD_INVALID, "a model is a JSON object");
     if (!(file->fields = pbd_new(cJSON_GetArraySize(file->json), sizeof *file->fields, err)))
         return false;
     file->model.fields = file->fields;
@@ -120,11 +83,8 @@ static bool parse(pbd_model_file *file, const char *text, size_t size, pbd_error
 
 bool pbd_model_file_read(pbd_model_file *file, const char *path, pbd_error *err)
 {
-    size_t size;
-    char *text = read_text(path, &size, err);
-    bool ok = text && parse(file, text, size, err);
-    free(text);
-    return ok || pbd_fail_at(err, "%s", path);
+    return ((file->json = pbd_json_read(path, LARGEST_FILE, err)) && read_items(file, err)) ||
+           pbd_fail_at(err, "%s", path);
 }
 
 void pbd_model_file_free(pbd_model_file *file)

@@ -2,8 +2,8 @@
 #include "base/arithmetic.h"
 #include "proto/address.h"
 #include "verbs.h"
+#include "json/object.h"
 
-#include <cjson/cJSON.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <sodium.h>
@@ -63,23 +63,20 @@ static bool run_openssl(const char *host, contents *pem, pbd_error *err)
 
 static bool write_settings(const pbd_path *home, const char *listen, pbd_error *err)
 {
-    static contents old = {"{}"};
     pbd_path path = pbd_path_in(home, PBD_CONFIG_FILE);
-    FILE *file = fopen(path.text, "re");
-    if (file) {
-        old.text[fread(old.text, 1, sizeof old.text - 1, file)] = '\0';
-        fclose(file);
-    }
-    cJSON *settings = cJSON_ParseWithOpts(old.text, NULL, true);
+    cJSON *settings = access(path.text, F_OK) == 0 ? pbd_json_read(path.text, PBD_MIB, err)
+                                                   : cJSON_CreateObject();
+    if (!settings)
+        return pbd_fail_at(err, "%s", path.text);
     const char *pairs[][2] = {
         {"listen", listen}, {"token_file", token_name}, {"certificate_file", key_name}};
     for (size_t i = 0; i < PBD_COUNT(pairs); i++) {
         cJSON_DeleteItemFromObjectCaseSensitive(settings, pairs[i][0]);
         cJSON_AddStringToObject(settings, pairs[i][0], pairs[i][1]);
     }
-    char *text = cJSON_IsObject(settings) ? cJSON_Print(settings) : NULL;
+    char *text = cJSON_Print(settings);
     bool ok = text ? write_private(home, PBD_CONFIG_FILE, text, "", err)
-                   : pbd_fail(err, PBD_USAGE, "%s is not a JSON object", path.text);
+                   : pbd_fail(err, PBD_NO_MEMORY, "out of memory");
     cJSON_free(text);
     cJSON_Delete(settings);
     return ok;

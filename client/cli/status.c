@@ -21,7 +21,7 @@ static cJSON *as_json(const pbd_status *status)
     pbd_json_add_integer(object, "jobs_failed", status->jobs_failed);
     pbd_json_add_integer(object, "clients", status->clients);
     pbd_json_add_integer(object, "restarts", status->restarts);
-    cJSON_AddNumberToObject(object, "busy", status->busy);
+    pbd_json_add_number(object, "busy", status->busy);
     pbd_json_add_integer(object, "uptime", (int64_t)status->uptime);
     cJSON *ranks = cJSON_AddArrayToObject(object, "ranks");
     for (const pbd_rank_status *rank = status->ranks; rank <= status->ranks + status->workers;

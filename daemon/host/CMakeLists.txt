@@ -1,1 +1,1 @@
-pbd_module(host pbd_proto PkgConfig::CJSON)
+pbd_module(host pbd_proto pbd_json)

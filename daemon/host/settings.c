@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/nearest.h"
 #include "base/size.h"
+#include "json/object.h"
 
 #include <libgen.h>
 #include <limits.h>
@@ -129,46 +130,29 @@ static bool set(pbd_settings *settings, const char *key, cJSON *value, const cha
     return pbd_fail(err, PBD_USAGE, "unknown setting \"%s\"", key);
 }
 
-static bool parse(pbd_settings *settings, const char *json, const char *base, pbd_error *err)
+/* Takes `object` over. */
+static bool set_all(pbd_settings *settings, cJSON *object, const char *base, pbd_error *err)
 {
-    const char *stop = json;
-    cJSON *object = cJSON_ParseWithOpts(json, &stop, true), *item;
-    if (!object) {
-        int line = 1;
-        for (const char *c = json; c < stop; c++)
-            line += *c == '\n';
-        return pbd_fail(err, PBD_USAGE, "line %d is not valid JSON", line);
-    }
-    bool ok =
-        cJSON_IsObject(object) || pbd_fail(err, PBD_USAGE, "the settings must be a JSON object");
-    for (item = object->child; ok && item; item = item->next)
-        ok = cJSON_GetObjectItemCaseSensitive(object, item->string) == item
-                 ? set(settings, item->string, cJSON_Duplicate(item, true), base, err)
-                 : pbd_fail(err, PBD_USAGE, "\"%s\" is given twice", item->string);
+    bool ok = object != NULL;
+    if (!ok)
+        err->code = PBD_USAGE;
+    for (const cJSON *item = ok ? object->child : NULL; ok && item; item = item->next)
+        ok = set(settings, item->string, cJSON_Duplicate(item, true), base, err);
     cJSON_Delete(object);
     return ok;
 }
 
 bool pbd_settings_parse(pbd_settings *settings, const char *json, pbd_error *err)
 {
-    return parse(settings, json, ".", err);
+    return set_all(settings, pbd_json_parse(json, strlen(json), err), ".", err);
 }
 
 bool pbd_settings_read(pbd_settings *settings, const char *path, pbd_error *err)
 {
-    static char json[LONGEST_FILE + 1];
     char directory[PATH_MAX];
-    FILE *file = fopen(path, "re");
-    if (!file)
-        return pbd_fail(err, PBD_USAGE, "%s: %m", path);
-    size_t size = fread(json, 1, sizeof json, file);
-    fclose(file);
-    if (size > LONGEST_FILE)
-        return pbd_fail(err, PBD_USAGE, "%s: settings take at most %s", path,
-                        pbd_size(LONGEST_FILE).text);
-    json[size] = '\0';
     snprintf(directory, sizeof directory, "%s", path);
-    return parse(settings, json, dirname(directory), err) || pbd_fail_at(err, "%s", path);
+    return set_all(settings, pbd_json_read(path, LONGEST_FILE, err), dirname(directory), err) ||
+           pbd_fail_at(err, "%s", path);
 }
 
 bool pbd_settings_set(pbd_settings *settings, const char *key, const char *text, pbd_error *err)

@@ -46,6 +46,13 @@ bool pbd_check_utf8(pbd_cell cell, pbd_error *err)
     return true;
 }
 
+void pbd_mend_utf8(char *text)
+{
+    for (const char *end = text + strlen(text); text < end; text += character_size(text, end))
+        if (!character_size(text, end))
+            *text = '?';
+}
+
 /* Copies one character, or spells out a byte that a terminal would act on or cannot show. */
 static char *copy_printable(char *to, const char **text, const char *end)
 {

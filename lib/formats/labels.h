@@ -8,6 +8,9 @@
 /* The message names --encoding. */
 bool pbd_check_utf8(pbd_cell cell, pbd_error *err);
 
+/* Puts a ? for each byte that is not UTF-8. */
+void pbd_mend_utf8(char *text);
+
 /* Appends the label that the cell holds, and a NUL. */
 bool pbd_label_from_cell(pbd_text *labels, pbd_cell cell, pbd_error *err);
 

@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from harness.daemon import BUILD
+from harness.daemon import BUILD, Daemon
 
 
 def on_terminal(daemon, *command, size=(24, 80), typed=b""):
@@ -36,6 +36,19 @@ def width(line):
 
 def verbs(daemon):
     return re.findall(r"^  (\w+) ", daemon.ctl("--help"), re.MULTILINE)
+
+
+@pytest.mark.parametrize("form", [[], ["--form=square"], ["--form=lower"]], ids=str)
+def test_waiting_for_detached_distances_shows_the_same_table(daemon, form):
+    words = ["dist", daemon.put("@shown", np.random.default_rng(0).random((300, 2))), *form]
+    shown = on_terminal(daemon, "pbdctl", "wait", daemon.ctl(*words, "--detach").strip())
+    assert "abridged" in shown
+    assert shown == on_terminal(daemon, "pbdctl", *words)
+
+
+def test_json_stays_valid_where_a_path_is_not_utf8(tmp_path):
+    with Daemon(home=tmp_path / os.fsdecode(b"caf\xe9")) as daemon:
+        assert daemon.start(1).json("status")["url"].endswith("caf?/socket")
 
 
 @pytest.mark.parametrize("order", "CF")
@@ -145,6 +158,7 @@ def test_an_option_that_would_be_ignored_is_wrong_usage(daemon):
         ("dist --method bray\t", "dist --method braycurtis"),
         ("dist --by=c\t", "dist --by=columns"),
         ("get @show\t", "get @shown"),
+        ("dist -o d.mt\t", "dist -o d.mtx"),
         ("dist /dev/nul\t", "dist /dev/null"),
     ],
 )

@@ -1,0 +1,1 @@
+pbd_module(json pbd_base PkgConfig::CJSON)
