@@ -1,5 +1,6 @@
 """Many workers: orders go down a tree, and no rank's traffic grows faster than it must."""
 
+import select
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 
@@ -11,7 +12,7 @@ import pbdclient
 from harness.daemon import Daemon
 from harness.hosts import can_make_hosts
 from harness.traffic import KINDS, CountedCluster, Jobs
-from harness.wire import Wire
+from harness.wire import Wire, frame
 
 SHARE = 8192
 # A client's chunks pass through the front end when the workers are on other hosts.
@@ -86,6 +87,22 @@ def test_reads_and_updates_keep_their_order_down_the_tree(client):
             assert np.ptp(x.get()) == 0
         updates.result()
     assert set(x.get()) == {30}
+
+
+def test_an_order_sent_straight_waits_for_an_earlier_one_on_its_way_down(crowd):
+    x, parent = np.arange(11 * 1024.0), crowd.ranks()[1]
+    with Wire(crowd) as wire:
+        wire.put(1, x)
+        wire.put(2, x)
+        parent.suspend()
+        try:
+            wire.ask(release={"handles": [2]})
+            wire.send(frame(read={"handle": 1, "first": x.size - 1, "count": 1}))
+            assert select.select([wire.socket], [], [], 0.2)[0] == []
+        finally:
+            parent.resume()
+        wire.receive()
+        assert wire.payload == x[-1].tobytes()
 
 
 def test_data_moves_whole_between_many_workers(client, daemons):
