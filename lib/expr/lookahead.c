@@ -55,24 +55,3 @@ void pbd_look_past_leaf(pbd_machine *m, int number, int64_t position)
     for (int s = 0; s < m->streams; s++)
         m->ahead[s].pace /= (unsigned)(tiling->kernels - s + m->streams - 1) / (unsigned)m->streams;
 }
-
-void pbd_look_past_tile(const pbd_machine *m, int number, int64_t position, pbd_range slices,
-                        int64_t slice)
-{
-    enum { LINE = 64 };
-    const pbd_tiling *tiling = &m->tilings[number];
-    const pbd_view *view = m->inputs;
-    if (view->slice != 1 || view->positions.loops != 1)
-        return;
-    int64_t width = tiling->group;
-    slice += 2 * width;
-    if (slice >= slices.end)
-        slice -= pbd_round_up(slices.end - slices.begin, width), position += tiling->leaf;
-    for (int64_t row = position; row < position + tiling->leaf; row++) {
-        int64_t offset = m->first + slice + row * view->positions.loop[0].stride;
-        pbd_lookahead ahead = lookahead(view, m->setting->layout.type, offset, 1);
-        for (uint64_t at = 0; at < ahead.pace * (uint64_t)width; at += LINE * PBD_BYTE)
-            /* NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is read through it */
-            __builtin_prefetch((const void *)((ahead.address + at) / PBD_BYTE), 0, 2);
-    }
-}

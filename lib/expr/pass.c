@@ -365,8 +365,6 @@ bool pbd_pass_sift(pbd_machine *machine, int number, pbd_band *bands, pbd_range 
             pbd_look_past_leaf(machine, number, p.at.position);
         for (p.at.slice = slices.begin; p.at.slice < slices.end; p.at.slice += p.tiling->group) {
             p.at.slices = pbd_min(p.tiling->group, slices.end - p.at.slice);
-            if (!machine->streams && stride == 1)
-                pbd_look_past_tile(machine, number, p.at.position, slices, p.at.slice);
             p.bands = bands + (p.at.slice - slices.begin) * each;
             if (!run_tile(&p, err))
                 return false;

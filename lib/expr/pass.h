@@ -49,11 +49,6 @@ int64_t pbd_pass_bytes(const pbd_machine *machine, const pbd_step *step, const p
 void pbd_look_past_batch(pbd_machine *machine);
 void pbd_look_past_leaf(pbd_machine *machine, int step, int64_t position);
 
-/* Where a leaf has gaps in memory: asks at once for a tile's share of the next leaf of some slices.
- */
-void pbd_look_past_tile(const pbd_machine *machine, int step, int64_t position, pbd_range slices,
-                        int64_t slice);
-
 bool pbd_pass_run(pbd_machine *machine, int step, pbd_error *err);
 
 /* Adds every stride-th of some positions to the bands of some slices, of which `bands` is the

@@ -7,23 +7,30 @@ enum { ALL_LANES = (1 << LANES) - 1 };
 
 /* As vec_bits of the comparison, for which GCC would first turn AVX-512's bits into a vector. */
 #if defined(__AVX512F__) && defined(PBD_FLOAT_SUFFIX)
-#define PBD_COMPARE(a, op, b, real, whole) PBD_JOIN(PBD_X86(cmp), mask)(a, b, real)
+#define PBD_COMPARE(lanes, a, b, plainly, real, whole)                                             \
+    PBD_JOIN(PBD_X86(mask_cmp), mask)(lanes, a, b, real)
 #elif defined(__AVX512F__)
-#define PBD_COMPARE(a, op, b, real, whole)                                                         \
-    (sizeof(elem) == 8 ? _mm512_cmp_epi64_mask((__m512i)(a), (__m512i)(b), whole)                  \
-                       : _mm512_cmp_epi32_mask((__m512i)(a), (__m512i)(b), whole))
+#define PBD_COMPARE(lanes, a, b, plainly, real, whole)                                             \
+    (sizeof(elem) == 8 ? _mm512_mask_cmp_epi64_mask(lanes, (__m512i)(a), (__m512i)(b), whole)      \
+                       : _mm512_mask_cmp_epi32_mask(lanes, (__m512i)(a), (__m512i)(b), whole))
 #else
-#define PBD_COMPARE(a, op, b, real, whole) vec_bits((a)op(b))
+#define PBD_COMPARE(lanes, a, b, plainly, real, whole) ((lanes) & (plainly))
 #endif
 
 PBD_INLINE unsigned vec_below(vec a, vec b)
 {
-    return PBD_COMPARE(a, <, b, _CMP_LT_OQ, _MM_CMPINT_LT);
+    return PBD_COMPARE(ALL_LANES, a, b, vec_bits(a < b), _CMP_LT_OQ, _MM_CMPINT_LT);
 }
 
 PBD_INLINE unsigned vec_at_most(vec a, vec b)
 {
-    return PBD_COMPARE(a, <=, b, _CMP_LE_OQ, _MM_CMPINT_LE);
+    return PBD_COMPARE(ALL_LANES, a, b, vec_bits(a <= b), _CMP_LE_OQ, _MM_CMPINT_LE);
+}
+
+/* Among some lanes. It holds for NaN. */
+PBD_INLINE unsigned vec_not_below(unsigned lanes, vec a, vec b)
+{
+    return PBD_COMPARE(lanes, a, b, ~vec_bits(a < b), _CMP_NLT_UQ, _MM_CMPINT_NLT);
 }
 
 /* For each set of 8 bits, a byte for each lane: first those that have a bit, and then the rest. */

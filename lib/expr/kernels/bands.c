@@ -41,29 +41,29 @@ static void squeeze(pbd_band *band)
     band->counts = counts;
 }
 
-/* Returns the number of lanes below the band. */
+/* Returns the number of lanes that are not below the band. */
 PBD_INLINE int sift_vector(elem **end, vec v, vec low, vec high, unsigned present)
 {
-    unsigned below = vec_below(v, low) & present;
-    keep(end, v, present & ~(below | vec_below(high, v)));
-    return __builtin_popcount(below);
+    unsigned from_low = vec_not_below(present, v, low);
+    keep(end, v, vec_not_below(from_low, high, v));
+    return __builtin_popcount(from_low);
 }
 
 enum { GROUP = VECTOR_REGISTERS / 2 };
 
 /* The band of a least or a greatest element is narrow, and most groups lie wholly beside it. */
-PBD_INLINE bool is_beside(const vec *group, vec end, bool below)
+PBD_INLINE bool is_beside(const elem *group, vec end, bool below)
 {
-    unsigned all = ALL_LANES;
+    ivec all = ~(ivec){0};
 #pragma GCC unroll 16
     for (int i = 0; i < GROUP; i++)
-        all &= below ? vec_below(group[i], end) : vec_below(end, group[i]);
-    return all == ALL_LANES;
+        all &= below ? vec_load(group + i * LANES) < end : vec_load(group + i * LANES) > end;
+    return vec_bits(all) == ALL_LANES;
 }
 
 PBD_INLINE void sift_row(pbd_band *band, const elem *row, int64_t width, pbd_lookahead *ahead)
 {
-    int64_t room = band->capacity - PBD_BAND_SLACK - width, below = 0, at = 0;
+    int64_t room = band->capacity - PBD_BAND_SLACK - width, below = width, at = 0;
     if (band->counts.inside > room)
         squeeze(band);
     if (band->counts.inside > room) {
@@ -71,26 +71,28 @@ PBD_INLINE void sift_row(pbd_band *band, const elem *row, int64_t width, pbd_loo
         band->counts.inside = band->squeezed = 0;
     }
     const vec low = splat_of(&band->low), high = splat_of(&band->high);
+    const bool lowest = low[0] == SMALLEST, highest = high[0] == LARGEST;
     elem *end = (elem *)band->elements + band->counts.inside;
     for (; at + GROUP * LANES <= width; at += GROUP * LANES) {
+        for (uint64_t line = 0; line < ahead->pace * GROUP * LANES; line += 64 * PBD_BYTE)
+            /* NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is read through it */
+            __builtin_prefetch((const void *)((ahead->address + line) / PBD_BYTE));
+        ahead->address += ahead->pace * GROUP * LANES;
+        if (lowest ? is_beside(row + at, high, false) : highest && is_beside(row + at, low, true)) {
+            below -= lowest ? GROUP * LANES : 0;
+            continue;
+        }
         /* A load may be held back until it is known where all earlier stores go. */
         vec v[GROUP];
 #pragma GCC unroll 16
-        for (int i = 0; i < GROUP; i++) {
-            look_ahead(ahead);
+        for (int i = 0; i < GROUP; i++)
             v[i] = vec_load(row + at + i * LANES);
-        }
-        if (low[0] == SMALLEST ? is_beside(v, high, false)
-                               : high[0] == LARGEST && is_beside(v, low, true)) {
-            below += low[0] == SMALLEST ? 0 : GROUP * LANES;
-            continue;
-        }
 #pragma GCC unroll 16
         for (int i = 0; i < GROUP; i++)
-            below += sift_vector(&end, v[i], low, high, ALL_LANES);
+            below -= sift_vector(&end, v[i], low, high, ALL_LANES);
     }
     for (int64_t left; (left = pbd_min(LANES, width - at)) > 0; at += LANES)
-        below += sift_vector(&end, vec_load_first(row + at, left), low, high, (1U << left) - 1);
+        below -= sift_vector(&end, vec_load_first(row + at, left), low, high, (1U << left) - 1);
     /* There are too many bands for the processor to foresee, and a store that misses holds up all.
      */
     __builtin_prefetch(end + 128 / sizeof(elem), 1, 2);
