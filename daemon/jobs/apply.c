@@ -16,9 +16,13 @@ static bool plan_memory(pbd_apply *apply, pbd_plan *plan, pbd_error *err)
 {
     int busy;
     apply->sparse = plan->sparse_inputs[0].parts > 0;
-    int64_t machine, buffers = pbd_apply_spread(apply, plan->workers, &busy);
+    if (apply->sparse && !pbd_apply_can_shorten(apply, &apply->compiled.program.graph,
+                                                plan->sparse_inputs[0].fill, &apply->shortens, err))
+        return false;
+    int64_t machine = 0, buffers = pbd_apply_spread(apply, plan->workers, &busy);
     plan->takes_sparse = apply->sparse;
-    if (!pbd_compiled_bytes(&apply->compiled, &machine, err))
+    apply->compiled.wants_bounds = apply->sparse && !apply->shortens;
+    if (!apply->shortens && !pbd_compiled_bytes(&apply->compiled, &machine, err))
         return false;
     plan->scratch = pbd_times(busy, pbd_plus(machine, buffers));
     for (int i = 1; i < plan->input_count; i++)

@@ -1,4 +1,4 @@
-/* The apply job, for apply.c, which plans it, and apply_spread.c, which spreads it over workers. */
+/* The apply job, for apply.c, which plans it, and the files that spread it over workers. */
 #pragma once
 
 #include "apply/slicing.h"
@@ -13,9 +13,10 @@ typedef struct {
         PBD_APPLY_SHARED, /* each runs its part of every slice, and they exchange partial results */
         PBD_APPLY_GATHER, /* each fetches its share of the slices, some at a time */
     } strategy;
-    int dim;      /* the slices are dealt out along this one, as in pbd_section */
-    int64_t step; /* indices of it at a time, where they pass through a buffer */
-    bool sparse;  /* the array stays sparse, and the slices are gathered from its entries */
+    int dim;       /* the slices are dealt out along this one, as in pbd_section */
+    int64_t step;  /* indices of it at a time, where they pass through a buffer */
+    bool sparse;   /* the array stays sparse, and the slices are gathered from its entries */
+    bool shortens; /* and whatever the arguments hold, none need be made dense */
     pbd_slices slices;
 } pbd_apply;
 
@@ -31,3 +32,16 @@ bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, con
 /* Collective, for a sparse array: calls `run` while the slices are dealt out. */
 bool pbd_apply_to_entries(pbd_apply *apply, const pbd_task *task,
                           bool (*run)(pbd_task *, pbd_error *), pbd_error *err);
+
+/* apply_entries.c: a function that apply/shortening.h can rewrite runs on the entries alone. */
+bool pbd_apply_can_shorten(const pbd_apply *apply, const pbd_graph *graph, uint64_t fill, bool *can,
+                           pbd_error *err);
+
+/* It borrows all three. `views` has those of the arguments, and room for one more. */
+typedef struct pbd_classes pbd_classes;
+pbd_classes *pbd_classes_new(const pbd_apply *apply, const pbd_graph *graph, pbd_view *views,
+                             pbd_error *err);
+void pbd_classes_free(pbd_classes *classes); /* NULL is allowed */
+
+/* Runs some of this worker's own slices. */
+bool pbd_classes_run(pbd_classes *classes, pbd_range indices, const pbd_place *to, pbd_error *err);

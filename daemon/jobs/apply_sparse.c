@@ -1,4 +1,5 @@
-/* apply on a sparse array. Its slices are dealt out as entries, and made dense a step at a time. */
+/* apply on a sparse array. Its slices are dealt out as entries, and where the function needs it
+ * made dense a step at a time. */
 #include "base/memory.h"
 #include "expr/bounds.h"
 #include "jobs/apply.h"

@@ -49,6 +49,7 @@ int64_t pbd_apply_spread(pbd_apply *a, int workers, int *busy)
     pbd_cut cut = pbd_cut_array(s->array, workers);
     int leading = pbd_leading_dim(s->array);
     a->sparse &= longest_kept(s) >= 0 && cut.count > 0;
+    a->shortens &= a->sparse;
     bool by_slices = !a->sparse && cut.parts > 1 && s->kept[leading];
     a->dim = by_slices ? leading : longest_kept(s);
     a->strategy = a->sparse                     ? PBD_APPLY_GATHER
@@ -63,7 +64,7 @@ int64_t pbd_apply_spread(pbd_apply *a, int workers, int *busy)
     bool in_place = (setting->shared && fills_slices(s)) ||
                     (!gather && cut.parts == 1 && pbd_cut_array(&s->result, workers).parts == 1);
     int64_t indices = indices_of(a);
-    int64_t each = pbd_plus(gather ? pbd_array_bytes(s->array) : 0,
+    int64_t each = pbd_plus(gather && !a->shortens ? pbd_array_bytes(s->array) : 0,
                             in_place ? 0 : pbd_array_bytes(&s->result)) /
                    indices;
     a->step = pbd_max(CACHED / pbd_max(each, 1), pbd_min(LINE, MOST / pbd_max(each, 1)));
@@ -82,6 +83,7 @@ typedef struct {
     pbd_team *team;
     const pbd_part *input, *result;
     pbd_machine *machine;
+    pbd_classes *classes; /* in its place, for the entries of sparse slices */
     pbd_view views[PBD_MAX_INPUTS];
     pbd_tally tally;
     void *fetched, *computed; /* for a step's slices, and for their results */
@@ -99,6 +101,11 @@ static pbd_section result_section(const run *r, pbd_range indices)
 
 static bool compute(run *r, pbd_range indices, pbd_place from, pbd_place to, pbd_error *err)
 {
+    if (r->classes) {
+        bool ok = pbd_classes_run(r->classes, indices, &to, err);
+        r->tally.done += indices.end - indices.begin;
+        return ok;
+    }
     return pbd_slicing_run(&r->apply->slicing, r->machine, input_section(r, indices), &from, &to,
                            r->views, &r->tally.done, err);
 }
@@ -188,7 +195,7 @@ static bool run_step(run *r, pbd_range indices, pbd_error *err)
 {
     const pbd_array *input = &r->input->array;
     pbd_place from = pbd_place_in_part(r->input);
-    if (r->apply->strategy == PBD_APPLY_GATHER) {
+    if (r->apply->strategy == PBD_APPLY_GATHER && !r->classes) {
         if (!gather_slices(r, indices, err))
             return false;
         from = pbd_place_in_buffer(input, input_section(r, indices), r->fetched);
@@ -220,6 +227,20 @@ static bool run_whole_slices(run *r, pbd_error *err)
     return ok;
 }
 
+static bool open_machines(run *r, const pbd_graph *graph, pbd_error *err)
+{
+    const pbd_apply *a = r->apply;
+    bool shortens = a->shortens;
+    if (a->sparse && !shortens && !pbd_apply_can_shorten(a, graph, a->slices.fill, &shortens, err))
+        return false;
+    if (shortens)
+        r->classes =
+            pbd_classes_new(a, a->shortens ? &a->compiled.program.graph : graph, r->views, err);
+    else
+        r->machine = pbd_machine_new(graph, &a->compiled.setting, err);
+    return r->classes || r->machine;
+}
+
 bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, const pbd_part *result,
                    pbd_error *err)
 {
@@ -228,14 +249,14 @@ bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, con
     run r; /* most of its views are never used, and so not cleared */
     r.apply = apply, r.team = task->team, r.input = task->inputs[0], r.result = result;
     r.tally = (pbd_tally){.team = task->team};
-    r.fetched = r.computed = NULL;
+    r.fetched = r.computed = NULL, r.machine = NULL, r.classes = NULL;
     pbd_setting *setting = &apply->compiled.setting;
     setting->crew = pbd_crew_of(&r.tally);
     setting->large_outputs =
         apply->strategy != PBD_APPLY_GATHER &&
         pbd_array_bytes(&result->array) / result->cut.parts > PBD_CACHED_RESULT;
     void *copies[PBD_MAX_INPUTS] = {0}, *data;
-    bool ok = (r.machine = pbd_machine_new(graph, setting, err)) != NULL;
+    bool ok = open_machines(&r, graph, err);
     for (int i = 1; ok && i < task->plan->input_count; i++) {
         ok = pbd_fetch_whole(task->team, task->inputs[i], true, &data, &copies[i], err);
         r.views[i] = pbd_view_of(&task->inputs[i]->array, data, 0, true);
@@ -246,5 +267,6 @@ bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, con
     pbd_buffer_free(r.fetched);
     pbd_buffer_free(r.computed);
     pbd_machine_free(r.machine);
+    pbd_classes_free(r.classes);
     return ok;
 }

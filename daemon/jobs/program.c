@@ -145,7 +145,8 @@ bool pbd_compiled_shear(const pbd_compiled *c, pbd_task *task, pbd_graph *sheare
 {
     return pbd_shear(&c->program.graph, NULL, sheared, err) &&
            shear_with_bounds(c, task, false, sheared, err) &&
-           (!pbd_shear_wants_bounds(sheared) || shear_with_bounds(c, task, true, sheared, err));
+           (!(c->wants_bounds || pbd_shear_wants_bounds(sheared)) ||
+            shear_with_bounds(c, task, true, sheared, err));
 }
 
 static bool proceed(void *context, double slices, pbd_error *err)

@@ -16,6 +16,7 @@ typedef struct {
     /* The length of some output depends on the data and is not known yet. The job's first run then
      * computes the lengths in place of the outputs, and reports them as an int64_t each. */
     bool counting;
+    bool wants_bounds; /* of the inputs, even if shear has no use for them */
     pbd_setting setting;
 } pbd_compiled;
 

@@ -1,0 +1,66 @@
+"""apply on sparse matrices, against R on the dense ones."""
+
+import numpy as np
+import pytest
+from scipy import sparse
+
+import pbdclient
+from harness import r
+
+FUNCTIONS = """
+sum(x); mean(x); sd(x); range(x); prod(x + 1); prod(x); any(x > 2); sum(x != 0); sum(exp(x))
+median(x); mad(x - 1); quantile(-x, c(0, 0.01, 0.3, 0.97, 1), TRUE); mean(x, 0.1, TRUE)
+mean(x[x > 0]); max(x[x < 0], -9); median(x[x != 0], na.rm = TRUE); sum(1 / x); var(x, na.rm = TRUE)
+c(which.max(x), NA)[1]; c(which.min(abs(x)), NA)[1]; sum(x * w); weighted.mean(x, w)
+sum(x * seq_along(x)); sum(x + w); max(x + seq_along(x)); cor(x, w); sum(x * (1 / w))
+x[3]; cumsum(x)
+"""
+
+
+def uneven(dtype):
+    """Rows from empty to full, with both signs."""
+    rng = np.random.default_rng(0)
+    x = rng.integers(-3, 6, (45, 150)) * (
+        rng.random((45, 150)) < np.linspace(0, 1, 45)[:, None] ** 3
+    )
+    x[-1], x[-2] = 2, -1
+    x[-2, 17] = 0
+    x = x.astype(dtype)
+    if dtype == "f8":
+        x[5, 3], x[20, 9], x[30, 1] = np.nan, np.inf, np.nan
+    return x
+
+
+@pytest.mark.parametrize("dtype", ["f8", "i4"])
+def test_a_function_of_sparse_slices_has_the_values_of_r_on_any_workers(daemons, dtype):
+    x, w = uneven(dtype), np.arange(150.0) % 7
+    functions = [each.strip() for each in FUNCTIONS.strip().replace("\n", ";").split(";")]
+    calls = [f"suppressWarnings(t(apply(m, 1, function(x) {each})))" for each in functions]
+    with pbdclient.connect(daemons(1).url) as one, pbdclient.connect(daemons(3).url) as three:
+        forms = [
+            (one, one.put(sparse.csr_array(x)), 1),
+            (three, three.put(sparse.csr_array(x)), 1),
+            (three, three.put(sparse.csr_array(x.T)), 0),
+        ]
+        for function, expected in zip(functions, r.evaluate(calls, m=x, w=w), strict=True):
+            named = {"w": w} if "w)" in function else {}
+            a, b, turned = (c.apply(held, function, axis, **named).get() for c, held, axis in forms)
+            assert a.tobytes() == b.tobytes(), function
+            for ours in a, turned.T:
+                np.testing.assert_allclose(
+                    ours.reshape(expected.shape), expected, 1e-12, 1e-12, err_msg=function
+                )
+
+
+def test_the_work_follows_the_stored_entries_and_not_the_shape(client):
+    rng, rows, columns = np.random.default_rng(0), 3000, 10**12
+    places = rng.integers(0, rows, 60_000), rng.integers(0, columns, 60_000)
+    places[0][:20_000] = 7
+    x = sparse.coo_array((rng.random(60_000), places), (rows, columns))
+    held = client.put(x)
+    sums, squares = (np.bincount(places[0], each, rows) for each in (x.data, x.data**2))
+    np.testing.assert_allclose(client.apply(held, "mean", 1), sums / columns)
+    np.testing.assert_allclose(client.apply(held, "var", 1), squares / columns, 1e-6)
+    assert not client.apply(held, "median", 1).get().any()
+    largest = np.argmax(np.where(places[0] == 7, x.data, 0))
+    assert client.apply(held, "which.max", 1).get()[7] == places[1][largest] + 1
