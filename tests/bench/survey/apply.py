@@ -10,6 +10,10 @@ from bench.survey import Dense, Job, Other
 MILLION = 1_000_000
 
 
+def called(peer, axis, x, **named):
+    return peer(x, axis=axis, **named)
+
+
 def job(function, x, axis, peers, r_peers=None, python=None, tolerance=1e-9, **inputs):
     """Each peer takes the array and the axis. `python` stands for the function's text there."""
     axes = np.atleast_1d(axis).tolist()
@@ -20,7 +24,7 @@ def job(function, x, axis, peers, r_peers=None, python=None, tolerance=1e-9, **i
         f"{function} over margin {margin}",
         {"x": x, **inputs},
         lambda c, x, **named: c.apply(x, python or function, axis, **named),
-        {name: partial(peer, axis=axis) for name, peer in peers.items()},
+        {name: partial(called, peer, axis) for name, peer in peers.items()},
         pbdctl=f"apply {{x}} --margin {margin} --fun '{function}'" if r_peers else "",
         r=f"pbd_apply(x, c({margin}), function(x) {body})" if r_peers else "",
         r_peers=r_peers or {},
