@@ -18,7 +18,8 @@ bool pbd_team_announce(pbd_team *team, const int64_t *leaving, int64_t *arriving
     return true;
 }
 
-/* Walks round the blocks, from this member's own. Each round moves an equal share of every block. */
+/* Walks round the blocks, from this member's own. Each round moves an equal share of every block.
+ */
 typedef struct {
     pbd_blocks blocks;
     int64_t size, rounds;

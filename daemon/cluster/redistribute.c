@@ -34,9 +34,9 @@ static pbd_range piece_of(const exchange *x, int wisher, int owner, int64_t roun
     return (pbd_range){begin, pbd_min(begin + length, all.end)};
 }
 
-/* The pieces that are on their way. Those of this part that are not contiguous pass through `packed`.
- * Members may end a batch at different shifts: the lowest shift that is unfinished anywhere has been
- * posted by both its ends, so nobody waits for ever. */
+/* The pieces that are on their way. Those of this part that are not contiguous pass through
+ * `packed`. Members may end a batch at different shifts: the lowest shift that is unfinished
+ * anywhere has been posted by both its ends, so nobody waits for ever. */
 typedef struct {
     int count;
     int64_t bytes; /* of `packed` that are in use */

@@ -193,7 +193,7 @@ def partitions(daemon, client, factor):
 
 
 def memory(ranks, field):
-    lines = (line for rank in ranks for line in Path(f"/proc/{rank.pid}/status").open())
+    lines = "".join(Path(f"/proc/{rank.pid}/status").read_text() for rank in ranks).splitlines()
     return sum(1024 * int(line.split()[1]) for line in lines if line.startswith(field))
 
 

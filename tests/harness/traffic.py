@@ -82,7 +82,7 @@ class CountedCluster(Cluster):
 
 class Jobs:
     """One job of each kind. With `share` elements for each worker, a worker has the same work in a
-    cluster of any size. Each method makes the inputs, and returns the function that does the work."""
+    cluster of any size. Each method makes the inputs, and returns the work."""
 
     COLUMNS = 256
 
