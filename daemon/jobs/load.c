@@ -19,19 +19,21 @@
 typedef struct {
     int fd;
     char path[32];
+    char real[PATH_MAX]; /* where the file is; empty if it is not there */
 } anchor;
 
 static anchor anchor_at(const char *path)
 {
     anchor a = {.fd = open(path, O_PATH | O_CLOEXEC)};
     snprintf(a.path, sizeof a.path, "/proc/self/fd/%d", a.fd);
+    (void)!readlink(a.path, a.real, sizeof a.real - 1);
     return a;
 }
 
 static bool is_allowed(const anchor *a)
 {
-    char real[PATH_MAX] = "";
-    if (a->fd < 0 || readlink(a->path, real, sizeof real - 1) < 0)
+    const char *real = a->real;
+    if (!*real)
         return false;
     for (const cJSON *dir = pbd_job_settings->data_dirs->child; dir; dir = dir->next) {
         size_t length = strlen(dir->valuestring);
@@ -59,14 +61,15 @@ static bool refuse(const char *path, pbd_error *err)
     return false;
 }
 
-static bool read_options(const pbd_plan *plan, pbd_read_options *options, pbd_error *err)
+static bool read_options(const pbd_plan *plan, const char *name, pbd_read_options *options,
+                         pbd_error *err)
 {
     const Pbd__Load *spec = plan->spec->load;
     if ((unsigned)spec->header > PBD_NO || (unsigned)spec->labels > PBD_NO ||
         (unsigned)spec->empty_rows > PBD_NO || spec->sep > CHAR_MAX || spec->decimal > CHAR_MAX ||
         spec->skip < 0)
         return pbd_fail(err, PBD_USAGE, "an option for reading the file is out of range");
-    *options = (pbd_read_options){.name = spec->path,
+    *options = (pbd_read_options){.name = name,
                                   .header = (pbd_choice)spec->header,
                                   .labels = (pbd_choice)spec->labels,
                                   .empty_rows = (pbd_choice)spec->empty_rows,
@@ -96,7 +99,7 @@ static bool plan(pbd_plan *plan, pbd_error *err)
     if (*spec->path != '/' || strlen(spec->path) >= PATH_MAX)
         return pbd_fail(err, PBD_USAGE, "a file that the workers read needs an absolute path");
     if (!plan->finding.len)
-        return read_options(plan, &(pbd_read_options){0}, err);
+        return read_options(plan, NULL, &(pbd_read_options){0}, err);
     plan->state = pbd__array__unpack(NULL, plan->finding.len, plan->finding.data);
     plan->forget = forget;
     return pbd_array_decode(&plan->results[plan->result_count++], plan->state, err);
@@ -149,10 +152,12 @@ static bool run(pbd_task *task, pbd_error *err)
 {
     const Pbd__Load *spec = task->plan->spec->load;
     anchor file = anchor_at(spec->path);
+    /* The extension may tell the format, and the path of a lent file has none. */
+    const char *name = spec->inode ? file.real : spec->path;
     pbd_read_options options;
     pbd_reader *reader = NULL;
     bool ok =
-        may_read(spec, &file, err) && read_options(task->plan, &options, err) &&
+        may_read(spec, &file, err) && read_options(task->plan, name, &options, err) &&
         (reader = pbd_reader_open(file.path, &options, err)) &&
         (task->plan->finding.len ? read_part(task, reader, err) : describe(task, reader, err));
     pbd_reader_close(reader);

@@ -17,7 +17,8 @@
     X(npy) \
     X(npz) \
     X(market) \
-    X(libsvm)
+    X(libsvm) \
+    /* in the order in which they are tried */
 // clang-format on
 
 #define DECLARE(name) extern const pbd_format pbd_format_##name;
