@@ -18,6 +18,7 @@
     X(npz) \
     X(market) \
     X(libsvm) \
+    X(fvecs) \
     /* in the order in which they are tried */
 // clang-format on
 
