@@ -122,17 +122,22 @@ void pbd_search_lay_out(pbd_search_plan *p, const pbd_plan *job, int workers)
         pbd_search_switch(p, job, PBD_NO_SIEVE);
 }
 
-static int64_t trial_points(const pbd_search_plan *p)
+static int64_t trial_points(const pbd_search_plan *p, double cost)
 {
-    if (p->comparison.gives_entries || has_few_queries(p))
-        return 0;
-    return pbd_trial_points(&p->search, p->rounds.base, p->rounds.queries / p->rounds.workers);
+    return pbd_trial_points(&p->search, p->rounds.base, p->rounds.queries / p->rounds.workers,
+                            cost);
+}
+
+static bool has_trial(const pbd_search_plan *p)
+{
+    return !p->comparison.gives_entries && !has_few_queries(p) &&
+           trial_points(p, pbd_least_cost(&p->search)) > 0;
 }
 
 int64_t pbd_search_bytes(const pbd_search_plan *p, const pbd_plan *job)
 {
     pbd_search_plan other = *p;
-    if (has_few_queries(p) || trial_points(p) > 0)
+    if (has_few_queries(p) || has_trial(p))
         pbd_search_switch(&other, job, has_few_queries(p) ? PBD_NO_SIEVE : PBD_BOXES);
     return pbd_max(pbd_rounds_bytes(p), pbd_rounds_bytes(&other));
 }
@@ -143,26 +148,41 @@ static bool proceed_with_trial(void *team, double pairs, pbd_error *err)
     return pbd_team_continue(team, 0, err);
 }
 
-/* The members add up what each has gained on a sample of its own. */
-static bool try_boxes(pbd_search_plan *p, const pbd_task *task, bool *won, pbd_error *err)
+/* The mean of what each member finds on a sample of its own. */
+static bool estimate_cost(const pbd_search_plan *p, const pbd_task *task, pbd_search search,
+                          int64_t points, double *cost, pbd_error *err)
 {
-    enum { MILLION = 1000 * 1000 };
+    const double unit = 1e6;
     char *memory = pbd_buffer(PBD_TRIAL_BYTES + pbd_block_reader_bytes(p), err);
     if (!memory)
         return false;
     pbd_block_reader reader = pbd_block_reader_of(p, task, memory + PBD_TRIAL_BYTES);
-    pbd_search search = p->search;
     search.self = task->team;
     search.proceed = proceed_with_trial;
     const double radius = search.k ? 0 : task->plan->spec->neighbours->radius;
     pbd_point_block sample = {0};
-    double gain = 0;
-    bool ok = pbd_block_sample(&reader, trial_points(p), &sample, memory, err) &&
-              pbd_trial_run(&search, &sample, p->rounds.base, radius, &gain, err);
+    bool ok = pbd_block_sample(&reader, points, &sample, memory, err) &&
+              pbd_trial_run(&search, &sample, p->rounds.base, radius, cost, err);
     pbd_buffer_free(memory);
-    int64_t millionths = (int64_t)(gain * MILLION);
-    ok = ok && pbd_team_sum(task->team, &millionths, 1, err);
-    *won = millionths > 0;
+    int64_t sum = (int64_t)(*cost * unit);
+    ok = ok && pbd_team_sum(task->team, &sum, 1, err);
+    *cost = (double)sum / unit / pbd_team_size(task->team);
+    return ok;
+}
+
+/* The worse the codes do, the larger a sample boxes are worth. */
+static bool try_boxes(const pbd_search_plan *p, const pbd_task *task, bool *won, pbd_error *err)
+{
+    const double least = pbd_least_cost(&p->search);
+    double without = least, with_boxes = 1;
+    pbd_search boxed = p->search;
+    boxed.sieve = PBD_BOXES;
+    boxed.mutual = false;
+    bool ok = (p->search.sieve == PBD_NO_SIEVE ||
+               estimate_cost(p, task, p->search, trial_points(p, least), &without, err)) &&
+              estimate_cost(p, task, boxed, trial_points(p, without > least ? without : least),
+                            &with_boxes, err);
+    *won = with_boxes < without;
     return ok;
 }
 
@@ -225,7 +245,7 @@ bool pbd_search_run(pbd_search_plan *p, const pbd_task *task, pbd_hits *hits, pb
     bool ok = !opens || pbd_comparison_open(c, task, &p->search.problem, err), boxes_won = false;
     p->search.metric = c->metric;
     p->search.isa = task->isa;
-    if (ok && trial_points(p) > 0)
+    if (ok && has_trial(p))
         ok = try_boxes(p, task, &boxes_won, err);
     const bool keeps = p->lasting && task->keeps_memo && !boxes_won;
     if (boxes_won || (!keeps && has_few_queries(p)))

@@ -14,6 +14,7 @@
 
 enum {
     HIT_BYTES = 56, /* while they are sorted */
+    SORTED_AT_ONCE = 1 << 14,
     MOST_HELD = 1 << 22,
     HELD_SHARE = 16, /* of the daemon's memory */
 };
@@ -24,7 +25,7 @@ typedef struct {
 } finding;
 
 typedef struct {
-    int64_t token, count;
+    int64_t token, count, capacity;
     pbd_hit items[];
 } haul;
 
@@ -85,7 +86,7 @@ static haul *search(pbd_search_plan *plan, const pbd_task *task, int64_t capacit
         pbd_buffer_free(caught);
         return NULL;
     }
-    *caught = (haul){.count = hits.count};
+    *caught = (haul){0, hits.count, capacity};
     return caught;
 }
 
@@ -104,61 +105,87 @@ static bool count_hits(pbd_search_plan *plan, pbd_task *task, pbd_error *err)
     return ok && pbd_task_found(task, &found, sizeof found, err);
 }
 
-/* The hits of `width` queries, which one member sorts. */
+/* The hits of `width` queries, which one member sorts. They go to and fro between two buffers,
+ * since fresh memory costs more than all the rest. */
 typedef struct {
     const pbd_task *task;
     haul *caught;
-    int64_t width;
-    pbd_hit *hits;
-    int64_t count;
+    pbd_range queries;
+    int64_t width, count;
+    pbd_hit *other;
 } delivery;
 
-/* Sends each of the haul's hits to its sorter. `counts` has three places for each member, and one.
- */
+/* Moves this member's own hits to the front, and returns their number. */
+static int64_t put_own_first(const delivery *d)
+{
+    pbd_hit *hits = d->caught->items;
+    int64_t own = 0;
+    for (int64_t i = 0; i < d->caught->count; i++) {
+        const pbd_hit hit = hits[i];
+        hits[i] = hits[own];
+        hits[own] = hit;
+        own += (hit.query >= d->queries.begin) & (hit.query < d->queries.end);
+    }
+    return own;
+}
+
+/* Makes the haul hold `count` hits, of which it keeps the first `own`. */
+static bool make_room(delivery *d, int64_t own, pbd_error *err)
+{
+    if (d->count <= d->caught->capacity)
+        return true;
+    haul *larger = pbd_buffer((int64_t)sizeof *larger + d->count * (int64_t)sizeof(pbd_hit), err);
+    if (larger)
+        memcpy(larger, d->caught, sizeof *larger + (size_t)own * sizeof(pbd_hit));
+    pbd_buffer_free(d->caught);
+    return (d->caught = larger) != NULL;
+}
+
+/* Sends each of the haul's hits to its sorter. `counts` is zeroed, with three places for each
+ * member and one more. */
 static bool swap_hits(delivery *d, int64_t *counts, pbd_error *err)
 {
     pbd_team *team = d->task->team;
-    const int64_t size = pbd_team_size(team);
+    const int64_t size = pbd_team_size(team), own = put_own_first(d),
+                  foreign = d->caught->count - own;
     int64_t *leaving = counts, *arriving = counts + size, *starts = counts + 2 * size;
-    pbd_hit *grouped = pbd_buffer(d->caught->count * (int64_t)sizeof *grouped, err);
-    if (grouped)
-        pbd_hits_group(grouped, d->caught->items, d->caught->count, 0, d->width, starts, size);
-    pbd_buffer_free(d->caught);
-    d->caught = NULL;
-    for (int64_t member = 0; member < size; member++)
-        leaving[member] = starts[member + 1] - starts[member];
-    bool ok = grouped && pbd_team_announce(team, leaving, arriving, err);
+    for (int64_t i = own; i < d->caught->count; i++)
+        leaving[d->caught->items[i].query / d->width]++;
+    if (!pbd_team_announce(team, leaving, arriving, err))
+        return false;
+    d->count = own;
     for (int64_t member = 0; member < size; member++)
         d->count += arriving[member];
-    ok = ok && (d->hits = pbd_buffer(d->count * (int64_t)sizeof *d->hits, err)) &&
-         pbd_team_deal(team, (pbd_blocks){grouped, leaving}, (pbd_blocks){d->hits, arriving},
-                       sizeof *d->hits, err);
-    pbd_buffer_free(grouped);
-    return ok;
+    if (!(d->other = pbd_buffer(pbd_max(foreign, d->count) * (int64_t)sizeof(pbd_hit), err)))
+        return false;
+    pbd_hits_group(d->other, d->caught->items + own, foreign, 0, d->width, starts, size);
+    return make_room(d, own, err) &&
+           pbd_team_deal(team, (pbd_blocks){d->other, leaving},
+                         (pbd_blocks){d->caught->items + own, arriving}, sizeof(pbd_hit), err);
 }
 
-/* Leaves the rows of the table in place of the hits. `starts` has a place for each query, and one.
- */
+/* Leaves the rows of the table in `other`. `starts` is zeroed, with a place for each query and one
+ * more. */
 static bool sort_hits(delivery *d, int64_t *starts, pbd_error *err)
 {
     const pbd_task *task = d->task;
-    pbd_hit *sorted = pbd_buffer(d->count * (int64_t)sizeof *sorted, err);
-    if (!sorted)
-        return false;
-    pbd_hits_group(sorted, d->hits, d->count, pbd_team_member(task->team) * d->width, 1, starts,
-                   d->width);
-    pbd_buffer_free(d->hits);
-    d->hits = sorted;
+    pbd_hit *sorted = d->other;
+    pbd_hits_group(sorted, d->caught->items, d->count, d->queries.begin, 1, starts, d->width);
+    pbd_buffer_free(d->caught);
+    d->caught = NULL;
     int64_t most = 0;
     for (int64_t query = 0; query < d->width; query++)
         most = pbd_max(most, starts[query + 1] - starts[query]);
     void *room = pbd_buffer(pbd_hits_sort_bytes(most), err);
     bool ok = room != NULL;
-    for (int64_t query = 0; ok && query < d->width; query++) {
+    for (int64_t query = 0, paused = 0; ok && query < d->width; query++) {
         pbd_hits_sort(sorted + starts[query], starts[query + 1] - starts[query], room, task->isa);
         for (int64_t row = starts[query]; row < starts[query + 1]; row++)
             pbd_table_put(sorted, task->results[0]->array.type, row, sorted[row]);
-        ok = pbd_team_continue(task->team, 1, err);
+        if (starts[query + 1] - paused >= SORTED_AT_ONCE) {
+            paused = starts[query + 1];
+            ok = pbd_team_continue(task->team, 1, err);
+        }
     }
     pbd_buffer_free(room);
     return ok;
@@ -174,7 +201,7 @@ static bool store_rows(const delivery *d, int64_t *counts, pbd_error *err)
     for (int member = 0; member < pbd_team_member(team); member++)
         first += counts[member];
     return pbd_redistribute(team, d->task->results[0], PBD_STORE,
-                            pbd_region_of((pbd_range){3 * first, 3 * (first + d->count)}), d->hits,
+                            pbd_region_of((pbd_range){3 * first, 3 * (first + d->count)}), d->other,
                             err);
 }
 
@@ -182,12 +209,13 @@ static bool store_rows(const delivery *d, int64_t *counts, pbd_error *err)
 static bool deliver(const pbd_task *task, int64_t queries, haul *caught, pbd_error *err)
 {
     const int64_t size = pbd_team_size(task->team);
-    delivery d = {task, caught, .width = pbd_ceil_div(queries, size)};
+    const int64_t width = pbd_ceil_div(queries, size), first = pbd_team_member(task->team) * width;
+    delivery d = {task, caught, {first, first + width}, .width = width};
     int64_t *counts = pbd_new(3 * size + 1 + d.width + 1, sizeof *counts, err);
     bool ok = counts && swap_hits(&d, counts, err) && sort_hits(&d, counts + 3 * size + 1, err) &&
               store_rows(&d, counts, err);
     pbd_buffer_free(d.caught);
-    pbd_buffer_free(d.hits);
+    pbd_buffer_free(d.other);
     free(counts);
     return ok;
 }
@@ -201,7 +229,7 @@ static haul *recover_hits(pbd_search_plan *plan, const pbd_task *task, pbd_error
         pbd_buffer_free(park(caught));
         if (!(caught = pbd_buffer(sizeof *caught, err)))
             return NULL;
-        caught->count = 0;
+        *caught = (haul){0};
     }
     int64_t all = caught->count;
     bool ok = pbd_team_sum(task->team, &all, 1, err);

@@ -46,8 +46,8 @@ static inline pbd_view pbd_block_point(const pbd_point_block *block, int64_t fea
 }
 
 /* Asks memory for some of a point's features, of which it has `all`. */
-static inline void pbd_block_prefetch(const pbd_point_block *block, int64_t all, int64_t point,
-                                      pbd_range features)
+__attribute__((always_inline)) static inline void
+pbd_block_prefetch(const pbd_point_block *block, int64_t all, int64_t point, pbd_range features)
 {
     int64_t size = pbd_type_size(block->type);
     const char *values = (const char *)block->data + point * all * size;

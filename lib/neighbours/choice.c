@@ -16,8 +16,8 @@ enum {
     MOVE_COST = 32,   /* of a place in a list, in features of pairs, over all rounds */
     INSERT_COST = 60, /* as so many moves */
 
-    PAIRS_FOR_A_TRIAL_POINT = 1 << 16,
-    SMALLEST_TRIAL = 1024,
+    PAIRS_FOR_A_TRIAL_POINT = 4096,
+    SMALLEST_TRIAL = 256,
     LARGEST_TRIAL = 1 << 15,
     TRIAL_GROUPS = 8,
     TRIAL_ROWS = 4, /* in each */
@@ -55,17 +55,23 @@ bool pbd_mutual_pays(const pbd_search *search, int64_t points)
     return k * (k + INSERT_COST) * MOVE_COST <= (double)points * (features + PBD_TILE_ROWS);
 }
 
-int64_t pbd_trial_points(const pbd_search *search, int64_t points, int64_t queries)
+int64_t pbd_trial_points(const pbd_search *search, int64_t points, int64_t queries, double cost)
 {
     const int64_t features = search->problem.features;
     pbd_gauge gauge;
     if (search->sieve == PBD_BOXES || features > PBD_MOST_BOXED_FEATURES ||
         !find_gauge(search, &gauge))
         return 0;
-    int64_t count = pbd_min(pbd_times(points, queries) / PAIRS_FOR_A_TRIAL_POINT, points);
+    int64_t count =
+        (int64_t)((double)points * fmin(1, (double)queries * cost / PAIRS_FOR_A_TRIAL_POINT));
     count = pbd_min(pbd_min(count, LARGEST_TRIAL),
                     PBD_TRIAL_BYTES / (features * (int64_t)sizeof(double)));
     return count >= SMALLEST_TRIAL ? count : 0;
+}
+
+double pbd_least_cost(const pbd_search *search)
+{
+    return (search->mutual ? 0.5 : 1) / (search->sieve == PBD_CODES ? PBD_CODE_GAIN : 1);
 }
 
 static bool search_some(const pbd_search *search, const pbd_point_block *sample, const void *sieve,
@@ -96,37 +102,28 @@ static bool search_some(const pbd_search *search, const pbd_point_block *sample,
     return true;
 }
 
-/* As a share of the time for measuring all pairs. A sieve gives up before that exceeds 1. */
-static bool find_cost(pbd_search search, const pbd_point_block *sample, double radius, double *cost,
-                      pbd_error *err)
+/* The sample's k is smaller, so that a query reaches as far as among all points. Boxes that rule
+ * out anything rule out more once they are smaller, and any sieve gives up before it costs more
+ * than 1. */
+bool pbd_trial_run(const pbd_search *search, const pbd_point_block *sample, int64_t points,
+                   double radius, double *cost, pbd_error *err)
 {
     const int64_t count = pbd_block_count(sample);
-    double work = 0;
-    void *sieve = pbd_buffer(pbd_sieve_bytes(&search, count), err);
-    search.scratch = sieve ? pbd_buffer(pbd_search_scratch(&search), err) : NULL;
-    bool ok = search.scratch && pbd_sieve_build(&search, sample, sieve, err) &&
-              search_some(&search, sample, sieve, radius, &work, err);
-    *cost = fmin(1, work / (double)(count * TRIAL_GROUPS * TRIAL_ROWS));
-    pbd_buffer_free(search.scratch);
-    pbd_buffer_free(sieve);
-    return ok;
-}
-
-/* The sample's k is smaller, so that a query reaches as far as among all points. */
-bool pbd_trial_run(const pbd_search *search, const pbd_point_block *sample, int64_t points,
-                   double radius, double *gain, pbd_error *err)
-{
     pbd_search own = *search;
-    own.k = pbd_ceil_div(search->k * pbd_block_count(sample), points);
-    own.problem.pairs = (pbd_pairs){TRIAL_ROWS, pbd_block_count(sample), false};
+    own.k = pbd_ceil_div(search->k * count, points);
+    own.problem.pairs = (pbd_pairs){TRIAL_ROWS, count, false};
     own.one_set = true;
     own.mutual = false;
-    pbd_search boxed = own;
-    boxed.sieve = PBD_BOXES;
-    double with_boxes = 1, without = 1;
-    bool ok = find_cost(boxed, sample, radius, &with_boxes, err) &&
-              (own.sieve == PBD_NO_SIEVE || with_boxes == 1 ||
-               find_cost(own, sample, radius, &without, err));
-    *gain = (search->mutual ? without / 2 : without) - with_boxes;
+    double work = 0;
+    void *sieve = pbd_buffer(pbd_sieve_bytes(&own, count), err);
+    own.scratch = sieve ? pbd_buffer(pbd_search_scratch(&own), err) : NULL;
+    bool ok = own.scratch && pbd_sieve_build(&own, sample, sieve, err) &&
+              search_some(&own, sample, sieve, radius, &work, err);
+    pbd_buffer_free(own.scratch);
+    pbd_buffer_free(sieve);
+    *cost = fmin(1, work / (double)(count * TRIAL_GROUPS * TRIAL_ROWS));
+    if (own.sieve == PBD_BOXES && *cost < 1)
+        *cost *= cbrt((double)count / (double)points);
+    *cost /= search->mutual ? 2 : 1;
     return ok;
 }

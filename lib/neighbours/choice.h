@@ -10,14 +10,18 @@ pbd_sieve pbd_sieve_choose(const pbd_search *search, int64_t points);
 bool pbd_mutual_pays(const pbd_search *search, int64_t points);
 
 /* Points that lie in clusters, or near a curve or a surface, suit boxes although they have many
- * features. This is the size of a sample that can show it at little cost, on a worker that has so
- * many queries; or 0. */
-int64_t pbd_trial_points(const pbd_search *search, int64_t points, int64_t queries);
+ * features. A trial on a sample shows it. Costs are shares of the time for measuring all pairs.
+ *
+ * This is the size of a sample that costs little beside a search of this cost, on a worker that has
+ * so many queries; or 0 if it would tell nothing. */
+int64_t pbd_trial_points(const pbd_search *search, int64_t points, int64_t queries, double cost);
 
-/* Searches a sample of the `points` with boxes and with the search's own sieve. `gain` receives the
- * time that boxes save, as a share of the time for measuring all pairs. It may be negative. */
+/* The least that the search can cost with its own sieve. */
+double pbd_least_cost(const pbd_search *search);
+
+/* Estimates the cost of searching all `points` with the search's sieve, from a sample of them. */
 bool pbd_trial_run(const pbd_search *search, const pbd_point_block *sample, int64_t points,
-                   double radius, double *gain, pbd_error *err);
+                   double radius, double *cost, pbd_error *err);
 
 /* The sample has at most this size. */
 enum { PBD_TRIAL_BYTES = 4 * PBD_MIB };

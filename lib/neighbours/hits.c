@@ -2,15 +2,20 @@
 
 #include "neighbours/kernel.h"
 
+static int64_t group_of(pbd_hit hit, int64_t first, int64_t width)
+{
+    return width > 1 ? (hit.query - first) / width : hit.query - first;
+}
+
 void pbd_hits_group(pbd_hit *to, const pbd_hit *from, int64_t count, int64_t first, int64_t width,
                     int64_t *starts, int64_t groups)
 {
     for (int64_t i = 0; i < count; i++)
-        starts[(from[i].query - first) / width]++;
+        starts[group_of(from[i], first, width)]++;
     for (int64_t group = 0; group < groups; group++)
         starts[group + 1] += starts[group];
     for (int64_t i = 0; i < count; i++)
-        to[--starts[(from[i].query - first) / width]] = from[i];
+        to[--starts[group_of(from[i], first, width)]] = from[i];
 }
 
 int64_t pbd_hits_sort_bytes(int64_t count)

@@ -7,8 +7,10 @@
 
 #define INLINE static inline __attribute__((always_inline))
 
-/* So many places are moved faster in one go than one by one. */
-enum { LONG_MOVE = 32 };
+enum {
+    SPARSE_OFFER = 4, /* places for each new neighbour, from which looking for its place pays */
+    LONG_MOVE = 32,   /* places that are moved faster in one go than one by one */
+};
 
 static int64_t count_of(const pbd_lists *lists)
 {
@@ -81,15 +83,38 @@ INLINE int64_t make_way(sorted_list list, int64_t end, neighbour value, int64_t 
     return first;
 }
 
+/* Merges with the places before `end` while both last, with no branch on the values. Returns how
+ * many of the offered are left. */
+INLINE int64_t interleave(sorted_list list, int64_t end, sorted_list offered, int64_t count)
+{
+    while (end > 0 && count > 0) {
+        const neighbour a = get(list, end - 1), b = get(offered, count - 1);
+        const int64_t moves = -(int64_t)is_nearer(b, a);
+        set(list, end + count - 1,
+            (neighbour){a.distance > b.distance ? a.distance : b.distance,
+                        b.index ^ ((a.index ^ b.index) & moves)});
+        end += moves;
+        count -= 1 + moves;
+    }
+    return count;
+}
+
 /* Inlined once for each type. Returns the new bound. */
 INLINE double merge(sorted_list list, int64_t k, sorted_list offered, int64_t count)
 {
     count = pbd_min(count, k);
     while (count > 0 && !is_nearer(get(offered, count - 1), get(list, k - count)))
         count--;
-    for (int64_t end = k - count; count > 0; count--) {
-        end = make_way(list, end, get(offered, count - 1), count);
-        set(list, end + count - 1, get(offered, count - 1));
+    int64_t end = k - count;
+    if (end < count * SPARSE_OFFER) {
+        count = interleave(list, end, offered, count);
+        for (int64_t at = 0; at < count; at++)
+            set(list, at, get(offered, at));
+    } else {
+        for (; count > 0; count--) {
+            end = make_way(list, end, get(offered, count - 1), count);
+            set(list, end + count - 1, get(offered, count - 1));
+        }
     }
     return get(list, k - 1).distance;
 }

@@ -1,5 +1,6 @@
 #include "neighbours/measure.h"
 
+#include "base/memory.h"
 #include "dist/forms.h"
 #include "neighbours/kernel.h"
 
@@ -7,44 +8,13 @@
 
 enum {
     AHEAD = 6, /* picked points that are on their way from memory */
-    CACHED_BYTES = 256 * PBD_KIB,
+    SHORT_LINE = 256,
+    /* From this k on, and up to so many columns for each, the lists cost more than the distances.
+     */
+    LONG_LIST = 32,
+    COLUMNS_FOR_EACH = 64,
+    BAND_BYTES = PBD_SEARCH_ALLOCATES / 3 * 2,
 };
-
-PBD_DECLARE_KERNEL(pbd_offer_kernel, pbd_offer_kernel, f64);
-PBD_DECLARE_KERNEL(pbd_offer_kernel, pbd_offer_kernel, f32);
-
-const pbd_offer_kernel *pbd_offer_kernel_for(pbd_type type, pbd_isa isa)
-{
-    static const pbd_offer_kernel *const kernels[][PBD_ISAS] = {
-        [PBD_F64] = PBD_KERNEL_TABLE(pbd_offer_kernel, f64),
-        [PBD_F32] = PBD_KERNEL_TABLE(pbd_offer_kernel, f32),
-    };
-    return kernels[type][isa];
-}
-
-/* Distances in the type of the lists, which may be narrower than that of the arithmetic. */
-static const void *as_listed(const pbd_search *search, const pbd_lists *lists,
-                             const void *distances, int64_t count, float *room)
-{
-    if (lists->type == search->problem.type)
-        return distances;
-    for (int64_t i = 0; i < count; i++)
-        room[i] = (float)((const double *)distances)[i];
-    return room;
-}
-
-static pbd_dist_work work_of(const pbd_search *search, pbd_pairs pairs, pbd_source source,
-                             pbd_consumer consumer)
-{
-    pbd_dist_work work = {.problem = search->problem,
-                          .metric = search->metric,
-                          .share = {0, pbd_pairs_count(&pairs)},
-                          .isa = search->isa,
-                          .source = source,
-                          .consumer = consumer};
-    work.problem.pairs = pairs;
-    return work;
-}
 
 typedef struct {
     const pbd_search *search;
@@ -95,86 +65,104 @@ static bool proceed(void *self, double done, pbd_error *err)
     return m->search->proceed(m->search->self, pairs, err);
 }
 
+static pbd_subset some_of(pbd_subset all, int64_t first, int64_t most)
+{
+    return (pbd_subset){all.points, all.first + first, pbd_min(most, all.count - first),
+                        all.picks ? all.picks + first : NULL};
+}
+
 static void take_line(void *self, int64_t row, const pbd_line *line)
 {
     measuring *m = self;
     const pbd_subset *rows = &m->sides[0];
     const pbd_lists *lists = rows->points->lists;
-    pbd_subset columns = m->sides[1];
-    columns.count = line->columns.end - line->columns.begin;
-    columns.first += line->columns.begin;
-    columns.picks = columns.picks ? columns.picks + line->columns.begin : NULL;
-    float room[PBD_SWEEP_COLUMNS];
+    const pbd_subset columns =
+        some_of(m->sides[1], line->columns.begin, line->columns.end - line->columns.begin);
+    float room[PBD_LONGEST_LINE];
     pbd_offer_kernel_for(lists->type, m->search->isa)
         ->offer_line(m->search, rows->points, point_of(rows, row), columns,
-                     as_listed(m->search, lists, line->values, columns.count, room));
+                     pbd_as_listed(m->search, lists, line->values, columns.count, room));
     m->pairs += (double)columns.count;
+}
+
+/* With the sides swapped. */
+static void take_column(void *self, int64_t column, const pbd_line *line)
+{
+    measuring *m = self;
+    pbd_lists *lists = m->sides[1].points->lists;
+    const int64_t first = m->sides[1].first + line->columns.begin;
+    const int64_t count = line->columns.end - line->columns.begin;
+    float room[PBD_SWEEP_COLUMNS];
+    pbd_offer_kernel_for(lists->type, m->search->isa)
+        ->offer_column(lists, (pbd_range){first, first + count},
+                       m->sides[0].points->range.begin + point_of(&m->sides[0], column),
+                       pbd_as_listed(m->search, lists, line->values, count, room));
+    m->pairs += (double)count;
+}
+
+static bool measure(measuring *m, bool triangle, pbd_consumer consumer, int64_t budget,
+                    pbd_error *err)
+{
+    const pbd_pairs pairs = {m->sides[0].count, m->sides[1].count, triangle};
+    pbd_dist_work work = pbd_work_of(m->search, pairs, (pbd_source){m, fetch, proceed}, consumer);
+    if (work.share.end == 0)
+        return true;
+    if (m->search->by_entries) {
+        pbd_block all = {{0, 0}, {pairs.rows, 0}, {0, pairs.rows}, {0, pairs.columns}};
+        return pbd_sparse_run(&work, &all, &m->sides[0].points->sparse, &m->sides[1].points->sparse,
+                              err);
+    }
+    work.schedule = pbd_schedule_make(&work.problem, &work.share, 1, budget);
+    return pbd_dist_run(&work, err);
+}
+
+static bool measure_band(measuring m, char *band, pbd_error *err)
+{
+    const pbd_type type = m.search->problem.type;
+    const int64_t width = m.sides[1].count;
+    pbd_output output = {{m.sides[0].count, width, false}, type, type, .data = band};
+    bool ok = measure(&m, false, pbd_form_values(&output), PBD_SEARCH_ALLOCATES - BAND_BYTES, err);
+    for (int64_t row = 0; ok && row < m.sides[0].count; row++) {
+        take_line(&m, row, &(pbd_line){band + row * width * pbd_type_size(type), {0, width}});
+        ok = proceed(&m, 0, err);
+    }
+    return ok;
+}
+
+/* The tile loop gives a line in pieces, each of which would be sorted and merged. Here a band of
+ * rows waits for its lines to be whole. */
+static bool measure_in_bands(const pbd_search *search, pbd_subset rows, pbd_subset columns,
+                             pbd_error *err)
+{
+    const int64_t width = pbd_min(columns.count, PBD_LONGEST_LINE);
+    const int64_t height =
+        BAND_BYTES / (width * (int64_t)sizeof(double)) / PBD_TILE_ROWS * PBD_TILE_ROWS;
+    char *band = pbd_buffer(pbd_min(height, rows.count) * width * (int64_t)sizeof(double), err);
+    bool ok = band != NULL;
+    for (int64_t column = 0; ok && column < columns.count; column += width)
+        for (int64_t row = 0; ok && row < rows.count; row += height)
+            ok = measure_band(
+                (measuring){
+                    search, {some_of(rows, row, height), some_of(columns, column, width)}, 0},
+                band, err);
+    pbd_buffer_free(band);
+    return ok;
 }
 
 bool pbd_measure_all(const pbd_search *search, pbd_subset rows, pbd_subset columns, pbd_error *err)
 {
-    bool triangle = rows.points == columns.points && !rows.picks && !columns.picks;
-    measuring m = {search, {rows, triangle ? rows : columns}, 0};
-    pbd_pairs pairs = {rows.count, m.sides[1].count, triangle};
-    pbd_dist_work work = work_of(search, pairs, (pbd_source){&m, fetch, proceed},
-                                 (pbd_consumer){&m, .take = take_line});
-    if (work.share.end == 0)
-        return true;
-    if (search->by_entries) {
-        pbd_block all = {{0, 0}, {pairs.rows, 0}, {0, pairs.rows}, {0, pairs.columns}};
-        return pbd_sparse_run(&work, &all, &rows.points->sparse, &columns.points->sparse, err);
+    const bool plain = !search->mutual && !columns.points->sparse.starts;
+    if (plain && search->k >= LONG_LIST && columns.count > SHORT_LINE &&
+        columns.count / COLUMNS_FOR_EACH <= search->k)
+        return measure_in_bands(search, rows, columns, err);
+    /* Short lines cost more to offer than to measure, so for k = 1 they run along the rows. */
+    if (plain && search->k == 1 && !search->one_set && !rows.picks &&
+        columns.count < pbd_min(rows.count, SHORT_LINE)) {
+        measuring m = {search, {columns, rows}, 0};
+        return measure(&m, false, (pbd_consumer){&m, .take = take_column}, PBD_SEARCH_ALLOCATES,
+                       err);
     }
-    work.schedule = pbd_schedule_make(&work.problem, &work.share, 1, PBD_SEARCH_ALLOCATES);
-    return pbd_dist_run(&work, err);
-}
-
-static bool fetch_differences(void *self, int side, pbd_range points, pbd_range features,
-                              void *buffer, pbd_view *view, pbd_error *err)
-{
-    (void)err;
-    const pbd_picks *picks = self;
-    const pbd_type type = picks->search->problem.type;
-    const int64_t length = features.end - features.begin;
-    if (side == 0)
-        *view =
-            (pbd_view){memset(buffer, 0, (size_t)(length * pbd_type_size(type))), type, length, 1};
-    else
-        *view = pbd_offer_kernel_for(type, picks->search->isa)
-                    ->subtract(picks, points, features, buffer);
-    return true;
-}
-
-static bool proceed_with_picks(void *self, double done, pbd_error *err)
-{
-    (void)done;
-    const pbd_search *search = ((const pbd_picks *)self)->search;
-    return search->proceed(search->self, 0, err);
-}
-
-static bool measure_picks(pbd_picks *picks)
-{
-    const pbd_search *search = picks->search;
-    const pbd_lists *lists = picks->queries->lists;
-    const pbd_type type = search->problem.type;
-    double distances[PBD_MOST_PICKS];
-    float room[PBD_MOST_PICKS];
-    pbd_output line = {{1, picks->count, false}, type, type, 0, distances, 0};
-    pbd_dist_work work =
-        work_of(search, line.pairs, (pbd_source){picks, fetch_differences, proceed_with_picks},
-                pbd_form_values(&line));
-    work.problem.input_size = pbd_type_size(type);
-    work.schedule = pbd_schedule_make(&work.problem, &work.share, 1, CACHED_BYTES);
-    if (!pbd_dist_run(&work, picks->err))
-        return false;
-    pbd_offer_kernel_for(lists->type, search->isa)
-        ->offer_picks(picks, as_listed(search, lists, distances, picks->count, room));
-    return true;
-}
-
-bool pbd_picks_measure(pbd_picks *picks)
-{
-    picks->failed = picks->failed || (picks->count > 0 && !measure_picks(picks));
-    picks->measured += picks->count;
-    picks->count = 0;
-    return !picks->failed;
+    const bool triangle = rows.points == columns.points && !rows.picks && !columns.picks;
+    measuring m = {search, {rows, triangle ? rows : columns}, 0};
+    return measure(&m, triangle, (pbd_consumer){&m, .take = take_line}, PBD_SEARCH_ALLOCATES, err);
 }

@@ -2,8 +2,8 @@
 
 #include "neighbours/sieve.h"
 
-/* A pick costs as much as this many pairs of the tile loop. */
-enum { PICK_COST = 24 };
+/* A pick costs as much as so many pairs of the tile loop, which gains more from wide vectors. */
+static const int pick_costs[PBD_ISAS] = {[PBD_BASELINE] = 12, [PBD_AVX2] = 20, [PBD_AVX512] = 32};
 
 static const pbd_sieve_kind *const kinds[] = {
     [PBD_BOXES] = &pbd_sieve_of_boxes, [PBD_CODES] = &pbd_sieve_of_codes};
@@ -40,7 +40,8 @@ static double pairs_before(const pbd_sifting *s, int64_t row)
 
 static double work_of(const pbd_sifting *s)
 {
-    return s->work + (double)(s->picks[0].measured + s->picks[1].measured) * PICK_COST +
+    const double pick = pick_costs[s->search->isa];
+    return s->work + (double)(s->picks[0].measured + s->picks[1].measured) * pick +
            (double)(s->odd_rows * pbd_block_count(s->columns) +
                     s->ordinary_rows * s->odd_columns.count);
 }

@@ -6,6 +6,7 @@
 
 #include "neighbours/gauge.h"
 #include "neighbours/measure.h"
+#include "neighbours/picks.h"
 
 enum { PBD_MOST_SIFTED_K = 2048 };
 

@@ -4,14 +4,17 @@
 #include <string.h>
 
 enum {
-    SAMPLE = 31,
-    FEATURES_AT_ONCE = 128,
+    SAMPLE = 27,
+    FEATURES_AT_ONCE = 1024,
     LONGEST_STRIP = 512,
     STEPS_AT_ONCE = 1 << 25, /* features of pairs between two calls of `proceed` */
     VALUES_AT_ONCE = 1 << 20,
     /* Beyond so many columns, candidates are rare enough to cost less than scouting. */
     SCOUTED = 512,
     SCOUTED_FOR_EACH = 64, /* of the k */
+    /* Rather than this share of the columns all are scouted, and then none is sifted. */
+    SCOUTED_SHARE = 4,
+    MOST_WHOLLY_SCOUTED = 1 << 15,
 };
 
 PBD_DECLARE_KERNEL(pbd_code_kernel, pbd_code_kernel, f32);
@@ -44,33 +47,35 @@ static void close_last_tile(pbd_codes *codes, int64_t count)
     }
 }
 
-/* Takes one more value into a sorted sample, unless it is not ordinary. */
-static void insert(double *sorted, int *count, double value)
+static double middle_of(double a, double b, double c)
 {
-    if (!(fabs(value) <= PBD_GREATEST_VALUE))
-        return;
-    int at = (*count)++;
-    for (; at > 0 && sorted[at - 1] > value; at--)
-        sorted[at] = sorted[at - 1];
-    sorted[at] = value;
+    double low = a < b ? a : b, high = a < b ? b : a;
+    high = high < c ? high : c;
+    return low > high ? low : high;
 }
 
-/* The centre is the median of an evenly spaced sample. Unlike a mean, no outlier moves it. */
+/* The centre is a median of medians of an evenly spaced sample. Unlike a mean, no outlier moves it.
+ */
 static void start(pbd_codes *codes, const pbd_point_block *columns, int64_t features)
 {
     int64_t count = pbd_block_count(columns);
     *codes = (pbd_codes){.features = features};
-    for (int64_t first = 0; first < features; first += FEATURES_AT_ONCE) {
-        double sorted[FEATURES_AT_ONCE][SAMPLE] = {0};
-        int counts[FEATURES_AT_ONCE] = {0};
+    for (int64_t first = 0; first < features && count > 0; first += FEATURES_AT_ONCE) {
+        double sample[SAMPLE][FEATURES_AT_ONCE];
         int64_t some = pbd_min(FEATURES_AT_ONCE, features - first);
-        for (int64_t i = 0; i < SAMPLE && count > 0; i++) {
+        for (int64_t i = 0; i < SAMPLE; i++) {
             pbd_view point = pbd_block_point(columns, features, i * count / SAMPLE);
-            for (int64_t f = 0; f < some; f++)
-                insert(sorted[f], &counts[f], pbd_value_at(point.data, point.type, first + f));
+            for (int64_t f = 0; f < some; f++) {
+                double value = pbd_value_at(point.data, point.type, first + f);
+                sample[i][f] = fabs(value) <= PBD_GREATEST_VALUE ? value : 0;
+            }
         }
-        for (int64_t f = 0; f < some; f++)
-            codes->centre[first + f] = sorted[f][counts[f] / 2];
+        for (int64_t left = SAMPLE / 3; left > 0; left /= 3)
+            for (int64_t i = 0; i < left; i++)
+                for (int64_t f = 0; f < some; f++)
+                    sample[i][f] =
+                        middle_of(sample[i][f], sample[i + left][f], sample[i + 2 * left][f]);
+        memcpy(codes->centre + first, sample[0], (size_t)some * sizeof(double));
     }
     close_last_tile(codes, count);
 }
@@ -104,21 +109,26 @@ static bool build(const pbd_search *search, const pbd_point_block *columns, void
     return true;
 }
 
-static int64_t scouted_columns(const pbd_search *search)
+static int64_t worth_scouting(const pbd_search *search)
 {
     return search->k ? SCOUTED + search->k * SCOUTED_FOR_EACH : 0;
 }
 
-/* Where most columns are scouted, the reach that this gives is near enough to the last. */
+static bool scouts_all(const pbd_search *search)
+{
+    return !search->mutual &&
+           search->problem.pairs.columns <=
+               pbd_min(MOST_WHOLLY_SCOUTED, SCOUTED_SHARE * worth_scouting(search));
+}
+
 static int64_t bounds_kept(const pbd_search *search)
 {
-    bool few = search->problem.pairs.columns < 2 * scouted_columns(search);
-    return few && !search->mutual ? 0 : search->k;
+    return scouts_all(search) ? 0 : search->k;
 }
 
 /* Where the parts of the scratch start. */
 typedef struct {
-    int64_t rows, lists[2], end;
+    int64_t rows, lists[2], scouted, end;
 } layout;
 
 static layout lay_out(const pbd_search *search)
@@ -128,7 +138,9 @@ static layout lay_out(const pbd_search *search)
     at.lists[0] =
         at.rows + codes_bytes(pbd_min(LONGEST_STRIP, most->rows), search->problem.features);
     at.lists[1] = at.lists[0] + pbd_shortlist_bytes(most->rows, bounds_kept(search));
-    at.end = at.lists[1] + search->mutual * pbd_shortlist_bytes(most->columns, search->k);
+    at.scouted = at.lists[1] + search->mutual * pbd_shortlist_bytes(most->columns, search->k);
+    at.end = at.scouted + scouts_all(search) * (PBD_SCOUTED_ROWS + 1) *
+                              pbd_scouted_width(most->columns) * (int64_t)sizeof(float);
     return at;
 }
 
@@ -158,7 +170,9 @@ static void code_rows(pbd_sifting *s, pbd_range strip, bool noted)
 
 static bool scout(const pbd_sifting *s, pbd_range strip)
 {
-    const int64_t columns = pbd_min(scouted_columns(s->search), pbd_block_count(s->columns));
+    const int64_t count = pbd_block_count(s->columns);
+    const int64_t columns =
+        scouts_all(s->search) ? count : pbd_min(worth_scouting(s->search), count / SCOUTED_SHARE);
     const int64_t step = pbd_round_up(
         1 + STEPS_AT_ONCE / (1 + columns * s->search->problem.features), PBD_CODE_PANEL);
     for (int64_t row = strip.begin; columns > 0 && row < strip.end; row += step) {
@@ -171,7 +185,7 @@ static bool scout(const pbd_sifting *s, pbd_range strip)
 }
 
 /* In a block that meets itself, each point is a column before it is a row. */
-static bool scout_all(pbd_sifting *s)
+static bool scout_block(pbd_sifting *s)
 {
     const int64_t count = pbd_block_count(s->rows);
     for (int64_t row = 0; s->search->k > 0 && row < count; row += LONGEST_STRIP) {
@@ -191,6 +205,7 @@ static bool open(pbd_sifting *s)
     char *memory = search->scratch;
     pbd_code_sifting *own = search->scratch;
     own->rows = memcpy(memory + at.rows, columns, (size_t)codes_bytes(0, columns->features));
+    own->scouted = scouts_all(search) ? (float *)(memory + at.scouted) : NULL;
     for (int side = 0; side <= search->mutual; side++)
         own->lists[side] = pbd_shortlist_open(&s->picks[side], &s->gauge, bounds_kept(search),
                                               memory + at.lists[side]);
@@ -202,7 +217,7 @@ static bool open(pbd_sifting *s)
         return true;
     own->lists[1].reaches = own->lists[0].reaches;
     own->lists[1].nearest = own->lists[0].nearest;
-    return scout_all(s);
+    return scout_block(s);
 }
 
 static bool sift(pbd_sifting *s, pbd_range strip)
@@ -215,7 +230,7 @@ static bool sift(pbd_sifting *s, pbd_range strip)
     code_rows(s, strip, true);
     if (!search->mutual && !scout(s, strip))
         return false;
-    for (int64_t begin = first; begin < count; begin += step) {
+    for (int64_t begin = first; begin < count && !scouts_all(search); begin += step) {
         kernel_for(search->isa)->sift(s, strip, (pbd_range){begin, pbd_min(begin + step, count)});
         if (!proceed(s))
             return false;

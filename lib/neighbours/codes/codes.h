@@ -20,7 +20,8 @@
 
 enum {
     PBD_MOST_CODED_FEATURES = 8192,
-    PBD_CODE_GAIN = 8,   /* pairs that are sifted in the time that the tile loop takes for one */
+    PBD_CODE_GAIN = 8, /* pairs that are sifted in the time that the tile loop takes for one */
+    PBD_SCOUTED_ROWS = 8,
     PBD_CODE_PANEL = 16, /* points */
     PBD_CODE_TILE = 3 * PBD_CODE_PANEL,
 };
@@ -52,17 +53,26 @@ static inline pbd_code_panel *pbd_code_panel_of(const pbd_codes *codes, int64_t 
                               point / PBD_CODE_PANEL * pbd_code_panel_bytes(codes->features));
 }
 
+static inline int64_t pbd_scouted_width(int64_t columns)
+{
+    return pbd_round_up(columns + PBD_CODE_TILE, 64) + PBD_CODE_PANEL;
+}
+
 /* What the sieve keeps at the start of the scratch. */
 typedef struct {
     pbd_shortlist lists[2]; /* of the rows and, in a mutual search, of the columns */
     pbd_codes *rows;        /* of one strip */
+    /* If all columns are scouted: a line of their errors, and of the squares of each of
+     * PBD_SCOUTED_ROWS. Otherwise NULL. */
+    float *scouted;
 } pbd_code_sifting;
 
 typedef struct {
     /* Codes `point` as number `place`, and says whether it is ordinary. */
     bool (*code)(pbd_codes *codes, int64_t place, pbd_view point, bool as_row);
     /* Gives a first reach to some rows of the strip that starts at `first`, from so many evenly
-     * spaced columns. That spares the shortlist most of the pairs that it would drop again. */
+     * spaced columns. That spares the shortlist most of the pairs that it would drop again.
+     * If it has all columns, it also shortlists them. */
     void (*scout)(const pbd_sifting *sifting, int64_t first, pbd_range rows, int64_t columns);
     /* Shortlists the pairs of a strip with some columns, which start on a tile. */
     void (*sift)(const pbd_sifting *sifting, pbd_range strip, pbd_range columns);

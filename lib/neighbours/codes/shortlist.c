@@ -3,6 +3,8 @@
 #include <math.h>
 #include <string.h>
 
+enum { COSTLY_FEATURES = 96 };
+
 /* The codes read reaches by whole vectors. */
 static int64_t padded(int64_t queries)
 {
@@ -58,29 +60,54 @@ static pbd_range drop_far_candidates(pbd_shortlist *list)
     return kept ? queries : (pbd_range){0};
 }
 
-static void group_by_query(pbd_shortlist *list, pbd_range queries)
+/* Groups the candidates from `first` on. */
+static void group_by_query(pbd_shortlist *list, int64_t first, pbd_range queries)
 {
     int32_t *starts = list->starts;
     memset(starts + queries.begin, 0, (size_t)(queries.end + 1 - queries.begin) * sizeof *starts);
-    for (int64_t i = 0; i < list->count; i++)
+    for (int64_t i = first; i < list->count; i++)
         starts[list->candidates[i].query]++;
     for (int64_t query = queries.begin; query < queries.end; query++)
         starts[query + 1] += starts[query];
-    for (int64_t i = 0; i < list->count; i++)
+    for (int64_t i = first; i < list->count; i++)
         list->points[--starts[list->candidates[i].query]] = list->candidates[i].point;
 }
 
-bool pbd_shortlist_settle(pbd_shortlist *list)
+static bool measure_from(pbd_shortlist *list, int64_t first, pbd_range queries)
 {
-    const pbd_range queries = drop_far_candidates(list);
-    group_by_query(list, queries);
+    group_by_query(list, first, queries);
     for (int32_t query = (int32_t)queries.begin; query < queries.end; query++)
         for (int64_t at = list->starts[query]; at < list->starts[query + 1]; at++)
             pbd_picks_add(list->picks, query, list->points[at], true);
-    list->count = 0;
+    list->count = first;
     bool measured = pbd_picks_measure(list->picks);
     narrow_reaches(list, queries);
     return measured;
+}
+
+/* Moves those that are likely within reach to the end, and returns the number of the others. */
+static int64_t put_likely_last(pbd_shortlist *list)
+{
+    int64_t doubtful = 0;
+    for (int64_t i = 0; i < list->count; i++) {
+        pbd_candidate candidate = list->candidates[i];
+        list->candidates[i] = list->candidates[doubtful];
+        list->candidates[doubtful] = candidate;
+        doubtful += candidate.likely > list->reaches[candidate.query];
+    }
+    return doubtful;
+}
+
+/* The exact distances of the likely ones rule out many of the others. */
+bool pbd_shortlist_settle(pbd_shortlist *list)
+{
+    const pbd_search *search = list->picks->search;
+    pbd_range queries = drop_far_candidates(list);
+    if (search->k > 0 && search->problem.features >= COSTLY_FEATURES) {
+        measure_from(list, put_likely_last(list), queries);
+        queries = drop_far_candidates(list);
+    }
+    return measure_from(list, 0, queries);
 }
 
 void pbd_shortlist_make_room(pbd_shortlist *list)

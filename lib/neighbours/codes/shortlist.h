@@ -9,8 +9,15 @@
 
 typedef struct {
     int32_t query, point;
-    float least; /* gap */
+    float least, likely; /* gaps: one that it is not below, and one that it is hardly above */
 } pbd_candidate;
+
+static inline pbd_candidate pbd_candidate_of(int32_t query, int32_t point, float square,
+                                             float error)
+{
+    float gap = __builtin_sqrtf(square > 0 ? square : 0);
+    return (pbd_candidate){query, point, gap - error, gap + error};
+}
 
 typedef struct {
     pbd_picks *picks;
@@ -31,6 +38,13 @@ pbd_shortlist pbd_shortlist_open(pbd_picks *picks, const pbd_gauge *gauge, int64
 
 /* Drops what is out of reach, and measures the rest unless that has freed enough room. */
 void pbd_shortlist_make_room(pbd_shortlist *list);
+
+static inline void pbd_shortlist_add(pbd_shortlist *list, pbd_candidate pair)
+{
+    list->candidates[list->count++] = pair;
+    if (list->count == PBD_MOST_CANDIDATES)
+        pbd_shortlist_make_room(list);
+}
 
 /* Measures all that is within reach. */
 bool pbd_shortlist_settle(pbd_shortlist *list);

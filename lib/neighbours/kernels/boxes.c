@@ -130,8 +130,11 @@ PBD_INLINE int nearest_lane(const vec sizes[VECTORS], unsigned lanes)
 static void pick_pool(walk *w)
 {
     const int32_t *order = pbd_boxes_order(w->boxes);
+    const char *points = w->sifting->columns->data;
+    const int64_t point_bytes = w->boxes->features * pbd_type_size(w->sifting->columns->type);
     for (int64_t i = 0; i < w->near.count; i++) {
         int32_t point = order[w->near.numbers[i]];
+        __builtin_prefetch(points + point * point_bytes);
         pbd_picks_add(w->sifting->picks, w->row, point, point != w->itself);
     }
     w->near.count = 0;
@@ -215,13 +218,16 @@ static void sift_row(walk *w)
     pick_pool(w);
 }
 
-static void prefetch_row(const pbd_point_block *rows, int64_t features, int64_t row)
+/* The compiler drops calls of a function that only prefetches, unless it is inlined. */
+PBD_INLINE void prefetch_row(const pbd_point_block *rows, int64_t features, int64_t row)
 {
+    enum { PLACES = PBD_LINE / sizeof(int64_t) };
     const pbd_lists *lists = rows->lists;
     const int64_t size = lists->type == PBD_F64 ? sizeof(double) : sizeof(float);
     pbd_block_prefetch(rows, features, row, (pbd_range){0, features});
     __builtin_prefetch((const char *)lists->bounds + row * size);
-    for (int64_t at = 0; at < pbd_min(lists->k, PBD_FAN); at += PBD_FAN / 4) {
+    for (int64_t at = 0; at < pbd_min(lists->k + PLACES - 1, 4 * PLACES) && !lists->hits;
+         at += PLACES) {
         __builtin_prefetch((const char *)lists->distances + (row * lists->k + at) * size, 1);
         __builtin_prefetch(lists->indices + row * lists->k + at, 1);
     }

@@ -56,14 +56,16 @@ PBD_INLINE elem least_lane(vec v)
 /* The vector that starts at `at`, with `filler` from `count` on. */
 PBD_INLINE vec load_filled(const elem *values, int64_t at, int64_t count, elem filler)
 {
-    return vec_select(vec_first_lanes(count - at), vec_load(values + at), vec_splat(filler));
+    const int64_t left = pbd_max(0, pbd_min(count - at, LANES));
+    return vec_select(vec_first_lanes(left), vec_load_first(values + at, left), vec_splat(filler));
 }
 
 PBD_INLINE elem least_value(const elem *values, int64_t count)
 {
-    vec least = vec_splat(INFINITY);
-    for (int64_t at = 0; at < count; at += LANES)
-        least = vec_min(least, load_filled(values, at, count, INFINITY));
+    vec least =
+        vec_min(load_filled(values, count / LANES * LANES, count, INFINITY), vec_splat(INFINITY));
+    for (int64_t at = 0; at + LANES <= count; at += LANES)
+        least = vec_min(vec_load(values + at), least);
     return least_lane(least);
 }
 
@@ -77,9 +79,9 @@ PBD_INLINE elem bound_by_bins(const elem *values, int64_t count, int64_t k, int 
     ivec within[BINS / LANES] = {0};
     UNROLLED
     for (int v = 0; v < vectors; v++) {
-        vec least = load_filled(values, v * LANES, count, INFINITY);
+        vec least = vec_min(load_filled(values, v * LANES, count, INFINITY), vec_splat(INFINITY));
         for (int64_t at = (v + vectors) * LANES; at < count; at += vectors * LANES)
-            least = vec_min(least, load_filled(values, at, count, INFINITY));
+            least = vec_min(load_filled(values, at, count, INFINITY), least);
         bins.many[v] = least;
     }
     for (int i = 0; i < vectors * LANES; i++) {
@@ -101,15 +103,15 @@ static inline elem bound_by_halving(const elem *values, int64_t count, int64_t k
     for (int64_t at = 0; at < count; at += LANES) {
         vec v = load_filled(values, at, count, 0);
         least = vec_select(v > 0, vec_min(least, v), least);
-        greatest = vec_max(greatest, v);
+        greatest = vec_max(v, greatest);
     }
     ivec low = (ivec)vec_splat(least_lane(least)), high = (ivec)vec_splat(-least_lane(-greatest));
+    const vec last = load_filled(values, count / LANES * LANES, count, NAN);
     for (int step = 0; step < MOST_HALVINGS && low[0] < high[0]; step++) {
         ivec middle = low + ((high - low) >> 1);
-        int64_t within = 0;
-        for (int64_t at = 0; at < count; at += LANES)
-            within +=
-                __builtin_popcount(vec_bits(load_filled(values, at, count, NAN) <= (vec)middle));
+        int64_t within = __builtin_popcount(vec_bits(last <= (vec)middle));
+        for (int64_t at = 0; at + LANES <= count; at += LANES)
+            within += __builtin_popcount(vec_bits(vec_load(values + at) <= (vec)middle));
         ivec enough = (ivec){0} - (within >= k);
         high = (ivec)vec_select(enough, (vec)middle, (vec)high);
         low = (ivec)vec_select(enough, (vec)low, (vec)(middle + 1));
@@ -119,8 +121,7 @@ static inline elem bound_by_halving(const elem *values, int64_t count, int64_t k
     return ((vec)high)[0];
 }
 
-/* A bound that k of the values lie within, and as a rule few more. There are k or more values, with
- * slack after them as in a pool. */
+/* A bound that k of the values lie within, and as a rule few more; or all that are not NaN. */
 static inline elem bound_of_nearest(const elem *values, int64_t count, int64_t k)
 {
     if (k == 1)

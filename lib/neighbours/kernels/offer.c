@@ -5,8 +5,10 @@
 
 #define ELEM_TYPE (sizeof(elem) == sizeof(double) ? PBD_F64 : PBD_F32)
 
-enum { ROOM = PBD_MOST_PICKS + PBD_SORT_SLACK, AHEAD = 8 };
-_Static_assert((int)PBD_SWEEP_COLUMNS <= PBD_MOST_PICKS, "a line fits a pool");
+enum { ROOM = PBD_LONGEST_LINE + PBD_SORT_SLACK, AHEAD = 8 };
+_Static_assert((int)PBD_SWEEP_COLUMNS <= PBD_LONGEST_LINE &&
+                   (int)PBD_MOST_PICKS <= PBD_LONGEST_LINE,
+               "a pool holds whatever is offered at once");
 
 /* The numbers of the candidates count from the point `first`. */
 static void offer(pbd_lists *lists, int64_t row, pool near, int64_t first)
@@ -62,7 +64,10 @@ static void offer_line(const pbd_search *search, const pbd_point_block *rows, in
     ielem numbers[ROOM];
     pool near = {values, numbers, 0};
     pbd_lists *lists = rows->lists;
-    const elem *line = distances, bound = ((const elem *)lists->bounds)[row];
+    const elem *line = distances;
+    elem bound = ((const elem *)lists->bounds)[row];
+    if (bound == INFINITY && !lists->hits && rows != columns.points && columns.count > 2 * lists->k)
+        bound = bound_of_nearest(line, columns.count, lists->k + search->one_set);
     const elem *bounds = search->mutual ? bounds_of(columns, room) : NULL;
     const int64_t index = rows->range.begin + row;
     const ielem itself = search->one_set ? number_in(columns.points, index) : -1;
@@ -87,6 +92,19 @@ static void offer_line(const pbd_search *search, const pbd_point_block *rows, in
     }
     if (near.count > 0)
         offer(lists, row, near, columns.points->range.begin);
+}
+
+static void offer_column(pbd_lists *lists, pbd_range rows, int64_t index, const void *distances)
+{
+    elem *restrict nearest = (elem *)lists->distances + rows.begin;
+    elem *restrict bounds = (elem *)lists->bounds + rows.begin;
+    int64_t *restrict indices = lists->indices + rows.begin;
+    for (int64_t i = 0; i < rows.end - rows.begin; i++) {
+        const elem value = ((const elem *)distances)[i], old = nearest[i];
+        const int64_t nearer = -(int64_t)((value < old) | ((value == old) & (index < indices[i])));
+        indices[i] ^= (indices[i] ^ index) & nearer;
+        bounds[i] = nearest[i] = value < old ? value : old;
+    }
 }
 
 static void offer_picks(const pbd_picks *picks, const void *distances)
@@ -156,4 +174,5 @@ static void sort(void *distances, void *indices, int64_t count, void *spare)
                  (pool){spare, (ielem *)spare + count + PBD_SORT_SLACK, 0});
 }
 
-const pbd_offer_kernel PBD_KERNEL(pbd_offer_kernel) = {offer_line, offer_picks, subtract, sort};
+const pbd_offer_kernel PBD_KERNEL(pbd_offer_kernel) = {offer_line, offer_column, offer_picks,
+                                                       subtract, sort};

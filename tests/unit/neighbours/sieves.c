@@ -194,13 +194,13 @@ static void a_trial_prefers_boxes_only_for_points_that_spread_in_few_directions(
     (void)state;
     enum { COUNT = 8000, FEATURES = 20 };
     for (kind of = EVEN; of < KINDS; of += CURVE - EVEN) {
-        double *values = make_points(of, COUNT, FEATURES), gain;
+        double *values = make_points(of, COUNT, FEATURES), costs[PBD_SIEVES];
         pbd_search search = search_of("euclidean", FEATURES, 10, pbd_isa_of_process());
-        search.sieve = PBD_CODES;
         pbd_point_block sample = {values, PBD_F64, .range = {0, COUNT}};
-        assert_true(
-            pbd_trial_run(&search, &sample, (int64_t)10 * COUNT, 0, &gain, &(pbd_error){0}));
-        assert_int_equal(gain > 0, of == CURVE);
+        for (search.sieve = PBD_BOXES; search.sieve < PBD_SIEVES; search.sieve++)
+            assert_true(pbd_trial_run(&search, &sample, (int64_t)10 * COUNT, 0,
+                                      &costs[search.sieve], &(pbd_error){0}));
+        assert_int_equal(costs[PBD_BOXES] < costs[PBD_CODES], of == CURVE);
         free(values);
     }
 }

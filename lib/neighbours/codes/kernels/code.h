@@ -1,4 +1,4 @@
-/* What the two kernels of the codes share. */
+/* What the kernels of the codes share. */
 #pragma once
 
 #include "neighbours/codes/codes.h"
@@ -9,3 +9,6 @@
 
 #define code_point PBD_KERNEL(pbd_code_point)
 bool code_point(pbd_codes *codes, int64_t place, pbd_view point, bool as_row);
+
+#define scout_rows PBD_KERNEL(pbd_scout_rows)
+void scout_rows(const pbd_sifting *s, int64_t first, pbd_range rows, int64_t columns);
