@@ -13,7 +13,7 @@
 #include <string.h>
 
 enum {
-    HIT_BYTES = 56, /* while they are sorted */
+    HIT_BYTES = 80, /* on the worker that found it, and while it is sorted */
     SORTED_AT_ONCE = 1 << 14,
     MOST_HELD = 1 << 22,
     HELD_SHARE = 16, /* of the daemon's memory */
@@ -28,15 +28,6 @@ typedef struct {
     int64_t token, count, capacity;
     pbd_hit items[];
 } haul;
-
-/* Returns what was parked before. */
-static haul *park(haul *caught)
-{
-    static haul *parked;
-    haul *before = parked;
-    parked = caught;
-    return before;
-}
 
 static finding finding_of(const pbd_plan *job)
 {
@@ -101,7 +92,7 @@ static bool count_hits(pbd_search_plan *plan, pbd_task *task, pbd_error *err)
               pbd_team_most(task->team, &found.most, err) &&
               pbd_team_most(task->team, &found.token, err);
     caught->token = found.token;
-    pbd_buffer_free(ok && found.most <= capacity ? park(caught) : caught);
+    pbd_buffer_free(ok && found.most <= capacity ? pbd_buffer_park(caught) : caught);
     return ok && pbd_task_found(task, &found, sizeof found, err);
 }
 
@@ -129,16 +120,16 @@ static int64_t put_own_first(const delivery *d)
     return own;
 }
 
-/* Makes the haul hold `count` hits, of which it keeps the first `own`. */
+/* Makes the haul hold `count` hits and not many more, of which it keeps the first `own`. */
 static bool make_room(delivery *d, int64_t own, pbd_error *err)
 {
-    if (d->count <= d->caught->capacity)
+    if (d->count <= d->caught->capacity && d->count >= d->caught->count / 4 * 3)
         return true;
-    haul *larger = pbd_buffer((int64_t)sizeof *larger + d->count * (int64_t)sizeof(pbd_hit), err);
-    if (larger)
-        memcpy(larger, d->caught, sizeof *larger + (size_t)own * sizeof(pbd_hit));
+    haul *fitted = pbd_buffer((int64_t)sizeof *fitted + d->count * (int64_t)sizeof(pbd_hit), err);
+    if (fitted)
+        memcpy(fitted, d->caught, sizeof *fitted + (size_t)own * sizeof(pbd_hit));
     pbd_buffer_free(d->caught);
-    return (d->caught = larger) != NULL;
+    return (d->caught = fitted) != NULL;
 }
 
 /* Sends each of the haul's hits to its sorter. `counts` is zeroed, with three places for each
@@ -224,9 +215,9 @@ static bool deliver(const pbd_task *task, int64_t queries, haul *caught, pbd_err
 static haul *recover_hits(pbd_search_plan *plan, const pbd_task *task, pbd_error *err)
 {
     const finding found = finding_of(task->plan);
-    haul *caught = park(NULL);
+    haul *caught = pbd_buffer_park(NULL);
     if (!caught || caught->token != found.token) {
-        pbd_buffer_free(park(caught));
+        pbd_buffer_free(pbd_buffer_park(caught));
         if (!(caught = pbd_buffer(sizeof *caught, err)))
             return NULL;
         *caught = (haul){0};

@@ -5,6 +5,7 @@
 
 #include <malloc.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -90,10 +91,18 @@ void *pbd_map_aligned(size_t size)
     return span + lead;
 }
 
+static void unmap_cached(void)
+{
+    pthread_mutex_lock(&cache_lock);
+    for (; cached > 0; cached--)
+        munmap(cache[cached - 1], cache[cached - 1]->mapped);
+    pthread_mutex_unlock(&cache_lock);
+}
+
 static header *map(size_t size)
 {
     /* What waits for reuse must never add to the peak. */
-    pbd_buffers_trim();
+    unmap_cached();
     header *head = pbd_map_aligned(size);
     if (head) {
         madvise(head, size, MADV_HUGEPAGE);
@@ -153,20 +162,16 @@ void pbd_buffer_free(void *buffer)
     pthread_mutex_unlock(&cache_lock);
 }
 
-bool pbd_buffers_cached(void)
+void *pbd_buffer_park(void *buffer)
 {
-    pthread_mutex_lock(&cache_lock);
-    bool any = cached > 0;
-    pthread_mutex_unlock(&cache_lock);
-    return any;
+    static _Atomic(void *) parked;
+    return atomic_exchange(&parked, buffer);
 }
 
 void pbd_buffers_trim(void)
 {
-    pthread_mutex_lock(&cache_lock);
-    for (; cached > 0; cached--)
-        munmap(cache[cached - 1], cache[cached - 1]->mapped);
-    pthread_mutex_unlock(&cache_lock);
+    pbd_buffer_free(pbd_buffer_park(NULL));
+    unmap_cached();
 }
 
 void pbd_prefer_huge_pages(void *memory, size_t bytes)

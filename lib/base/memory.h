@@ -11,8 +11,11 @@ void *pbd_new(int64_t count, size_t size, pbd_error *err);
 void *pbd_buffer(int64_t bytes, pbd_error *err);
 void pbd_buffer_free(void *buffer);
 
-/* Whether freed buffers are waiting for reuse, and handing those back to the system. */
-bool pbd_buffers_cached(void);
+/* Parks a buffer, or NULL, in the one place there is, and returns what was there. It suits what
+ * saves work, but can be made again. */
+void *pbd_buffer_park(void *buffer);
+
+/* Hands the parked buffer, and those that wait for reuse, back to the system. */
 void pbd_buffers_trim(void);
 
 /* Asks for huge pages behind memory that someone else allocated and is about to be filled. */

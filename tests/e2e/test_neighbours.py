@@ -199,10 +199,10 @@ def test_a_radius_that_finds_too_much_is_refused_with_sizes(fresh):
 
 def test_a_radius_that_finds_more_than_it_can_hold_at_first_finds_it_again(fresh):
     fresh.start(2, "--memory", "100M")
-    x = normal(900, 3)
+    x = normal(800, 3)
     found = fresh.array("radius", x, "--within", 2.5)
     np.testing.assert_array_equal(found, within(full_distances(fresh, x, None), 2.5))
-    assert len(found) > 400_000
+    assert len(found) > 300_000
 
 
 @pytest.mark.release_only

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import shlex
+import time
 from dataclasses import dataclass
 from functools import partial
 
@@ -78,6 +79,15 @@ def load(path):
     return (sparse.load_npz if path.suffix == ".npz" else np.load)(path)
 
 
+def let_threads_rest():
+    """OpenBLAS's threads spin for a while after their work, on the cores of whoever is next."""
+    for _ in range(30):
+        before = time.process_time()
+        time.sleep(BRIEFLY)
+        if time.process_time() - before < BRIEFLY / 5:
+            return
+
+
 class Course(contextlib.ExitStack):
     def __init__(self, daemon, resident_only):
         super().__init__()
@@ -96,10 +106,10 @@ class Course(contextlib.ExitStack):
         return self.enter_context(RSession(peers_rscript(), None, self.daemon.folder))
 
     def fastest(self, peers):
-        times = {
-            name: self.peers_r.best(peer, SECONDS) if isinstance(peer, str) else best(peer, SECONDS)
-            for name, peer in peers.items()
-        }
+        times = {}
+        for name, peer in peers.items():
+            times[name] = (self.peers_r.best if isinstance(peer, str) else best)(peer, SECONDS)
+            let_threads_rest()
         return min(times.items(), key=lambda pair: pair[1])
 
     def laps(self, case, rng):
@@ -120,6 +130,7 @@ class Course(contextlib.ExitStack):
         values = fetched(result)
         if job.tolerance is not None:
             check(values, next(iter(peers.values()))(), job.tolerance)
+            let_threads_rest()
         if self.resident_only:
             return
         moving = best(lambda: [fetched(result), *map(client.put, inputs.values())], BRIEFLY)
