@@ -73,7 +73,7 @@ static void run_round(cursor out, cursor in, int64_t round)
     MPI_Request requests[PBD_MOST_POSTED];
     int posted = 0;
     piece sent = piece_of(&out, round), received = piece_of(&in, round);
-    if (sent.size > 0)
+    if (sent.bytes && received.bytes)
         memcpy(received.bytes, sent.bytes, (size_t)sent.size);
     for (int shift = 1; shift < out.members; shift++) {
         go_up(&out);

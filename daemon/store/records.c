@@ -31,8 +31,8 @@ static const char *const texts[STATEMENTS] = {
     [GET] = "SELECT checksum, message FROM records WHERE type = ? AND key = ?",
     [EACH] = "SELECT key FROM records WHERE type = ? ORDER BY key",
     [DOOM] = "UPDATE records SET expires = ?3 WHERE type = ?1 AND key = ?2 AND expires = 0",
-    [EXPIRE] = "DELETE FROM records WHERE rowid IN "
-               "(SELECT rowid FROM records WHERE expires > 0 AND expires < ? LIMIT ?)",
+    [EXPIRE] = ("DELETE FROM records WHERE rowid IN "
+                "(SELECT rowid FROM records WHERE expires > 0 AND expires < ? LIMIT ?)"),
     [VERSION] = "PRAGMA user_version",
 };
 

@@ -113,8 +113,8 @@ Pbd__Filed *pbd_file_vector(const pbd_vector *vector, const pbd_change *change,
     pbd__layer__init(layer);
     layer->n_lengths = (size_t)size;
     layer->lengths = (int64_t *)(layer + 1);
-    int64_t whole = !filing->log || !is_patch(change);
-    bool ok = pbd_team_most(team, &whole, err);
+    int64_t any_replaced = !is_patch(change);
+    bool ok = pbd_team_most(team, &any_replaced, err), whole = !filing->log || any_replaced;
     filed->whole = whole;
     layer->id = whole ? filing->whole : filing->log->id;
     writer self = {
