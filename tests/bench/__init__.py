@@ -10,7 +10,7 @@ ROW = "| {:<52} | {:>10} | {:<34} | {:>8} | {:>9} | {:<4} | {} |"
 due_heads = []
 
 
-def header(daemon, last="Of the hardware's limit"):
+def machine(daemon):
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     processor = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")
     status = daemon.json("status")
