@@ -15,6 +15,9 @@ def machine(daemon):
     processor = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "")
     status = daemon.json("status")
     print(f"{processor}, {status['workers']} workers, {status['ranks'][1]['isa']}\n")
+
+
+def header(last="Of the hardware's limit"):
     due_heads[:] = ("Work", "pbd", "Peer", "Ratio", "Target", "Met", last), ["---"] * 7
 
 

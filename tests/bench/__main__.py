@@ -22,7 +22,8 @@ def main():
             sys.exit(f"no benchmark is named {name}: there are {', '.join(modules)}")
     with Daemon(os.environ.get("PBD_ISA")) as daemon:
         daemon.ctl("start")
-        bench.header(daemon)
+        bench.machine(daemon)
+    bench.header()
     for name in names:
         for benchmark in chosen(name):
             with Daemon(os.environ.get("PBD_ISA")) as daemon:

@@ -39,7 +39,8 @@ def main():
                         for lap in course.laps(case, np.random.default_rng(chosen.seed)):
                             print(f"{lap.ratio:6.1f}x {lap.through:8} {lap.work}", file=sys.stderr)
                             laps.append(lap)
-        bench.header(daemon, "Moving the bytes alone")
+        bench.machine(daemon)
+    bench.header("Moving the bytes alone")
     for lap in sorted(laps, key=lambda lap: (not lap.target, lap.ratio / (lap.target or 1))):
         moving = bench.duration(lap.moving) if lap.moving else ""
         work = f"{lap.through}: {lap.work}"
