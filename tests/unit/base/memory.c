@@ -27,11 +27,25 @@ static void buffers_that_are_reused_never_overlap(void **state)
             memset(held[i].bytes, i, (size_t)held[i].size);
     }
     pbd_buffers_trim();
-    assert_false(pbd_buffers_cached());
+}
+
+static void a_parked_buffer_outlasts_other_allocations_but_not_a_trim(void **state)
+{
+    (void)state;
+    pbd_error err;
+    void *buffer = pbd_buffer(PBD_MIB, &err);
+    assert_null(pbd_buffer_park(buffer));
+    pbd_buffer_free(pbd_buffer(8 * (int64_t)PBD_MIB, &err));
+    assert_ptr_equal(pbd_buffer_park(buffer), buffer);
+    pbd_buffers_trim();
+    assert_null(pbd_buffer_park(NULL));
 }
 
 int main(void)
 {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(buffers_that_are_reused_never_overlap)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(buffers_that_are_reused_never_overlap),
+        cmocka_unit_test(a_parked_buffer_outlasts_other_allocations_but_not_a_trim),
+    };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
