@@ -2,7 +2,7 @@
 
 #include <unistd.h>
 
-enum { STEPS_AT_ONCE = 1 << 18 }; /* features of pairs between two calls of `proceed` */
+enum { STEPS_AT_ONCE = 1 << 20 }; /* features of pairs between two calls of `proceed` */
 
 PBD_DECLARE_KERNEL(pbd_dist_kernel, pbd_dist_kernel, f64);
 PBD_DECLARE_KERNEL(pbd_dist_kernel, pbd_dist_kernel, f32);

@@ -127,16 +127,21 @@ PBD_INLINE vec vec_interleave(vec a, vec b, int first)
     return vec_shuffle(a, b, first + (lanes >> 1) + (lanes & 1) * LANES);
 }
 
+/* Each stage swaps blocks between two vectors, and only the widest blocks leave their half of a
+ * vector, which is slow on AVX2. */
 PBD_INLINE void vec_transpose(vec square[LANES])
 {
+    const ivec lanes = vec_lane_numbers();
 #pragma GCC unroll 4
     for (int stage = 0; stage < __builtin_ctz(LANES); stage++) {
-        vec next[LANES];
+        const int block = 1 << stage;
+        const ivec first = lanes + (((lanes & block) != 0) & (LANES - block));
 #pragma GCC unroll 16
         for (int i = 0; i < LANES; i++)
-            next[i] = vec_interleave(square[i / 2], square[i / 2 + LANES / 2], i % 2 * LANES / 2);
-#pragma GCC unroll 16
-        for (int i = 0; i < LANES; i++)
-            square[i] = next[i];
+            if (!(i & block)) {
+                const vec a = square[i], b = square[i + block];
+                square[i] = vec_shuffle(a, b, first);
+                square[i + block] = vec_shuffle(a, b, first + block);
+            }
     }
 }

@@ -1,4 +1,4 @@
-/* The vector operations that only the distance kernels need. For float elements. */
+/* Vector operations for distances. For float elements. */
 #pragma once
 
 #include "simd/functions.h"
@@ -17,18 +17,26 @@ PBD_INLINE vec vec_max_magnitude(vec v, vec least)
 #endif
 }
 
+#if defined(__AVX512F__)
+#define PBD_BYTES(op, a, b) (bitvec) _mm512_##op((__m512i)(a), (__m512i)(b))
+#elif defined(__AVX2__)
+#define PBD_BYTES(op, a, b) (bitvec) _mm256_##op((__m256i)(a), (__m256i)(b))
+#endif
+
 /* The number of bits that are set in each lane. */
 PBD_INLINE ivec vec_count_bits(bitvec v)
 {
+#if defined(PBD_ELEMENT_F64) && defined(PBD_BYTES)
+    const uelem low = 0x0F0F0F0F0F0F0F0F, below_8 = 0x0302020102010100, from_8 = 0x0403030203020201;
+    const bitvec by_nibble = below_8 + (bitvec)(vec_lane_numbers() & 1) * (from_8 - below_8);
+    const bitvec bytes = PBD_BYTES(shuffle_epi8, by_nibble, v & low) +
+                         PBD_BYTES(shuffle_epi8, by_nibble, v >> 4 & low);
+    return (ivec)PBD_BYTES(sad_epu8, bytes, (bitvec){0});
+#else
     const uelem ones = ~(uelem)0;
     v -= (v >> 1) & (ones / 3);
     v = (v & (ones / 5)) + ((v >> 2) & (ones / 5));
     v = (v + (v >> 4)) & (ones / 17);
-#if defined(PBD_ELEMENT_F64) && defined(__AVX512F__)
-    return (ivec)_mm512_sad_epu8((__m512i)v, _mm512_setzero_si512());
-#elif defined(PBD_ELEMENT_F64) && defined(__AVX2__)
-    return (ivec)_mm256_sad_epu8((__m256i)v, _mm256_setzero_si256());
-#else
     return (ivec)((v * (ones / 255)) >> (8 * sizeof(elem) - 8));
 #endif
 }

@@ -24,16 +24,19 @@ PBD_INLINE vec load(const void *data, pbd_type type, int64_t at)
     }
 }
 
-/* Bounds on the magnitudes that a copy has met. They cost nothing while it waits for memory, and
- * spare most panels a survey. The sum is NaN if any is. */
+/* Bounds on the magnitudes that a copy has met, which cost nothing while it waits for memory. The
+ * sum is NaN if any is. */
 typedef struct {
-    vec least, sum;
+    vec least, least_above_zero, sum;
 } glimpse;
 
 PBD_INLINE void note(glimpse *seen, vec values)
 {
-    seen->least = vec_min(seen->least, vec_abs(values));
-    seen->sum += vec_abs(values);
+    const vec size = vec_abs(values);
+    seen->least = vec_min(size, seen->least);
+    /* Taking 1 from the bits of 0 gives a NaN, which is passed over. */
+    seen->least_above_zero = vec_min((vec)((ivec)size - 1), seen->least_above_zero);
+    seen->sum += size;
 }
 
 /* These two copy a vector at a time, and return how many features they have copied. */
@@ -87,7 +90,7 @@ PBD_INLINE glimpse copy_from(pbd_type type, elem *to, pbd_view from, int points,
     int64_t starts[PANEL_POINTS];
     for (int point = 0; point < PANEL_POINTS; point++)
         starts[point] = pbd_min(point, points - 1) * from.point_stride;
-    glimpse seen = {vec_splat(INFINITY), {0}};
+    glimpse seen = {vec_splat(INFINITY), vec_splat(INFINITY), {0}};
     const int copied = from.feature_stride == 1 ? copy_squares(to, from, type, starts, depth, &seen)
                                                 : copy_lines(to, from, type, points, depth, &seen);
     for (int k = copied; k < depth; k++)
@@ -131,35 +134,26 @@ static magnitudes ordinary_magnitudes(const pbd_metric *metric)
                         (elem)fmin(high / metric->greatest_weight, ELEM_MAX / 2)};
 }
 
-static unsigned survey(const elem *values, int depth, magnitudes ordinary, pbd_gap_rule rule)
+/* A flag that is set without need costs time alone. */
+static unsigned flags_of(glimpse seen, magnitudes ordinary, pbd_gap_rule rule)
 {
-    /* Magnitudes order as their bits do, with NaN above Inf. Taking 1 away puts 0 above both. */
-    const uelem magnitude = ~(uelem)0 >> 1;
-    uelem least = ~(uelem)0, least_above_zero = least, greatest = 0;
-    for (int i = 0; i < depth * PANEL_POINTS; i++) {
-        uelem bits;
-        memcpy(&bits, values + i, sizeof bits);
-        bits &= magnitude;
-        least = bits < least ? bits : least;
-        least_above_zero = bits - 1 < least_above_zero ? bits - 1 : least_above_zero;
-        greatest = bits > greatest ? bits : greatest;
-    }
-    elem low, high;
-    memcpy(&low, &least_above_zero, sizeof low);
-    memcpy(&high, &greatest, sizeof high);
-    if (!isfinite(high))
+    if (vec_any(~(seen.sum < INFINITY)))
         return MARKED | NOT_FINITE | EXTREME;
-    return (least == 0 && rule.two_zeros_are_a_gap ? MARKED : 0) |
-           (low < ordinary.low || high > ordinary.high ? EXTREME : 0);
+    return (rule.two_zeros_are_a_gap && vec_any(seen.least == 0) ? MARKED : 0) |
+           (vec_any((seen.least_above_zero < ordinary.low) | (seen.sum > ordinary.high)) ? EXTREME
+                                                                                         : 0);
 }
 
-static void mark_word(uelem *word, const elem *values, int features, pbd_gap_rule rule)
+PBD_INLINE void mark_word(uelem *word, const elem *values, int features, pbd_gap_rule rule,
+                          bool finite)
 {
     bitvec marks[PBD_MARKS] = {0}, bit = 1 + (bitvec){0};
     for (int k = 0; k < features; k++, bit += bit) {
         vec v = vec_load(values + k * PANEL_POINTS);
-        marks[PBD_MISSING] |= bit & ~(bitvec)(vec_abs(v) >= 0);
         marks[PBD_ZERO] |= bit & (bitvec)(v == 0);
+        if (finite)
+            continue;
+        marks[PBD_MISSING] |= bit & ~(bitvec)(vec_abs(v) >= 0);
         marks[PBD_PLUS_INFINITY] |= bit & (bitvec)(v == INFINITY);
         marks[PBD_MINUS_INFINITY] |= bit & (bitvec)(v == -INFINITY);
     }
@@ -177,7 +171,7 @@ static void mark_values(panel *of, int depth, pbd_gap_rule rule)
     for (int k = 0; k < depth; k += WORD_BITS, words += PBD_MARKS * PANEL_POINTS)
         for (int point = 0; point < PANEL_POINTS; point += LANES)
             mark_word(words + point, of->values + k * PANEL_POINTS + point,
-                      (int)pbd_min(WORD_BITS, depth - k), rule);
+                      (int)pbd_min(WORD_BITS, depth - k), rule, !(of->flags & NOT_FINITE));
 }
 
 static void count_zeros(panel *of, int depth)
@@ -205,8 +199,7 @@ void pack_panels(void *panels, pbd_view from, int64_t points, int depth, const p
         panel *packed = (panel *)next;
         glimpse seen = copy_values(packed->values, pbd_view_from(from, first, 0),
                                    (int)pbd_min(PANEL_POINTS, points - first), depth);
-        bool plain = !vec_any(~((seen.least > ordinary.low) & (seen.sum < ordinary.high)));
-        packed->flags = plain ? 0 : survey(packed->values, depth, ordinary, rule);
+        packed->flags = flags_of(seen, ordinary, rule);
         if (packed->flags & MARKED)
             mark_values(packed, depth, rule);
         if (pbd_metric_counts_bits(metric))
