@@ -1,1 +1,1 @@
-pbd_module(spread pbd_cluster pbd_expr)
+pbd_module(spread pbd_cluster pbd_expr pbd_vector)

@@ -3,19 +3,19 @@
 #pragma once
 
 #include "spread/operation.h"
+#include "vector/entries.h"
 
 typedef struct {
     pbd_operation *op;
-    int64_t count, arrived;             /* elements that leave this member, and that come to it */
-    int64_t *leaving, *arriving, *next; /* for each member */
-    int32_t *members;                   /* for each element */
+    int64_t count, arrived;      /* elements that leave this member, and that come to it */
+    int64_t *leaving, *arriving; /* for each member */
+    int64_t *places;             /* for each element, in `grouped` */
     int64_t *grouped;
 } pbd_post;
 
-/* An element goes to the first member whose entry of `lasts` is at least its key. The last of
- * `parts` members takes the rest. */
+/* An element goes to the member whose range holds its key. */
 bool pbd_post_open(pbd_post *post, pbd_operation *op, const int64_t *keys, int64_t count,
-                   const int64_t *lasts, int parts, pbd_error *err);
+                   pbd_key_ranges ranges, pbd_error *err);
 
 /* Returns the words that arrive, in the order of their elements in the whole vector. Without
  * `words`, it sends the numbers from `first` on. */

@@ -25,8 +25,8 @@ static bool open_post(ranking *r, pbd_operation *op, const int64_t *keys, pbd_er
         lasts[member] = key - (!splitters[member].or_equal && key > INT64_MIN);
     }
     free(splitters);
-    return pbd_post_open(&r->post, op, keys, r->counted.mine.end - r->counted.mine.begin, lasts,
-                         members, err);
+    return pbd_post_open(&r->post, op, keys, r->counted.mine.end - r->counted.mine.begin,
+                         (pbd_key_ranges){members, lasts}, err);
 }
 
 static bool rank_among_arrivals(ranking *r, pbd_operation *op, pbd_error *err)

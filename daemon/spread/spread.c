@@ -35,7 +35,7 @@ static method method_of(pbd_op op, int members)
         [PBD_OP_CONCAT] = {pbd_spread_concat},
         [PBD_OP_PACK] = {pbd_spread_pack, 1, .publishes = true},
         [PBD_OP_INDEX] = {pbd_spread_index, 5, .bypassed = true},
-        [PBD_OP_EXCLUDE] = {pbd_spread_exclude, 3, .bypassed = true},
+        [PBD_OP_EXCLUDE] = {pbd_spread_exclude, 4, .bypassed = true},
         [PBD_OP_CUMSUM] = {pbd_spread_running, .publishes = true},
         [PBD_OP_CUMMIN] = {pbd_spread_running, .publishes = true},
         [PBD_OP_CUMMAX] = {pbd_spread_running, .publishes = true},

@@ -14,9 +14,10 @@ static int64_t *send_home(pbd_post *post, pbd_operation *op, const pbd_part *pos
         keys[i] = -pbd_max(((const int64_t *)positions->data)[i], -INT64_MAX);
     for (int member = 0; member < of->cut.parts; member++)
         lasts[member] = pbd_cut_range(&of->cut, member).end;
-    int64_t *here = pbd_post_open(post, op, keys, count, lasts, of->cut.parts, err)
-                        ? pbd_post_send(post, keys, 0, err)
-                        : NULL;
+    int64_t *here =
+        pbd_post_open(post, op, keys, count, (pbd_key_ranges){of->cut.parts, lasts}, err)
+            ? pbd_post_send(post, keys, 0, err)
+            : NULL;
     for (int64_t i = 0; here && i < post->arrived && pbd_may_pass(op->leave, i); i++)
         here[i] = sign * (pbd_max(here[i], 0) - of->range.begin);
     return here && pbd_may_proceed(op->leave) ? here : NULL;
