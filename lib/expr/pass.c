@@ -43,6 +43,14 @@ static bool only_folds(const pbd_machine *machine, const pbd_step *step)
     return true;
 }
 
+static bool has_wide_values(const pbd_machine *machine, const pbd_step *step)
+{
+    for (int i = step->first; i < step->first + step->count; i++)
+        if (pbd_type_size(machine->graph->nodes[machine->schedule.instructions[i].node].type) == 8)
+            return true;
+    return false;
+}
+
 pbd_tiling pbd_tiling_of(const pbd_machine *machine, const pbd_step *step)
 {
     const pbd_setting *setting = machine->setting;
@@ -54,7 +62,7 @@ pbd_tiling pbd_tiling_of(const pbd_machine *machine, const pbd_step *step)
             t.shared = setting->shared ? cut : NULL;
         }
     /* The leaves of a fold set the order of its sum, and so depend on shapes alone. */
-    int64_t tile = step->registers > 3 ? SMALL_TILE : TILE;
+    int64_t tile = step->registers > 3 && has_wide_values(machine, step) ? SMALL_TILE : TILE;
     int64_t leaf = !t.across              ? (step->folds ? TILE : tile)
                    : step->length < SHORT ? SHORT
                                           : LEAF_ACROSS;
@@ -378,6 +386,7 @@ bool pbd_pass_sift(pbd_machine *machine, int number, pbd_band *bands, pbd_range 
 
 bool pbd_pass_run(pbd_machine *machine, int number, pbd_error *err)
 {
+    enum { STRAYING = 16 }; /* leaves, after which fetching ahead along one slice is set right */
     pass p;
     open_pass(&p, machine, number, 1);
     const pbd_step *step = p.step;
@@ -385,12 +394,13 @@ bool pbd_pass_run(pbd_machine *machine, int number, pbd_error *err)
     pbd_range held = t->shared ? pbd_cut_range(t->shared, machine->setting->crew.member)
                                : (pbd_range){0, step->length};
     int64_t slices = step->common ? 1 : machine->slices, chunk_end = held.begin;
+    int64_t leaves = 0;
     start_folds(&p, slices, held.begin);
     for (p.at.position = held.begin; p.at.position < held.end; p.at.position += p.at.positions) {
         if (p.at.position == chunk_end)
             chunk_end = pbd_min(chunk_end + t->chunk, held.end);
         p.at.positions = pbd_min(t->leaf, chunk_end - p.at.position);
-        if (!machine->by_batch)
+        if (!machine->by_batch && (slices > 1 || leaves++ % STRAYING == 0))
             pbd_look_past_leaf(machine, number, p.at.position);
         for (p.at.slice = 0; p.at.slice < slices; p.at.slice += t->group) {
             p.at.slices = pbd_min(t->group, slices - p.at.slice);

@@ -42,9 +42,16 @@ PBD_INLINE ivec map_vector(pbd_op op, int arity, formula *f, const row *in, elem
     return failures(op, a, b, result);
 }
 
+/* The loop around the cheapest maps costs more than they do. So where one cache line is enough to
+ * ask for, each turn of it takes several vectors. */
 PBD_INLINE bool map_tile(const pbd_tile *shared, pbd_op op, int arity, formula *f)
 {
+    enum { TURN = 4, LINE = 64 };
     pbd_tile tile = *shared;
+    const bool cheap =
+        op == PBD_OP_ADD || op == PBD_OP_SUBTRACT || op == PBD_OP_MULTIPLY || op == PBD_OP_PUBLISH;
+    const bool seldom =
+        FLOATS && cheap && tile.ahead.pace * TURN * LANES <= (uint64_t)LINE * PBD_BYTE;
     ivec failed = {0};
     for (int64_t r = 0; r < tile.rows; r++) {
         vec repeated[PBD_MAX_ARITY];
@@ -53,6 +60,13 @@ PBD_INLINE bool map_tile(const pbd_tile *shared, pbd_op op, int arity, formula *
             in[i] = open_row(&tile.in[i], r, &repeated[i]);
         elem *out = (elem *)tile.out + r * tile.out_row;
         int64_t at = 0;
+        for (; seldom && at + TURN * LANES <= tile.width; at += TURN * LANES) {
+            look_ahead(&(pbd_lookahead){tile.ahead.address, 0});
+            tile.ahead.address += tile.ahead.pace * TURN * LANES;
+#pragma GCC unroll 4
+            for (int i = 0; i < TURN; i++)
+                failed |= map_vector(op, arity, f, in, out, at + i * LANES, LANES);
+        }
         for (; at + LANES <= tile.width; at += LANES) {
             look_ahead(&tile.ahead);
             failed |= map_vector(op, arity, f, in, out, at, LANES);
