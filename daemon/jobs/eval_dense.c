@@ -63,6 +63,19 @@ static int64_t arrange_operands(pbd_eval *e, const bool *live, int workers)
     return bytes;
 }
 
+/* Whether an operator gets a copy of its operand that is needless if no value is missing. */
+static bool copies_to_skip_missing(const pbd_graph *graph, const bool *live,
+                                   const pbd_setting *setting)
+{
+    for (int n = 1; n < graph->count; n++) {
+        pbd_op from = graph->nodes[graph->nodes[n].operands[0]].op;
+        if (live[n] && pbd_is_spread(setting, graph, n) &&
+            (from == PBD_OP_WHERE || from == PBD_OP_IFELSE))
+            return true;
+    }
+    return false;
+}
+
 bool pbd_eval_dense_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
 {
     const pbd_graph *graph = &e->compiled.program.graph;
@@ -81,6 +94,7 @@ bool pbd_eval_dense_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
             share(setting, arrangement_for(e, live, graph->nodes[n].length, plan->workers).cut);
     for (int n = 1; n < graph->count; n++)
         e->moves |= live[n] && pbd_is_spread(setting, graph, n);
+    e->compiled.wants_bounds = copies_to_skip_missing(graph, live, setting);
     bytes = pbd_plus(bytes, pbd_spread_bytes(graph, live, setting));
     free(live);
     setting->shared = setting->cut_count > 0;
