@@ -149,6 +149,7 @@ static bool settle_edges(pbd_layout *layout, const pbd_survey *table, pbd_error 
         return true;
     layout->dialect.margin -= left;
     layout->width += left + right;
+    layout->edge = right;
     int64_t first = 1 + layout->has_labels;
     return table->options->columns ||
            pbd_fail(err, PBD_INVALID,

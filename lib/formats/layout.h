@@ -11,6 +11,7 @@ typedef struct {
     int64_t body_offset;    /* of the first row that is not empty */
     int64_t titles;         /* lines of text above the table */
     int64_t width;          /* cells in a row, with the label */
+    int64_t edge;           /* of those, the last ones, which may be only stray separators */
     pbd_choice keeps_empty; /* whether a row of empty cells is one of missing values */
     bool has_labels;
     bool has_gaps;  /* some of the first rows have empty cells */

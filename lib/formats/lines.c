@@ -102,7 +102,9 @@ static const int32_t *strip(cutter *self, const int32_t *mark, pbd_span *span)
     *span = (pbd_span){(int32_t)(cell.text - self->text), (int32_t)(cell.end - self->text)};
     while (*mark < span->end)
         mark++;
-    return self->dialect.sep == ' ' && pbd_cell_is_empty(cell) && !cell.escape ? NULL : mark;
+    bool is_cell = cell.escape ? !self->dialect.is_unquoted
+                               : self->dialect.sep != ' ' || !pbd_cell_is_empty(cell);
+    return is_cell ? mark : NULL;
 }
 
 /* Takes and returns the mark before a row; NULL if the row is not of the grid's width. */

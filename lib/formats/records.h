@@ -10,7 +10,7 @@ typedef struct {
     char sep; /* ' ' is any run of blanks; 0 is not known yet */
     char decimal;
     bool grouping;    /* the decimal mark is certain, so the other mark may group thousands */
-    bool is_unquoted; /* quotes hold no line ends */
+    bool is_unquoted; /* a quote is a character like any other */
     int64_t margin;   /* separators before the first cell of every row */
 } pbd_dialect;
 

@@ -201,6 +201,10 @@ static bool open_table(pbd_reader *reader, const pbd_read_options *options, pbd_
         !pbd_layout_find(&in->layout, &reader->source, options, err) ||
         !pbd_select(&in->selection, &in->layout, options->columns, err))
         return false;
+    /* Where they are stray, a value in one shows that a row is too long. */
+    for (pbd_layout *layout = &in->layout;
+         layout->edge && in->selection.places[layout->width - 1] < 0; layout->edge--)
+        layout->width--;
     pbd_array *array = &reader->array;
     array->type = options->has_type ? options->type : PBD_F64;
     array->ndim = in->selection.count == 1 ? 1 : 2;

@@ -48,17 +48,18 @@ PBD_INLINE void take_exponent(const char *text, decimals *number)
 PBD_INLINE void find_mark(const char *text, char decimal, int word_count, decimals *number)
 {
     ivec length = number->length;
-    chars weights = {0}, count = chars_of((words)length & 0x7f);
+    octets weights = {0};
+    chars count = chars_of((words)length & 0x7f);
 #pragma GCC unroll 3
     for (int w = 0; w < word_count; w++) {
         words word =
             w ? words_gather(text - 8 * (w + 1), 1, (const int64_t *)&number->end) : number->last;
         chars digits = number->digits[w] = last_digits(word, count, w);
-        weights +=
-            ((octets)digits > 9) & chars_select(digits == (int8_t)(decimal ^ '0'),
-                                                chars_places(w) + ONCE, (chars){0} + 2 * ONCE);
+        weights += (octets)(((octets)digits > 9) & chars_select(digits == (int8_t)(decimal ^ '0'),
+                                                                chars_places(w) + ONCE,
+                                                                (chars){0} + 2 * ONCE));
     }
-    ivec weight = (ivec)chars_sum(weights), has_mark = (weight > ONCE) & (weight < 2 * ONCE);
+    ivec weight = (ivec)chars_sum((chars)weights), has_mark = (weight > ONCE) & (weight < 2 * ONCE);
     number->mark = chars_of((words)(weight & has_mark) ^ ONCE);
     number->exponent -= (weight - ONCE) & has_mark;
     number->is_read = (has_mark | (weight == 0)) & (length > 0) & (length <= 8 * MOST_WORDS);
