@@ -51,6 +51,20 @@ int64_t pbd_array_stride(const pbd_array *array, int dim)
 #define AXIS(array, i)                                                                             \
     ((i) < (array)->ndim ? &(array)->dims[i] : &(array)->points[(i) - (array)->ndim])
 
+/* A byte holds the count of a run, so the inner loop runs in vectors of bytes. */
+static int64_t count_labels(pbd_labels labels)
+{
+    enum { RUN = 240 };
+    int64_t count = 0;
+    for (size_t at = 0; at < labels.size; at += RUN) {
+        unsigned char ends = 0;
+        for (size_t i = at; i < (at + RUN < labels.size ? at + RUN : labels.size); i++)
+            ends += labels.text[i] == '\0';
+        count += ends;
+    }
+    return count;
+}
+
 static bool check_dim(const pbd_dim *dim, pbd_error *err)
 {
     if (dim->length < 0)
@@ -59,9 +73,7 @@ static bool check_dim(const pbd_dim *dim, pbd_error *err)
         return true;
     if (dim->labels.text[dim->labels.size - 1] != '\0')
         return pbd_fail(err, PBD_INVALID, "the last label does not end in a NUL byte");
-    int64_t count = 0;
-    for (size_t i = 0; i < dim->labels.size; i++)
-        count += dim->labels.text[i] == '\0';
+    int64_t count = count_labels(dim->labels);
     if (count != dim->length)
         return pbd_fail(err, PBD_INVALID, "%" PRId64 " labels for a length of %" PRId64, count,
                         dim->length);
