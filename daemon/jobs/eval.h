@@ -10,7 +10,7 @@ typedef struct {
     pbd_array outputs[PBD_MAX_OUTPUTS];
     /* Of each input and then each output, while a dense program runs. */
     pbd_arrangement arrangements[PBD_MAX_INPUTS + PBD_MAX_OUTPUTS];
-    bool moves; /* some elements leave their place, so that nothing can be overwritten meanwhile */
+    bool moves; /* some elements leave their place or are read again, so none may be overwritten */
     /* For each output: the input that it is assigned to; or else -1, and the result that it is. */
     int targets[PBD_MAX_OUTPUTS], results[PBD_MAX_OUTPUTS];
     uint64_t in_place; /* a bit for each output that is written straight over its target */

@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "expr/needs.h"
+#include "expr/sifting.h"
 #include "spread/spread.h"
 
 #include <stdlib.h>
@@ -83,7 +84,7 @@ bool pbd_eval_dense_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
     bool *live = pbd_graph_live(graph, err);
     if (!live)
         return false;
-    *setting = (pbd_setting){.layout.slices = 1,
+    *setting = (pbd_setting){.layout = {.slices = 1, .sifts = true},
                              .shared = true,
                              .crew.members = plan->workers,
                              .spreader.run = pbd_spread_run};
@@ -93,7 +94,7 @@ bool pbd_eval_dense_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
             !pbd_shared_cut(setting, graph->nodes[n].length))
             share(setting, arrangement_for(e, live, graph->nodes[n].length, plan->workers).cut);
     for (int n = 1; n < graph->count; n++)
-        e->moves |= live[n] && pbd_is_spread(setting, graph, n);
+        e->moves |= live[n] && (pbd_is_spread(setting, graph, n) || pbd_can_sift(graph, n));
     e->compiled.wants_bounds = copies_to_skip_missing(graph, live, setting);
     bytes = pbd_plus(bytes, pbd_spread_bytes(graph, live, setting));
     free(live);

@@ -28,25 +28,20 @@ static int64_t *begin_value(pbd_keyed *keyed, int n, pbd_error *err)
 static bool share_values(const pbd_keyed *keyed, const pbd_vector *found, int64_t *keys,
                          int64_t count, pbd_error *err)
 {
-    int64_t size = pbd_type_size(found->type), members = pbd_team_size(keyed->team);
-    uint64_t *mine = pbd_new(count * (members + 1), sizeof *mine, err);
+    int64_t size = pbd_type_size(found->type);
+    int64_t *mine = pbd_new(count, sizeof *mine, err);
     for (int64_t i = 0; mine && i < count; i++) {
         pbd_location place;
         pbd_locate(&found->partitioning, &(pbd_entry){.key = pbd_max(keys[i], 0)}, &place, 1);
-        if (keys[i] < 0)
-            mine[i] = pbd_type_is_float(found->type)
-                          ? pbd_word_of(found->type, pbd_number_of(found->type, NAN))
-                          : 0;
-        else if (place.partition % keyed->workers == found->worker)
+        if (keys[i] < 0 && found->worker == 0 && pbd_type_is_float(found->type))
+            mine[i] = (int64_t)pbd_word_of(found->type, pbd_number_of(found->type, NAN));
+        else if (keys[i] >= 0 && place.partition % keyed->workers == found->worker)
             pbd_partition_read(&found->partitions[place.partition / keyed->workers], &place.local,
                                &mine[i], 1);
     }
-    bool ok = mine && pbd_team_allgather(keyed->team, mine, mine + count,
-                                         (size_t)count * sizeof *mine, err);
-    for (int64_t i = 0; ok && i < count * members; i++)
-        mine[i % count] |= mine[count + i];
+    bool ok = mine && pbd_team_sum(keyed->team, mine, (int)count, err);
     for (int64_t i = 0; ok && i < count; i++)
-        pbd_word_set(keys, i, size, mine[i]);
+        pbd_word_set(keys, i, size, (uint64_t)mine[i]);
     free(mine);
     return ok;
 }

@@ -1,11 +1,9 @@
 /* Folds and order statistics, of the values that were visited and of the fill at all other keys. */
-#include "base/memory.h"
 #include "expr/kernels.h"
 #include "sparse/route.h"
 #include "sparse/sweep.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 static bool is_real(const pbd_goal *goal, pbd_op fold)
 {
@@ -81,34 +79,56 @@ static void fold_absent(pbd_goal *goal, pbd_isa isa)
               goal->fold == PBD_OP_SUM ? pbd_number_in(goal->fill * (uint64_t)goal->absent) : fill);
 }
 
+typedef struct {
+    pbd_goal *goal;
+    pbd_isa isa;
+    pbd_partial_fold arrived;
+} folding;
+
+static int64_t bytes_of_partial(void *context, int first, int end)
+{
+    (void)context, (void)first, (void)end;
+    return sizeof(pbd_partial_fold);
+}
+
+static void append_partial(void *context, int first, int end)
+{
+    (void)first, (void)end;
+    folding *f = context;
+    pbd_partial_fold *held = &f->goal->partial;
+    pbd_sum_join(&held->sum, &f->arrived.sum);
+    pbd_product_join(&held->product, &f->arrived.product);
+    merge(f->goal, f->isa, &held->other, f->arrived.other);
+}
+
+static void round_partial(void *context)
+{
+    pbd_goal *goal = ((folding *)context)->goal;
+    if (is_real(goal, PBD_OP_SUM))
+        goal->partial.other.f64 = pbd_sum_value(&goal->partial.sum);
+    else if (is_real(goal, PBD_OP_PROD))
+        goal->partial.other.f64 = pbd_product_value(&goal->partial.product);
+}
+
 static bool end_fold(pbd_goal *goal, pbd_isa isa, pbd_team *team, void *value, pbd_error *err)
 {
-    pbd_partial_fold *all = pbd_new(pbd_team_size(team), sizeof *all, err);
+    folding f = {.goal = goal, .isa = isa};
+    pbd_join join = {&f,
+                     &goal->partial,
+                     &f.arrived,
+                     bytes_of_partial,
+                     append_partial,
+                     round_partial,
+                     sizeof(pbd_number)};
     fold_absent(goal, isa);
-    bool ok = all && pbd_team_allgather(team, &goal->partial, all, sizeof *all, err);
-    for (int member = 1; ok && member < pbd_team_size(team); member++) {
-        pbd_sum_join(&all->sum, &all[member].sum);
-        pbd_product_join(&all->product, &all[member].product);
-        merge(goal, isa, &all->other, all[member].other);
-    }
-    if (ok && is_real(goal, PBD_OP_SUM))
-        all->other.f64 = pbd_sum_value(&all->sum);
-    else if (ok && is_real(goal, PBD_OP_PROD))
-        all->other.f64 = pbd_product_value(&all->product);
-    if (ok)
-        memcpy(value, &all->other, (size_t)pbd_type_size(goal->type));
-    free(all);
-    return ok;
+    return pbd_team_join(team, &join, err) &&
+           memcpy(value, &goal->partial.other, (size_t)pbd_type_size(goal->type));
 }
 
 static bool end_ranks(pbd_goal *goal, pbd_team *team, int64_t *ranks, int64_t count, pbd_error *err)
 {
-    bool *nans = pbd_new(pbd_team_size(team), sizeof *nans, err);
-    bool nan = goal->nan || (goal->absent > 0 && is_nan(goal->type, goal->fill));
-    bool ok = nans && pbd_team_allgather(team, &nan, nans, sizeof nan, err);
-    for (int member = 0; ok && member < pbd_team_size(team); member++)
-        nan |= nans[member];
-    free(nans);
+    int64_t nan = goal->nan || (goal->absent > 0 && is_nan(goal->type, goal->fill));
+    bool ok = pbd_team_most(team, &nan, err);
     ok = ok && (nan || (pbd_entries_sort(goal->ranked.at, goal->ranked.count, err) &&
                         pbd_select_keys(team, &goal->ranked, ordered(goal->type, goal->fill),
                                         goal->absent, ranks, count, err)));

@@ -21,9 +21,9 @@ typedef struct {
 
 /* What a fold has made of its values so far. */
 typedef struct {
+    pbd_number other; /* of any fold but the next two; and in the end, the outcome of all */
     pbd_sum sum;
     pbd_product product;
-    pbd_number other;
 } pbd_partial_fold;
 
 /* What becomes of one output of the graph. */

@@ -50,6 +50,14 @@ static bool needs_order(const walk *w)
     return needed;
 }
 
+static bool needs_keys(const walk *w)
+{
+    bool needed = w->visit->gaps || w->read & ~w->visit->operands || w->member_count != 1;
+    for (int g = 0; g < w->goal_count; g++)
+        needed |= w->sweep->goals[g].kind >= PBD_TO_VECTOR;
+    return needed;
+}
+
 static bool open_keys(walk *w, pbd_error *err)
 {
     for (int i = 0; i < w->sweep->operand_count; i++) {
@@ -73,7 +81,10 @@ static bool open_keys(walk *w, pbd_error *err)
             return false;
         w->members[m].partition = &w->copies[m];
     }
-    return pbd_union_open(&w->keys, w->members, w->member_count, err);
+    if (!pbd_union_open(&w->keys, w->members, w->member_count, err))
+        return false;
+    w->keys.keyless = !needs_keys(w);
+    return true;
 }
 
 static bool open_goal(const walk *w, int g, pbd_error *err)
@@ -128,7 +139,7 @@ static void *operand_values(const walk *w, int i, const int64_t *keys, int64_t c
     const pbd_partition *partition = partition_of(w, i);
     int64_t *buffer = buffer_of(w, i);
     if (merged && w->member_of[i])
-        return w->members[w->member_of[i] - 1].values;
+        return (void *)w->members[w->member_of[i] - 1].values;
     if (partition && partition->storage == PBD_DENSE && w->visit->all)
         return (char *)partition->values + *keys * pbd_type_size(partition->type);
     if (partition)
@@ -141,13 +152,13 @@ static void *operand_values(const walk *w, int i, const int64_t *keys, int64_t c
     return buffer;
 }
 
-static void *goal_values(const walk *w, int g, int64_t first)
+static void *goal_values(const walk *w, int g, const int64_t *keys)
 {
     const pbd_goal *goal = &w->sweep->goals[g];
     if (!w->visit->all || goal->kind < PBD_TO_VECTOR)
         return buffer_of(w, w->sweep->operand_count + g);
     char *all = goal->kind == PBD_TO_PART ? goal->part : goal->vector->partitions[w->held].values;
-    return all + first * pbd_type_size(goal->type);
+    return all + *keys * pbd_type_size(goal->type);
 }
 
 static void keep(const walk *w, pbd_goal *goal, const int64_t *keys, void *values, int64_t count)
@@ -175,7 +186,7 @@ static bool run_block(walk *w, const int64_t *keys, int64_t count, bool merged, 
     for (int i = 0; i < operands + w->goal_count; i++) {
         w->views[i].slice = 1;
         if (i >= operands)
-            w->views[i].data = goal_values(w, i - operands, *keys);
+            w->views[i].data = goal_values(w, i - operands, keys);
         else if (w->read >> i & 1)
             w->views[i].data = operand_values(w, i, keys, count, merged);
     }
@@ -195,8 +206,10 @@ static int64_t next_keys(walk *w, int64_t *cursor, const int64_t **keys)
 {
     int64_t *own = buffer_of(w, -2), count = pbd_min(PBD_BLOCK, w->span - w->visited);
     *keys = own;
-    if (w->table)
-        return pbd_partition_scan(w->table, cursor, own, w->members->values);
+    if (w->table) {
+        w->members->values = w->members->room;
+        return pbd_partition_scan(w->table, cursor, own, w->members->room);
+    }
     if (w->visit->all) {
         pbd_union_next_run(&w->keys, w->visited, count);
         *own = w->visited;

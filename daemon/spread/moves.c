@@ -79,22 +79,6 @@ bool pbd_spread_reverse(pbd_operation *op, pbd_error *err)
 }
 
 /* What follows the kept elements must be some value of the operand, on which nothing fails. */
-static bool pad(const pbd_operation *op, int64_t kept)
-{
-    enum { TILE = 1024 };
-    pbd_range rest =
-        shifted(within((pbd_range){kept, INT64_MAX}, op->out.range), -op->out.range.begin);
-    int64_t tile[TILE];
-    if (rest.begin < rest.end)
-        pbd_grid_copy((pbd_grid){tile, 0, 1}, (pbd_grid){op->in->data, 0, 0}, 1, TILE, op->size);
-    for (int64_t at = rest.begin; at < rest.end; at += TILE) {
-        pbd_operation_publish(op, at, tile, pbd_min(TILE, rest.end - at));
-        if (!pbd_may_pass(op->leave, at - rest.begin))
-            return false;
-    }
-    return true;
-}
-
 bool pbd_spread_pack(pbd_operation *op, pbd_error *err)
 {
     int64_t held = pbd_held(op->in), kept = 0;
@@ -111,5 +95,5 @@ bool pbd_spread_pack(pbd_operation *op, pbd_error *err)
            pbd_redistribute(op->team, &op->out, PBD_STORE,
                             pbd_region_of(within(tenure.mine, (pbd_range){0, op->out.cut.count})),
                             packed, err) &&
-           pad(op, tenure.total);
+           pbd_operation_fill(op, tenure.total, op->in->data);
 }

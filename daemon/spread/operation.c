@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "expr/plugins.h"
 #include "expr/tokens.h"
+#include "vector/words.h"
 
 #include <stdlib.h>
 
@@ -30,6 +31,17 @@ void pbd_operation_publish(const pbd_operation *op, int64_t at, const void *from
                     .out = pbd_past(op->out.data, at, op->size),
                     .in = {{from, 0, 1}},
                     .ahead.address = (uintptr_t)from * PBD_BYTE});
+}
+
+bool pbd_operation_fill(const pbd_operation *op, int64_t first, const void *value)
+{
+    enum { TILE = 1024 };
+    int64_t tile[TILE], begin = pbd_max(first - op->out.range.begin, 0), end = pbd_held(&op->out);
+    if (begin < end)
+        pbd_words_fill(tile, TILE, op->size, pbd_word(value, 0, op->size));
+    for (int64_t at = begin; at < end && pbd_may_pass(op->leave, at - begin); at += TILE)
+        pbd_operation_publish(op, at, tile, pbd_min(TILE, end - at));
+    return pbd_may_proceed(op->leave);
 }
 
 static pbd_block block_of(pbd_run run)

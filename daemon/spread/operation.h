@@ -49,6 +49,10 @@ pbd_part pbd_operation_part(const pbd_operation *op, pbd_type type, pbd_cut cut,
  */
 void pbd_operation_publish(const pbd_operation *op, int64_t at, const void *from, int64_t count);
 
+/* Gives this member's range of `out` one value from position `first` on. False if it was stopped.
+ */
+bool pbd_operation_fill(const pbd_operation *op, int64_t first, const void *value);
+
 /* Runs the ordinary kernel of an operator on vectors in this member's memory. */
 typedef struct {
     const void *data;
@@ -74,14 +78,10 @@ bool pbd_operation_tenure(pbd_operation *op, int64_t count, pbd_tenure *tenure, 
 bool pbd_operation_pool(pbd_operation *op, void *all, int64_t size, pbd_tenure tenure,
                         pbd_error *err);
 
-/* sample.c: `count` elements, one from each of as many even stretches of a vector that has at least
- * that many. `data` holds this member's. Each seed gives another sample. */
-bool pbd_sample(pbd_operation *op, void *sample, int64_t count, const void *data, int64_t size,
-                pbd_tenure tenure, uint64_t seed, pbd_error *err);
-
-/* For each member but the last, the greatest value that it should get of a vector's elements for
- * all to get about as many. Elements that equal it go by where they lie: this member's, to that one
- * if `or_equal`, and otherwise to a later one. For free(); NULL on failure. */
+/* splitters.c: for each member but the last, the greatest value that it should get of a vector's
+ * elements for all to get about as many. Elements that equal it go by where they lie: this
+ * member's, to that one if `or_equal`, and otherwise to a later one. For free(); NULL on failure.
+ */
 typedef struct {
     pbd_number value;
     bool or_equal;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "expr/pass.h"
 #include "expr/plugins.h"
+#include "expr/sifting.h"
 #include "expr/tokens.h"
 
 #include <stdlib.h>
@@ -27,6 +28,7 @@ bool pbd_is_spread(const pbd_setting *setting, const pbd_graph *graph, int node)
 {
     const pbd_node *own = &graph->nodes[node];
     return setting->spreader.run && pbd_operators[own->op].kind == PBD_WHOLE &&
+           !(setting->layout.sifts && pbd_can_sift(graph, node)) &&
            (pbd_shared_cut(setting, own->length) ||
             pbd_shared_cut(setting, graph->nodes[own->operands[0]].length) ||
             pbd_shared_cut(setting, graph->nodes[own->operands[1]].length));

@@ -31,8 +31,8 @@ typedef struct {
 
 enum { PBD_LONGEST_LEAF = 1024 };
 
-/* Runs the whole operators that take or give a shared vector, in memory of its own. It is called
- * by all members, with the operands and the leave in `batch`. */
+/* Runs the whole operators that take or give a shared vector and are not sifted, in memory of its
+ * own. It is called by all members, with the operands and the leave in `batch`. */
 typedef struct {
     void *context;
     bool (*run)(void *context, int node, const pbd_batch *batch, pbd_share_of_node *result,

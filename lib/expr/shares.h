@@ -7,11 +7,6 @@
 /* Kernels that keep some elements may write this many more. */
 enum { PBD_OVERRUN = 16 };
 
-/* How many elements lie up to each end of a range of values, and strictly inside it. */
-typedef struct {
-    int64_t below_low, up_to_low, inside, up_to_high, missing;
-} pbd_census;
-
 typedef struct {
     void (*reverse)(void *to, const void *from, int64_t count);
     /* Publishes the values whose `keep` is not 0, and returns their number. */
@@ -19,9 +14,6 @@ typedef struct {
     /* Publishes into `low` those below the pivot, or equal to it, and returns their number. */
     int64_t (*split)(void *low, void *high, const void *from, int64_t count, pbd_number pivot,
                      bool or_equal);
-    /* Adds to the census, and appends to the `census->inside` elements at `inside`. */
-    void (*band)(pbd_census *census, void *inside, const void *from, int64_t count, pbd_number low,
-                 pbd_number high);
     /* Integers that are ordered as the values are. NaNs come last, in the order of their positions,
      * of which `first` is that of from[0]. */
     void (*keys)(int64_t *keys, const void *from, int64_t count, int64_t first);

@@ -20,7 +20,7 @@ bool pbd_union_open(pbd_union *walk, pbd_union_member *members, int count, pbd_e
     walk->moves = (int32_t *)(next += LIST);
     for (pbd_union_member *member = members; member < members + count; member++) {
         member->cursor = 0;
-        member->values = next += LIST;
+        member->room = next += LIST;
         member->places = (int32_t *)(next += LIST);
     }
     return true;
@@ -52,7 +52,7 @@ static void take(pbd_union_member *member, int64_t limit, int64_t share, int64_t
             high = middle;
     }
     const void *stored = member->partition->keys;
-    for (int64_t i = 0, first = member->cursor; i < low; i++)
+    for (int64_t i = 0, first = member->cursor; keys && i < low; i++)
         keys[i] = (int64_t)pbd_word(stored, first + i, size);
     member->taken = low;
 }
@@ -132,13 +132,12 @@ static void spread(pbd_union_member *member, int64_t count)
     int64_t size = pbd_type_size(member->partition->type), taken = member->taken;
     const char *stored = member->partition->values;
     const int32_t *places = member->places;
-    void *values = member->values;
+    void *values = member->room;
     int64_t first = member->cursor;
     member->cursor += taken;
-    if (taken == count) {
-        memcpy(values, stored + first * size, (size_t)(count * size));
+    member->values = taken == count ? stored + first * size : values;
+    if (taken == count)
         return;
-    }
     pbd_words_fill(values, count, size, member->partition->fill);
     for (int64_t i = 0; i < taken; i++)
         pbd_word_set(values, places[i], size, pbd_word(stored, first + i, size));
@@ -150,7 +149,7 @@ int64_t pbd_union_next(pbd_union *walk)
     for (int m = 0; m < walk->count; m++)
         limit = pbd_min(limit, key_at(&walk->members[m], share));
     for (int m = 0; m < walk->count; m++) {
-        take(&walk->members[m], limit, share, m ? walk->next : walk->keys);
+        take(&walk->members[m], limit, share, m ? walk->next : walk->keyless ? NULL : walk->keys);
         count = m ? join(walk, m, count) : walk->members->taken;
     }
     for (int m = 0; count > 0 && m < walk->count; m++)

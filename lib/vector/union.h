@@ -5,7 +5,8 @@
 
 typedef struct {
     const pbd_partition *partition; /* given */
-    void *values;                   /* at the keys of the block, with the fill where it has none */
+    const void *values;             /* at the keys of the block, with the fill where it has none */
+    void *room;                     /* for a block of them, where they do not lie so */
     int64_t cursor, taken;
     int32_t *places; /* in the block, of the keys taken */
 } pbd_union_member;
@@ -13,6 +14,7 @@ typedef struct {
 typedef struct {
     int count;
     pbd_union_member *members;
+    bool keyless;  /* the caller may set this if it has one member, and needs no keys */
     int64_t *keys; /* of the block; the caller may spoil them */
     int64_t *merged, *next, *ranks;
     int32_t *moves;

@@ -76,36 +76,6 @@ static int64_t split(void *low, void *high, const void *from, int64_t count, pbd
     return s.low - (elem *)low;
 }
 
-typedef struct {
-    ivec below_low, up_to_low, up_to_high, missing; /* in each lane */
-    elem *inside, low, high;
-} tallies;
-
-PBD_INLINE void tally_vector(void *state, vec v, vec same, ivec present)
-{
-    tallies *t = state;
-    t->below_low -= (v < t->low) & present;
-    t->up_to_low -= (v <= t->low) & present;
-    t->up_to_high -= (v <= t->high) & present;
-    t->missing -= nan_lanes(same);
-    t->inside += vec_store_where(t->inside, v, vec_bits((v > t->low) & (v < t->high) & present));
-}
-
-static void band(pbd_census *census, void *inside, const void *from, int64_t count, pbd_number low,
-                 pbd_number high)
-{
-    tallies t = {
-        .inside = (elem *)inside + census->inside, .low = elem_of(low), .high = elem_of(high)};
-    each_vector(from, from, count, tally_vector, &t);
-    census->inside = t.inside - (elem *)inside;
-    for (int lane = 0; lane < LANES; lane++) {
-        census->below_low += t.below_low[lane];
-        census->up_to_low += t.up_to_low[lane];
-        census->up_to_high += t.up_to_high[lane];
-        census->missing += t.missing[lane];
-    }
-}
-
 static void keys(int64_t *restrict to, const void *restrict from, int64_t count, int64_t first)
 {
     const ielem magnitude = (ielem)(UINT64_MAX >> (65 - 8 * sizeof(elem))),
@@ -168,4 +138,4 @@ static pbd_number carry(pbd_op op, const pbd_number *leaves, int64_t count)
     return (pbd_number){.TOTAL = so_far};
 }
 
-const pbd_share_kernels PBD_KERNEL(pbd_shares) = {reverse, pack, split, band, keys, running, carry};
+const pbd_share_kernels PBD_KERNEL(pbd_shares) = {reverse, pack, split, keys, running, carry};
