@@ -138,7 +138,9 @@ def _run_attached(session: Session, run: Run) -> _Results:
         target.handle = handle.number
     request = Request(run=run, key=session.next_key())
     try:
-        reply = _await(session, request, Wait(job=run.job, wait_ms=_WAIT_MS))
+        reply = session.ask(request)
+        if reply.HasField("progress"):
+            reply = _await(session, reply, Wait(job=run.job, wait_ms=_WAIT_MS))
     except BaseException:
         session.connection.tell(Request(cancel=_schema.Cancel(job=run.job)))
         session.release(*(handle.number for handle in handles))
@@ -149,7 +151,7 @@ def _run_attached(session: Session, run: Run) -> _Results:
 def _wait(session: Session, job_id: int) -> _Results:
     handles = session.new_handles(MOST_RESULTS)
     wait = Wait(id=job_id, first_handle=handles[0].number, wait_ms=5 * _WAIT_MS)
-    return _results(session, handles, _await(session, Request(wait=wait), wait))
+    return _results(session, handles, _await(session, session.ask(Request(wait=wait)), wait))
 
 
 def _results(session: Session, handles: list[Handle], reply: Reply) -> _Results:
@@ -180,17 +182,14 @@ def _input(
         source = data if isinstance(data, Source) else source_of(data)
         size = source.size * source.dtype.itemsize
         if size <= min(room, _CARRIED_BYTES):
-            elements = memoryview(bytearray(size))
-            source.copy(0, elements)
-            return Input(array=source.describe(), elements=bytes(elements)), size
+            return Input(array=source.describe(), elements=source.to_bytes()), size
         dataset = put(session, source, Target())
     temporaries.callback(dataset.release)
     return Input(handle=dataset._number_in(session)), 0
 
 
-def _await(session: Session, first: Request, wait: Wait) -> Reply:
+def _await(session: Session, reply: Reply, wait: Wait) -> Reply:
     with Progress(session.shows_progress) as progress:
-        reply = session.ask(first)
         while reply.HasField("progress"):
             now = reply.progress
             progress.show("computing" if now.started else "waiting", now.done, now.seconds_left)

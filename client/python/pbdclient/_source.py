@@ -3,6 +3,7 @@
 Elements are converted a block at a time, so that no input is ever copied whole.
 """
 
+import itertools
 import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
@@ -44,10 +45,17 @@ class Source:
         return math.prod(self.shape)
 
     def describe(self) -> Array:
-        dims = [Array.Dim(length=length) for length in self.shape]
-        for dim, labels in zip(dims, self.labels, strict=False):
-            dim.labels = labels
-        return Array(type=self.type, order=self.order, dims=dims)
+        array = Array(type=self.type, order=self.order)
+        for length, labels in itertools.zip_longest(self.shape, self.labels):
+            array.dims.add(length=length, labels=labels)
+        return array
+
+    def to_bytes(self) -> bytes:
+        if self.whole is not None:
+            return self.whole.tobytes("A")
+        elements = memoryview(bytearray(self.size * self.dtype.itemsize))
+        self.copy(0, elements)
+        return bytes(elements)
 
     def copy(self, first: int, destination: memoryview) -> None:
         """Fills `destination` with the elements from number `first` on."""

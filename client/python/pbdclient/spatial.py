@@ -154,11 +154,12 @@ def _distances(
     if handles:
         session = handles[0]._session
     else:
-        session = _shared_client(_address.chosen_url(None), _address.home())._session()
+        url = _address.chosen_url(None)
+        session = _shared_client(url, None if url else _address.home())._session()
     return _jobs.fetch(session, Job(dist=Dist(metric=message, form=form)), operands, out)
 
 
 @functools.lru_cache(maxsize=1)
-def _shared_client(url: str | None, home: str) -> Client:
+def _shared_client(url: str | None, home: str | None) -> Client:
     """The client is made anew when the environment names another daemon."""
     return Client(url)
