@@ -8,6 +8,7 @@
 #include "expr/tokens.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 enum { ALIGNMENT = 64, WIDEST = 16 };
 
@@ -223,10 +224,9 @@ static bool is_wanted(const pbd_machine *m, const pbd_step *step)
     if (!step->guard)
         return !step->common || !m->warm;
     const pbd_number *truths = m->blocks[step->guard].data;
-    int64_t bits = 0;
-    for (int64_t s = 0; s < (m->schedule.common[step->guard] ? 1 : m->slices); s++)
-        bits |= truths[s].i64;
-    return bits != 0;
+    int64_t count = m->schedule.common[step->guard] ? 1 : m->slices;
+    /* They are all 0 if the first is, and each equals the next. */
+    return truths->i64 || memcmp(truths, truths + 1, (size_t)(count - 1) * sizeof *truths) != 0;
 }
 
 typedef struct {

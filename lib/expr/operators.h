@@ -176,7 +176,7 @@ typedef struct {
     X(CUMMAX, running_max, "cummax", 1, KEEPS, FIRST, )
 
 #define PBD_ORDERINGS(X)                                                                           \
-    /* Of elements that are not NaN. */                                                            \
+    /* A NaN becomes Inf. */                                                                       \
     X(SORT, sort, "sort", 1, PRIVATE, FIRST, .scratch = 1, .unordered = true)                      \
     /* The elements of the given ranks; all NaN if the slice holds one. */                         \
     X(SELECT, select_ranks, "select", 2, PRIVATE, FIRST, .scratch = 2, .unordered = true)          \

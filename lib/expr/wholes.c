@@ -120,7 +120,9 @@ PBD_PRIMITIVE(difference)
 
 PBD_PRIMITIVE(sort)
 {
-    pbd_value x = pbd_present(c, a->value, pbd_whole(c, 1)), padded = pbd_padded(c, x, INFINITY);
+    pbd_value x = pbd_present(c, a->value, pbd_whole(c, 1));
+    /* The kernel takes NaN for Inf itself, but a sort that is spread over workers does not. */
+    pbd_value padded = pbd_padded(c, c->source->of_slice ? a->value : x, INFINITY);
     return pbd_first(c, whole_operator(c, op, pbd_type_of(c, x), padded, 0), pbd_length(c, x));
 }
 

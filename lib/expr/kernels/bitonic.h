@@ -18,7 +18,8 @@ PBD_INLINE vec flip_lanes(vec v, int bits)
 /* The lanes whose number has `bit` come from `with`. */
 PBD_INLINE vec by_lane(vec without, vec with, int bit)
 {
-    return vec_select((vec_lane_numbers() & bit) != 0, with, without);
+    ivec lanes = vec_lane_numbers();
+    return vec_shuffle(without, with, lanes + (((lanes & bit) != 0) & LANES));
 }
 
 PBD_INLINE void sort_each_lane(vec *v, int rows)
@@ -63,31 +64,44 @@ PBD_INLINE void into_memory_order(vec *v, int rows)
     }
 }
 
-/* The first `full` rows need no mask. */
+/* At least `full` rows are filled. The others end at the last element, as masks are slow on AVX2.
+ */
 PBD_INLINE void sort_rows(elem *to, const elem *from, int64_t count, int rows, int full)
 {
     vec v[MOST_ROWS];
     UNROLLED for (int i = 0; i < rows; i++)
     {
-        int64_t left = pbd_min(pbd_max(count - i * LANES, 0), LANES);
-        v[i] = i < full ? vec_load(from + i * LANES)
-                        : vec_select(vec_first_lanes(left), vec_load_first(from + i * LANES, left),
-                                     vec_splat(LARGEST));
+        if (i < full) {
+            v[i] = vec_load(from + i * LANES);
+        } else {
+            int64_t at = pbd_min(i * LANES, count - LANES);
+            v[i] = vec_select(vec_first_lanes(i * LANES - at), vec_splat(LARGEST),
+                              vec_load(from + at));
+        }
+        v[i] = vec_min(v[i], vec_splat(LARGEST));
     }
     sort_each_lane(v, rows);
     UNROLLED for (int size = 0; size < __builtin_ctz(LANES); size++) merge_lanes(v, rows, size);
     into_memory_order(v, rows);
-    UNROLLED for (int i = 0; i < rows; i++) if (i < full) vec_store(to + i * LANES, v[i]);
-    else vec_store_first(to + i * LANES, v[i], pbd_min(pbd_max(count - i * LANES, 0), LANES));
+    elem rest[IN_REGISTERS];
+    UNROLLED for (int i = 0; i < rows; i++)
+        vec_store(i < full ? to + i * LANES : rest + i * LANES, v[i]);
+    memcpy(to + full * LANES, rest + full * LANES, (size_t)(count - full * LANES) * sizeof(elem));
 }
 
-/* At most IN_REGISTERS elements, none of them NaN. */
+/* At most IN_REGISTERS elements. A NaN becomes Inf. */
 static void sort_in_registers(elem *to, const elem *from, int64_t count)
 {
-    if (count > 8 * LANES)
+    vec few;
+    if (count < LANES) {
+        few = vec_select(vec_first_lanes(count), vec_load_first(from, count), vec_splat(LARGEST));
+        sort_in_registers((elem *)&few, (elem *)&few, LANES);
+        vec_store_first(to, few, count);
+    } else if (count > 8 * LANES) {
         sort_rows(to, from, count, 16, 8);
-    else if (count > 4 * LANES)
+    } else if (count > 4 * LANES) {
         sort_rows(to, from, count, 8, 4);
-    else
-        sort_rows(to, from, count, 4, 0);
+    } else {
+        sort_rows(to, from, count, 4, 1);
+    }
 }

@@ -17,7 +17,9 @@ PBD_INLINE void exchange(vec *v, int i, int j)
 
 PBD_INLINE void sort_block(vec *rows)
 {
-    vec v[BLOCK] = {rows[0], rows[1], rows[2], rows[3]};
+    vec v[BLOCK];
+    for (int i = 0; i < BLOCK; i++)
+        v[i] = vec_min(rows[i], vec_splat(LARGEST));
     exchange(v, 0, 1), exchange(v, 2, 3), exchange(v, 0, 2), exchange(v, 1, 3), exchange(v, 1, 2);
     rows[0] = v[0], rows[1] = v[1], rows[2] = v[2], rows[3] = v[3];
 }
@@ -53,7 +55,7 @@ PBD_INLINE void load_side_by_side(vec *rows, const pbd_block *in, int64_t first,
                       sizeof(elem));
 }
 
-/* Sorts such slices into `rows`. Returns the lanes that hold a NaN, whose order means nothing. */
+/* Sorts such slices into `rows`. Returns the lanes that held a NaN, which is now Inf. */
 static inline ivec sort_side_by_side(vec *rows, const pbd_block *in, int64_t first, int slices)
 {
     int length = (int)in->length, blocks = (length + BLOCK - 1) / BLOCK;

@@ -38,7 +38,7 @@ static bool sort(const pbd_batch *batch)
         sort_some(batch, s, (int)pbd_min(LANES, batch->slices - s));
     for (int64_t s = 0; !side_by_side && s < batch->slices; s++)
         sort_places(&(sorting){element(out, s, 0), batch->scratch, .leave = batch->leave},
-                    (stretch){elements_of(in, s), 0, in->length}, (wanted){NULL, 1});
+                    (stretch){elements_of(in, s), .count = in->length}, (wanted){NULL, 1});
     return true;
 }
 
@@ -77,7 +77,7 @@ static void select_in_slice(const pbd_batch *batch, int64_t slice)
         places[k] = place_of(batch, slice, k);
     if (!missing)
         sort_places(&(sorting){sorted, sorted + count, .leave = batch->leave},
-                    (stretch){data, 0, count}, (wanted){few ? places : NULL, ranks});
+                    (stretch){data, .count = count}, (wanted){few ? places : NULL, ranks});
     for (int64_t k = 0; k < ranks && pbd_may_pass(batch->leave, k); k++)
         *element(&batch->out, slice, k) = missing ? MISSING : sorted[place_of(batch, slice, k)];
 }

@@ -6,7 +6,7 @@
 
 enum { GROUP = 4 };
 
-/* Each partition moves its elements to the same places in the other of two arrays. */
+/* Each partition moves its elements from the one of two arrays to the other. */
 typedef struct {
     elem *sorted, *spare;
     const pbd_leave *leave;
@@ -14,8 +14,9 @@ typedef struct {
 } sorting;
 
 typedef struct {
-    const elem *array;
-    int64_t begin, end;
+    const elem *elements;
+    int64_t count, place; /* of the first in `sorted` */
+    bool is_spare;
 } stretch;
 
 /* The places that are wanted, in any order; or NULL for all. */
@@ -36,7 +37,8 @@ PBD_INLINE vec middle_of_nine(sorting *s, const elem *data, int64_t count)
     for (int i = 0; i < 3; i++) {
         s->seed = s->seed * 6364136223846793005U + 1442695040888963407U;
         uint64_t third = (uint64_t)(count - LANES) / 3;
-        v[i] = vec_load(data + i * third + ((unsigned __int128)s->seed * third >> 64));
+        v[i] = vec_min(vec_load(data + i * third + ((unsigned __int128)s->seed * third >> 64)),
+                       vec_splat(LARGEST));
     }
     vec middle = middle_of(v[0], v[1], v[2]);
     return vec_splat(middle_of(middle, flip_lanes(middle, LANES / 2), flip_lanes(middle, 1))[0]);
@@ -115,30 +117,31 @@ static void fill_with(elem *to, int64_t count, elem value, const pbd_leave *leav
             to[i] = value;
 }
 
-/* Gives the wanted places of `sorted` their values. No element is NaN. */
+/* Gives the wanted places of `sorted` their values. A NaN becomes Inf. The lower part is finished
+ * first, so the start of `spare` is free again whenever it is needed, and stays in the cache. */
 static void sort_places(sorting *s, stretch left, wanted places)
 {
     while (places.count > 0) {
-        int64_t count = left.end - left.begin;
-        const elem *from = left.array + left.begin;
-        if (count <= IN_REGISTERS) {
-            sort_in_registers(s->sorted + left.begin, from, count);
+        elem *home = s->sorted + left.place, *to = left.is_spare ? home : s->spare;
+        if (left.count <= IN_REGISTERS) {
+            sort_in_registers(home, left.elements, left.count);
             return;
         }
-        if (count >= PBD_STRETCH / 4 && !pbd_may_proceed(s->leave))
+        if (left.count >= PBD_STRETCH / 4 && !pbd_may_proceed(s->leave))
             return;
-        elem *other = left.array == s->spare ? s->sorted : s->spare;
-        vec pivot = pivot_of(s, from, count);
-        int64_t lows = partition(other + left.begin, from, count, pivot, false, s->leave);
+        vec pivot = pivot_of(s, left.elements, left.count);
+        int64_t lows = partition(to, left.elements, left.count, pivot, false, s->leave);
         if (lows > 0) {
-            sort_places(s, (stretch){other, left.begin, left.begin + lows},
-                        take_before(&places, left.begin + lows));
+            sort_places(s, (stretch){to, lows, left.place, !left.is_spare},
+                        take_before(&places, left.place + lows));
         } else {
-            lows = partition(other + left.begin, from, count, pivot, true, s->leave);
-            if (take_before(&places, left.begin + lows).count)
-                fill_with(s->sorted + left.begin, lows, pivot[0], s->leave);
+            lows = pivot[0] == LARGEST
+                       ? left.count
+                       : partition(to, left.elements, left.count, pivot, true, s->leave);
+            if (take_before(&places, left.place + lows).count)
+                fill_with(home, lows, pivot[0], s->leave);
         }
-        left = (stretch){other, left.begin + lows, left.end};
+        left = (stretch){to + lows, left.count - lows, left.place + lows, !left.is_spare};
     }
 }
 
