@@ -97,8 +97,8 @@ static void choose_layout(const pbd_slicing *s, const pbd_source *source, pbd_la
                            .length = pbd_array_count(&s->slice),
                            .common = ~(uint64_t)1,
                            .sifts = true};
-    layout->interleaved = (!contiguous || (walk.loops > 1 && walk.loop[0].length < SHORT_RUN)) &&
-                          !(s->whole && layout->length > PBD_NETWORK_LENGTH);
+    layout->strided = !contiguous || (walk.loops > 1 && walk.loop[0].length < SHORT_RUN);
+    layout->interleaved = layout->strided && !(s->whole && layout->length > PBD_NETWORK_LENGTH);
     layout->awkward = walk.loops > 1 || contiguous == pbd_layout_across(layout, layout->length);
     for (int i = 1; i < source->input_count; i++)
         layout->awkward |=

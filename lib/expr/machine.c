@@ -10,7 +10,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { ALIGNMENT = 64, WIDEST = 16 };
+enum { ALIGNMENT = 64 };
 
 static bool is_view(const pbd_node *node)
 {
@@ -45,13 +45,7 @@ static bool has_buffer(const pbd_machine *m, int node)
  * enough that a second pass finds them in the cache. */
 static int64_t batch_size(const pbd_machine *m)
 {
-    enum {
-        CACHED = 512 * PBD_KIB,
-        MOST = 16 * PBD_MIB,
-        ELEMENTS = 4096,
-        ACROSS = 1024,
-        SHORT = 32
-    };
+    enum { CACHED = 512 * PBD_KIB, MOST = 16 * PBD_MIB, ELEMENTS = 4096, ACROSS = 1024 };
     const pbd_layout *layout = &m->setting->layout;
     int64_t longest = 1, bytes = 8; /* for each slice */
     bool whole = false;
@@ -66,9 +60,9 @@ static int64_t batch_size(const pbd_machine *m)
     for (int n = 1; n < m->graph->count; n++)
         if (has_buffer(m, n) && !m->schedule.common[n])
             bytes = pbd_plus(bytes, pbd_times(m->graph->nodes[n].length, 8));
-    bool costly = m->passes > 1 && (whole || longest < SHORT);
+    bool costly = m->passes > 1 && (whole || longest < PBD_SHORT_SLICE);
     int64_t wanted =
-        pbd_max((costly ? ELEMENTS : 4 * ELEMENTS) / longest / WIDEST * WIDEST, WIDEST);
+        pbd_max((costly ? ELEMENTS : 4 * ELEMENTS) / longest / PBD_WIDEST * PBD_WIDEST, PBD_WIDEST);
     if (longest > ELEMENTS && !layout->awkward && !layout->interleaved)
         wanted = 1;
     if (m->setting->shared)
@@ -76,7 +70,7 @@ static int64_t batch_size(const pbd_machine *m)
     else if (layout->interleaved)
         wanted = ACROSS;
     int64_t room = m->setting->shared ? MOST : CACHED;
-    wanted = pbd_min(wanted, pbd_max(room / bytes / WIDEST * WIDEST, WIDEST));
+    wanted = pbd_min(wanted, pbd_max(room / bytes / PBD_WIDEST * PBD_WIDEST, PBD_WIDEST));
     return pbd_max(1, pbd_min(pbd_min(wanted, MOST / bytes), layout->slices));
 }
 
@@ -99,10 +93,10 @@ static int64_t place_buffers(pbd_machine *m, char *memory)
         block->position = 1;
         if (!m->schedule.common[n] && pbd_layout_across(&m->setting->layout, node->length)) {
             block->slice = 1;
-            block->position = pbd_round_up(m->batch, WIDEST);
+            block->position = pbd_round_up(m->batch, PBD_WIDEST);
             elements = pbd_times(elements, block->position);
         } else if (!m->schedule.common[n]) {
-            block->slice = pbd_round_up(elements, WIDEST);
+            block->slice = pbd_round_up(elements, PBD_WIDEST);
             elements = pbd_times(block->slice, m->batch);
         }
         used =

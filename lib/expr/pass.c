@@ -4,17 +4,6 @@
 
 #include <string.h>
 
-/* In elements. Several registers of a tile fit the L1 cache together, and a tile that is only
- * folded needs none. */
-enum {
-    TILE = PBD_LONGEST_LEAF,
-    FOLDED_TILE = 3328,
-    SMALL_TILE = 512,
-    LEAF_ACROSS = 8,
-    SHORT = 32,
-    WIDEST = 16
-};
-
 /* The slices and positions of one tile. */
 typedef struct {
     int64_t slice, slices, position, positions;
@@ -34,58 +23,6 @@ typedef struct {
     int64_t stride;  /* from one position of a tile to the next */
     pbd_band *bands; /* of the tile's first slice */
 } pass;
-
-static bool only_folds(const pbd_machine *machine, const pbd_step *step)
-{
-    for (int i = step->first; i < step->first + step->count; i++)
-        if (machine->schedule.instructions[i].action == PBD_DO_MAP)
-            return false;
-    return true;
-}
-
-static bool has_wide_values(const pbd_machine *machine, const pbd_step *step)
-{
-    for (int i = step->first; i < step->first + step->count; i++)
-        if (pbd_type_size(machine->graph->nodes[machine->schedule.instructions[i].node].type) == 8)
-            return true;
-    return false;
-}
-
-pbd_tiling pbd_tiling_of(const pbd_machine *machine, const pbd_step *step)
-{
-    const pbd_setting *setting = machine->setting;
-    pbd_tiling t = {.across = !step->sifts && pbd_layout_across(&setting->layout, step->length),
-                    .chunk = pbd_max(step->length, 1)};
-    for (const pbd_cut *cut = setting->cuts; cut < setting->cuts + setting->cut_count; cut++)
-        if (cut->count == step->length) {
-            t.chunk = pbd_min(t.chunk, cut->chunk);
-            t.shared = setting->shared ? cut : NULL;
-        }
-    /* The leaves of a fold set the order of its sum, and so depend on shapes alone. */
-    int64_t tile = step->registers > 3 && has_wide_values(machine, step) ? SMALL_TILE : TILE;
-    int64_t leaf = !t.across              ? (step->folds ? TILE : tile)
-                   : step->length < SHORT ? SHORT
-                                          : LEAF_ACROSS;
-    if (step->sifts || (!step->folds && !t.shared))
-        t.chunk = pbd_max(step->length, 1);
-    t.leaf = pbd_min(leaf, t.chunk);
-    t.group = pbd_max(1, (!t.across && only_folds(machine, step) ? FOLDED_TILE : TILE) / t.leaf);
-    if (t.across)
-        t.group = step->count - step->folds > 2 || step->length < SHORT
-                      ? pbd_round_up(t.group, WIDEST)
-                      : machine->batch;
-    /* Sifting turns a tile so that each slice is a row, and so takes whole cache lines of each. */
-    if (step->sifts && setting->layout.interleaved) {
-        t.group = pbd_min(WIDEST, machine->batch);
-        t.leaf = WIDEST / t.group * TILE / pbd_type_size(setting->layout.type);
-    }
-    t.group = pbd_min(t.group, machine->batch);
-    for (int i = 0; i < step->count; i++)
-        t.kernels += machine->schedule.instructions[step->first + i].fetches_ahead;
-    t.register_bytes = 8 * (t.across ? t.leaf * pbd_round_up(t.group, WIDEST)
-                                     : t.group * pbd_round_up(t.leaf, WIDEST));
-    return t;
-}
 
 static int64_t leaves_before(const pbd_tiling *t, int64_t position)
 {
@@ -212,7 +149,7 @@ static bool compute(const pass *p, const pbd_instruction *instruction, pbd_tile 
             scattered = view;
         else
             to = far;
-        if (!scattered && machine->setting->large_outputs && p->tile.width >= 4 * WIDEST)
+        if (!scattered && machine->setting->large_outputs && p->tile.width >= 4 * PBD_WIDEST)
             kernel = pbd_tile_kernels_for(machine->graph->isa, node->type)->stream;
     }
     tile->out = to.data;
@@ -241,7 +178,7 @@ static bool run_tile(pass *p, pbd_error *err)
     bool across = p->tiling->across;
     p->tile.rows = across ? p->at.positions : p->at.slices;
     p->tile.width = across ? p->at.slices : p->at.positions;
-    p->pitch = (p->tile.width + WIDEST - 1) & -WIDEST;
+    p->pitch = (p->tile.width + PBD_WIDEST - 1) & -PBD_WIDEST;
     pbd_tile *tile = &p->tile;
     tile->ahead = (pbd_lookahead){.address = (uintptr_t)values * PBD_BYTE};
     bool looks = p->machine->streams &&
@@ -410,7 +347,7 @@ bool pbd_pass_run(pbd_machine *machine, int number, pbd_error *err)
         if (step->folds)
             pbd_partials_push(&p.partials, 1);
         if (!pbd_machine_proceed(
-                machine, step->count * (slices * p.at.positions + WIDEST), number,
+                machine, step->count * (slices * p.at.positions + PBD_WIDEST), number,
                 (double)(p.at.position - held.begin) / (double)(held.end - held.begin), err))
             return false;
     }

@@ -15,7 +15,7 @@ typedef struct {
     int kernels; /* instructions that fetch ahead */
 } pbd_tiling;
 
-enum { PBD_STREAMS = 8 };
+enum { PBD_STREAMS = 8, PBD_WIDEST = 16 /* lanes of any vector */ };
 
 struct pbd_machine {
     const pbd_graph *graph;

@@ -37,10 +37,10 @@ typedef struct {
 
 bool pbd_layout_across(const pbd_layout *layout, int64_t length)
 {
-    enum { SHORT = 32, ENOUGH_SLICES = 8 };
+    enum { ENOUGH_SLICES = 8 };
     if (layout->slices < ENOUGH_SLICES)
         return length == 1;
-    return length < SHORT || (length == layout->length && layout->interleaved);
+    return length < PBD_SHORT_SLICE || (length == layout->length && layout->interleaved);
 }
 
 static pbd_op_kind kind_of(const planner *p, int node)

@@ -13,11 +13,14 @@ typedef struct {
     int64_t slices;   /* in all */
     int64_t length;   /* of the slices that are ... */
     bool interleaved; /* ... better read across than along */
+    bool strided;     /* ... or would be, if the program allowed it */
     pbd_type type;    /* of the slices, which are input 0 */
     uint64_t common;  /* a bit for each input that is the same for all slices */
     uint64_t awkward; /* a bit for each input that whole operators should see only as a copy */
     bool sifts;       /* where pbd_can_sift says so. No output may then be the memory of an input */
 } pbd_layout;
+
+enum { PBD_SHORT_SLICE = 32 };
 
 /* Whether the lanes for vectors of this length run across slices. */
 bool pbd_layout_across(const pbd_layout *layout, int64_t length);

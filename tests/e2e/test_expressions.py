@@ -322,6 +322,19 @@ def test_totals_are_right_where_a_partial_one_leaves_the_range(any_workers, orde
     np.testing.assert_array_equal(products, [1, np.inf, np.inf, 1, 1, np.nan, np.nan, np.inf, 0])
 
 
+def test_running_totals_come_back_into_the_range_as_in_r(any_workers):
+    x = np.zeros(9000)
+    x[[5, 7, 2000, 4500, 4501, 8000]] = np.array([1, 1, 1, -1, -1, -1]) * 2.0**1023
+    x[8500:] = 1
+    factors = np.array([[1e200, 1e200, 1e-300, 2], [1e-200, 1e-200, 1e300, 2], [3, 0, np.inf, 2]])
+    with Client(any_workers) as jobs, np.errstate(all="ignore"):
+        sums = x.astype(np.longdouble).cumsum().astype(float)
+        np.testing.assert_array_equal(jobs.eval("cumsum(x)", x=x), sums)
+        np.testing.assert_array_equal(jobs.apply(np.stack([x, -x]), [1], "cumsum"), [sums, -sums])
+        products = factors.astype(np.longdouble).cumprod(1).astype(float)
+        np.testing.assert_allclose(jobs.apply(factors, [1], "cumprod"), products, 1e-15)
+
+
 def test_a_mean_beside_an_update_in_place_is_of_the_new_values(daemon):
     daemon.ctl("put", daemon.file(np.full(300_000, 0.05)), "@doubled", "--scratch")
     assert float(daemon.ctl("eval", "@doubled <- 2 * @doubled; mean(@doubled)")) == 0.1

@@ -1,5 +1,6 @@
 /* pbd_transpose, a square of vectors at a time. */
 #include "array/kernels/transpose.h"
+#include "base/arithmetic.h"
 #include "simd/lanes.h"
 
 PBD_INLINE void turn_square(elem *to, int64_t to_stride, const elem *from, int64_t from_stride,
@@ -49,15 +50,20 @@ static void transpose(void *target, int64_t to_stride, const void *source, int64
     int64_t r = 0;
     if (from_stride == columns && (columns == 2 || columns == 4))
         r = columns == 2 ? deal(to, to_stride, from, rows, 2) : deal(to, to_stride, from, rows, 4);
-    for (; r < rows; r += LANES) {
-        int64_t height = rows - r < LANES ? rows - r : LANES, c = 0;
-        for (; height == LANES && c + LANES <= columns; c += LANES)
-            turn_square(to + c * to_stride + r, to_stride, from + r * from_stride + c, from_stride,
-                        LANES, LANES);
-        for (; c < columns; c += LANES)
-            turn_square(to + c * to_stride + r, to_stride, from + r * from_stride + c, from_stride,
-                        height, columns - c < LANES ? columns - c : LANES);
-    }
+    /* The last square overlaps the one before it, as masks are slow. */
+    const int64_t height = pbd_min(rows, LANES), width = pbd_min(columns, LANES);
+    for (; r < rows; r += LANES)
+        for (int64_t c = 0; c < columns; c += LANES) {
+            int64_t row = pbd_min(r, rows - height), column = pbd_min(c, columns - width);
+            elem *target_square = to + column * to_stride + row;
+            const elem *square = from + row * from_stride + column;
+            if (height < LANES)
+                turn_square(target_square, to_stride, square, from_stride, height, width);
+            else if (width < LANES)
+                turn_square(target_square, to_stride, square, from_stride, LANES, width);
+            else
+                turn_square(target_square, to_stride, square, from_stride, LANES, LANES);
+        }
 }
 
 const pbd_transposer PBD_KERNEL(pbd_transposer) = {transpose};

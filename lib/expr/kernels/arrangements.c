@@ -82,6 +82,31 @@ PBD_INLINE bool accumulate(pbd_op op, total *so_far, elem next)
     return true;
 }
 
+static bool is_in_range(pbd_op op, double so_far)
+{
+    return op == PBD_OP_CUMPROD ? isnormal(so_far) : op != PBD_OP_CUMSUM || isfinite(so_far);
+}
+
+/* A total of f64 that has left their range stays outside. R's comes back, as it is wider. */
+static void run_widely(const pbd_batch *batch, pbd_op op, int64_t slice)
+{
+    const pbd_block out = batch->out, in = batch->in[0];
+    int64_t first = 0;
+    for (int64_t end = out.length - 1, middle; middle = (first + end) / 2, first < end;)
+        if (is_in_range(op, (double)*element(&out, slice, middle)))
+            first = middle + 1;
+        else
+            end = middle;
+    long double so_far = first ? *element(&out, slice, first - 1) : op == PBD_OP_CUMPROD;
+    for (int64_t i = first; i < out.length && pbd_may_pass(batch->leave, i); i++) {
+        elem next = *element(&in, slice, i), *to = element(&out, slice, i);
+        so_far = op == PBD_OP_CUMSUM ? so_far + next : so_far * next;
+        if (isnan(so_far) ? isnan((double)*to) : so_far == *to && !is_in_range(op, (double)*to))
+            return;
+        *to = (elem)so_far;
+    }
+}
+
 /* Several slices at once hide the latency of each one's chain of additions. */
 PBD_INLINE bool run_along(const pbd_batch *batch, pbd_op op, int64_t first, int slices)
 {
@@ -95,6 +120,9 @@ PBD_INLINE bool run_along(const pbd_batch *batch, pbd_op op, int64_t first, int 
             ok &= accumulate(op, &so_far[s], *element(&in, first + s, i));
             *element(&out, first + s, i) = (elem)so_far[s];
         }
+    for (int s = 0; FLOATS && sizeof(elem) == 8 && s < slices; s++)
+        if (!is_in_range(op, (double)so_far[s]))
+            run_widely(batch, op, first + s);
     return ok;
 }
 

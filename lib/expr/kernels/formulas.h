@@ -31,6 +31,15 @@ PBD_INLINE vec vec_nan_or(vec missing, vec otherwise)
 }
 #endif
 
+/* A store with a mask is slow on AVX2. */
+PBD_INLINE void write_row(elem *to, vec v, int64_t count)
+{
+    if (count == LANES)
+        vec_store(to, v);
+    else
+        vec_store_first(to, v, count);
+}
+
 PBD_INLINE void look_ahead(pbd_lookahead *ahead)
 {
     /* NOLINTNEXTLINE(performance-no-int-to-ptr): nothing is read through it */

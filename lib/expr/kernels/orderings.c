@@ -24,7 +24,7 @@ static void sort_some(const pbd_batch *batch, int64_t first, int slices)
     sort_side_by_side(rows, &batch->in[0], first, slices);
     if (batch->out.slice == 1)
         for (int64_t i = 0; i < length; i++)
-            vec_store_first(element(&batch->out, first, i), rows[i], slices);
+            write_row(element(&batch->out, first, i), rows[i], slices);
     else
         pbd_grid_copy(grid_of(&batch->out, first), (pbd_grid){rows, 1, LANES}, slices, length,
                       sizeof(elem));
@@ -54,9 +54,8 @@ static void select_side_by_side(const pbd_batch *batch, int64_t first, int slice
     ivec missing = sort_side_by_side(rows, &batch->in[0], first, slices);
     for (int64_t k = 0; k < out.length; k++) {
         if (batch->in[1].slice == 0 && out.slice == 1) {
-            vec_store_first(element(&out, first, k),
-                            vec_select(missing, vec_splat(MISSING), rows[place_of(batch, 0, k)]),
-                            slices);
+            write_row(element(&out, first, k),
+                      vec_select(missing, vec_splat(MISSING), rows[place_of(batch, 0, k)]), slices);
             continue;
         }
         for (int lane = 0; lane < slices; lane++)

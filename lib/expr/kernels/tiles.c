@@ -23,14 +23,6 @@ PBD_INLINE vec read_row(row from, int64_t at, int64_t count)
     return count == LANES ? vec_load(data) : vec_load_first(data, count);
 }
 
-PBD_INLINE void write_row(elem *to, vec v, int64_t count)
-{
-    if (count == LANES)
-        vec_store(to, v);
-    else
-        vec_store_first(to, v, count);
-}
-
 typedef vec formula(vec a, vec b, vec c);
 
 PBD_INLINE ivec map_vector(pbd_op op, int arity, formula *f, const row *in, elem *out, int64_t at,
