@@ -11,6 +11,9 @@ enum {
     HELD_VECTORS = VECTOR_REGISTERS == 32 ? 3 : 2,
     LEAN_VECTORS = 3,
     FEW_ROWS = 4, /* for steps that need more registers of their own */
+    /* A tile with few rows takes just enough at a time to hide the latency of a sum. */
+    THIN_ROWS = ROW_VECTORS < 6 ? 2 : 1,
+    MOST_THIN = 5,
 };
 
 #define UNROLLED _Pragma("GCC unroll 12")
@@ -114,8 +117,8 @@ PBD_INLINE void sum_features(const tile *t, tally *out, loop how)
         sum_runs(t, out, with_weights(how), FEW_ROWS, HELD_VECTORS);
     else if (how.one_shape)
         sum_runs(t, out, how, FEW_ROWS, HELD_VECTORS);
-    else if (t->rows <= 2)
-        sum_runs(t, out, how, 1, ROW_VECTORS);
+    else if (t->rows <= MOST_THIN)
+        sum_runs(t, out, how, THIN_ROWS, ROW_VECTORS);
     else if (t->row_vectors == 1)
         sum_runs(t, out, how, PBD_TILE_ROWS, 1);
     else
