@@ -4,7 +4,8 @@
 \description{Computes what \code{\link[stats]{dist}} does, on all of the daemon's workers.}
 \usage{
 pbd_dist(x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2, y = NULL,
-         keep = FALSE, weights = NULL, variances = NULL, inverse_covariance = NULL)
+         keep = FALSE, weights = NULL, variances = NULL, inverse_covariance = NULL,
+         by = "rows")
 }
 \arguments{
   \item{x}{a numeric or logical matrix, data frame or vector, a sparse matrix, or a handle from
@@ -22,6 +23,7 @@ pbd_dist(x, method = "euclidean", diag = FALSE, upper = FALSE, p = 2, y = NULL,
     \code{NA}.}
   \item{variances, inverse_covariance}{for \code{"seuclidean"} and \code{"mahalanobis"}. By
     default they are those of the rows of \code{x} and \code{y} together.}
+  \item{by}{\code{"columns"} compares the columns, without the time that \code{t(x)} takes.}
 }
 \value{
 A \code{"dist"} object; with \code{y}, a matrix with a row for each row of \code{x}; with

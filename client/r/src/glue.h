@@ -74,7 +74,7 @@ SEXP list_jobs(SEXP connection);
 SEXP wait_for_job(SEXP connection, SEXP id);
 SEXP cancel_job(SEXP connection, SEXP id);
 
-SEXP run_dist(SEXP x, SEXP y, SEXP metric, SEXP target);
+SEXP run_dist(SEXP x, SEXP y, SEXP by_columns, SEXP metric, SEXP target);
 SEXP run_search(SEXP x, SEXP queries, SEXP k, SEXP within, SEXP metric, SEXP target);
 SEXP run_apply(SEXP x, SEXP margin, SEXP function, SEXP inputs, SEXP target);
 SEXP run_eval(SEXP connection, SEXP program, SEXP inputs, SEXP at, SEXP keep_storage, SEXP target);

@@ -31,7 +31,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(repeat_work, 1),
     ROUTINE(run_apply, 5),
     ROUTINE(run_calibrate, 4),
-    ROUTINE(run_dist, 4),
+    ROUTINE(run_dist, 5),
     ROUTINE(run_eval, 6),
     ROUTINE(run_predict, 2),
     ROUTINE(run_search, 6),

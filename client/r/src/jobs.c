@@ -13,11 +13,12 @@ static pbd_metric_options metric_of(SEXP metric)
                                 .inverse_covariance = dataset_of(VECTOR_ELT(metric, 4))};
 }
 
-SEXP run_dist(SEXP x, SEXP y, SEXP metric, SEXP target)
+SEXP run_dist(SEXP x, SEXP y, SEXP by_columns, SEXP metric, SEXP target)
 {
     pbd_error err;
     pbd_target destination = target_of(target);
     pbd_dist_options options = {.metric = metric_of(metric),
+                                .by_columns = Rf_asLogical(by_columns),
                                 .form = Rf_isNull(y) ? PBD_FORM_CONDENSED : PBD_FORM_SQUARE};
     SEXP result = PROTECT(new_handle(R_NilValue));
     fill(result, pbd_dist(dataset_of(x), dataset_of(y), &options, &destination, &err), &err);

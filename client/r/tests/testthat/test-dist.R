@@ -24,6 +24,16 @@ test_that("a method that only the daemon knows is passed on", {
   expect_equal(c(pbd_dist(pole_and_equator, "haversine")), c(pi / 2, pi / 2, 2))
 })
 
+test_that("columns are compared as the rows of the transpose are", {
+  x <- as.matrix(USArrests)
+  square <- as.matrix(dist(t(x)))
+  expect_equal(as.matrix(pbd_dist(x, by = "columns")), square)
+  expect_equal(pbd_dist(x, y = x[, 2:3], by = "columns"), square[, 2:3])
+  expect_equal(pbd_dist(x, y = x[, 1], by = "columns")[, 1], square[, 1])
+  expect_error(pbd_dist(x, y = x[-1, ], by = "columns"), "has 50 rows", class = "pbd_error")
+  expect_error(pbd_dist(x, by = "slices"), "`by`", class = "pbd_error")
+})
+
 test_that("integers, logicals, vectors, tables and mixed data frames are taken", {
   expect_as_dist(matrix(c(1L, NA, 3L, 4L, 5L, .Machine$integer.max), 3))
   expect_as_dist(matrix(c(TRUE, NA, FALSE, TRUE, TRUE, FALSE), 3), "binary")
