@@ -1,12 +1,10 @@
 #include "jobs/comparison.h"
 
-#include "base/memory.h"
+#include "jobs/comparison_order.h"
 #include "jobs/statistics.h"
 #include "jobs/supply.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { BITS_A_FEATURE = 8 }; /* that the tile loop counts in the time of one feature */
 
@@ -54,41 +52,6 @@ static pbd_labels feature_labels(const pbd_array *array, bool by_columns)
     return array->ndim == 2 ? array->dims[!by_columns].labels : (pbd_labels){0};
 }
 
-static int compare_labels(const void *a, const void *b)
-{
-    return strcmp(*(const char *const *)a, *(const char *const *)b);
-}
-
-/* Features are matched by place. Other names may be another spelling, but the same names in another
- * order would give distances between unlike things. */
-static bool check_order(pbd_labels x, pbd_labels y, int64_t count, const char *noun,
-                        const char *other, pbd_error *err)
-{
-    if (x.size == 0 || x.size != y.size || memcmp(x.text, y.text, x.size) == 0)
-        return true;
-    const char **names = pbd_new(2 * count, sizeof *names, err), *first[2] = {0};
-    if (!names)
-        return false;
-    const char *in_x = x.text, *in_y = y.text;
-    for (int64_t i = 0; i < count; i++, in_x += strlen(in_x) + 1, in_y += strlen(in_y) + 1) {
-        names[i] = in_x;
-        names[count + i] = in_y;
-        if (!first[0] && strcmp(in_x, in_y) != 0)
-            first[0] = in_x, first[1] = in_y;
-    }
-    qsort(names, (size_t)count, sizeof *names, compare_labels);
-    qsort(names + count, (size_t)count, sizeof *names, compare_labels);
-    int64_t same = 0;
-    while (same < count && strcmp(names[same], names[count + same]) == 0)
-        same++;
-    free(names);
-    return same < count ||
-           pbd_fail(
-               err, PBD_INVALID,
-               "X and %s have the same %s in another order: X has \"%.80s\" where %s has \"%.80s\"",
-               other, noun, first[0], other, first[1]);
-}
-
 static bool find_operands(pbd_comparison *c, const pbd_plan *plan, const char *job, bool by_columns,
                           pbd_error *err)
 {
@@ -122,9 +85,9 @@ static bool find_operands(pbd_comparison *c, const pbd_plan *plan, const char *j
                         PBD_MOST_FEATURES, noun, c->sides[0].features);
     /* SciPy goes by place alone. */
     return c->operand_count == 1 || c->metric.scipy ||
-           check_order(feature_labels(plan->inputs[0], by_columns),
-                       feature_labels(plan->inputs[1], by_columns), c->sides[0].features, noun, "Y",
-                       err);
+           pbd_check_order(feature_labels(plan->inputs[0], by_columns),
+                           feature_labels(plan->inputs[1], by_columns), c->sides[0].features, noun,
+                           "Y", err);
 }
 
 static bool check_parameter(const pbd_comparison *c, const pbd_array *given, pbd_error *err)
@@ -147,9 +110,9 @@ static bool check_parameter_order(const pbd_comparison *c, const pbd_plan *plan,
     const pbd_array *given = plan->inputs[c->operand_count];
     for (int dim = 0; dim < given->ndim && !c->metric.scipy; dim++)
         if (given->dims[dim].length == c->sides[0].features &&
-            !check_order(feature_labels(plan->inputs[0], c->by_columns), given->dims[dim].labels,
-                         c->sides[0].features, c->by_columns ? "rows" : "columns",
-                         "the metric's parameter", err))
+            !pbd_check_order(feature_labels(plan->inputs[0], c->by_columns),
+                             given->dims[dim].labels, c->sides[0].features,
+                             c->by_columns ? "rows" : "columns", "the metric's parameter", err))
             return false;
     return true;
 }

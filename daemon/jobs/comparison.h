@@ -13,6 +13,9 @@
 #include "jobs/job.h"
 #include "jobs/points.h"
 
+/* All workers together may use this much scratch beyond the size of the inputs. */
+enum { PBD_SPARE_BYTES = 32 * PBD_MIB };
+
 /* An input as points with features. A vector is one column. */
 typedef struct {
     pbd_dim points;

@@ -9,9 +9,6 @@
 #include <float.h>
 #include <inttypes.h>
 
-/* All workers together may use this much scratch beyond the size of the inputs. */
-enum { SPARE_BYTES = 32 * PBD_MIB };
-
 /* At a lower cost, a distance is computed as fast as it is copied. */
 enum { WORTH_MIRRORING = 64 };
 
@@ -88,7 +85,7 @@ static bool is_worth_mirroring(const pbd_plan *plan, const pbd_comparison *compa
 
 static int64_t scratch_budget(const pbd_comparison *comparison)
 {
-    return pbd_plus(comparison->input_bytes, SPARE_BYTES);
+    return pbd_plus(comparison->input_bytes, PBD_SPARE_BYTES);
 }
 
 static pbd_division divide(const pbd_plan *plan, const pbd_comparison *comparison, int workers)

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MOST_CELLS_A_SIDE = 4096, SPARE_BYTES = 32 * PBD_MIB };
+enum { MOST_CELLS_A_SIDE = 4096 };
 
 typedef struct {
     double sum, count;
@@ -54,7 +54,7 @@ static bool share_out(grid *map, int workers, int member, pbd_error *err)
     }
     map->share = shares[member];
     if (!map->comparison.by_entries)
-        map->schedule = pbd_schedule_make(&map->problem, shares, workers, SPARE_BYTES);
+        map->schedule = pbd_schedule_make(&map->problem, shares, workers, PBD_SPARE_BYTES);
     free(shares);
     return true;
 }
@@ -93,12 +93,23 @@ static bool plan_map(pbd_plan *plan, pbd_error *err)
     return true;
 }
 
-static void add_run(cell *to, const void *values, pbd_type type, int64_t begin, int64_t end)
+static inline __attribute__((always_inline)) void add_run(cell *to, const void *values,
+                                                          pbd_type type, int64_t begin, int64_t end)
 {
-    double sum = 0;
-    int64_t count = 0;
-    for (int64_t i = begin; i < end; i++) {
-        double value = type == PBD_F64 ? ((const double *)values)[i] : ((const float *)values)[i];
+    enum { CHAINS = 8 };
+    double chains[CHAINS] = {0}, sum = 0;
+    int64_t at = begin;
+    for (; at + CHAINS <= end; at += CHAINS)
+        for (int i = 0; i < CHAINS; i++)
+            chains[i] += pbd_element(values, type, at + i);
+    for (int i = 0; i < CHAINS; i++)
+        sum += chains[i];
+    /* Values that are not finite are rare, and are left out one by one. */
+    if (!isfinite(sum))
+        sum = 0, at = begin;
+    int64_t count = at - begin;
+    for (; at < end; at++) {
+        const double value = pbd_element(values, type, at);
         sum += isfinite(value) ? value : 0;
         count += isfinite(value) != 0;
     }
@@ -113,7 +124,10 @@ static void add_line(void *self, int64_t point, const pbd_line *line)
     int64_t start = line->columns.begin, column = start * map->width / pairs->columns;
     for (int64_t at = start, end; at < line->columns.end; at = end, column++) {
         end = pbd_min(first_point(column + 1, map->width, pairs->columns), line->columns.end);
-        add_run(&row[column], line->values, map->problem.type, at - start, end - start);
+        if (map->problem.type == PBD_F64)
+            add_run(&row[column], line->values, PBD_F64, at - start, end - start);
+        else
+            add_run(&row[column], line->values, PBD_F32, at - start, end - start);
     }
 }
 

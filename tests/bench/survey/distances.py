@@ -5,7 +5,7 @@ from scipy import sparse, stats
 from scipy.spatial import distance
 from sklearn.metrics import pairwise
 
-from bench.survey import Dense, Job, Other
+from bench.survey import Dense, Job, Other, Race
 
 M = 1_000_000
 SCIPY_NAMES = {"manhattan": "cityblock", "maximum": "chebyshev", "binary": "jaccard"}
@@ -35,8 +35,8 @@ def job(method, inputs, peers, r_peers=None, **options):
     case = Job(method + words, inputs, ours, peers, tolerance=1e-3 if narrow else 1e-6)
     if r_peers:
         case.pbdctl = f"dist {' '.join(f'{{{x}}}' for x in inputs)} --method {method}{words}"
-        x = "t(x)" if options.get("by") == "columns" else "x"
-        case.r, case.r_peers = f'pbd_dist({x}, "{method}"{", y = y" * ("y" in inputs)})', r_peers
+        more = ", y = y" * ("y" in inputs) + ', by = "columns"' * ("by" in options)
+        case.r, case.r_peers = f'pbd_dist(x, "{method}"{more})', r_peers
     return case
 
 
@@ -71,7 +71,12 @@ def lengths(draw):
         ("canberra", points(draw, 150 * M, 10, 2000, "positive")),
     ]:
         peers = {"SciPy": scipy_peer(method)}
-        yield job(method, {"x": x}, peers, rfast(method) if method != "maximum" else None)
+        yield job(
+            method,
+            {"x": x},
+            peers,
+            rfast(method) if method != "maximum" else {"R": 'dist(x, "maximum")'},
+        )
     x = points(draw, 10 * M, 10, 200, "constant")
     yield job("minkowski", {"x": x}, {"SciPy": scipy_peer("minkowski", p=1.7)}, p=1.7)
 
@@ -98,16 +103,16 @@ def correlations(draw):
     yield job("cosine", {"x": x}, {"NumPy": cosines}, form="square")
     by_columns = {"by": "columns", "form": "square"}
     peers = {"NumPy": lambda x: 1 - np.corrcoef(x, rowvar=False)}
-    x = Dense(draw.shape(15 * M, 10, 60))
+    x = Dense(draw.shape(25 * M, 10, 60))
     yield job("correlation", {"x": x}, peers, {"Rfast": "1 - Rfast::cora(x)"}, **by_columns)
     x = Dense(draw.shape(8 * M, 200, 800), order="F")
-    yield job("correlation", {"x": x}, peers, **by_columns)
+    yield job("correlation", {"x": x}, peers, {"Rfast": "1 - Rfast::cora(x)"}, **by_columns)
     peers = {
         "SciPy": lambda x: 1 - np.corrcoef(stats.rankdata(x, axis=0), rowvar=False),
         "pandas": lambda x: 1 - pd.DataFrame(x).corr("spearman"),
     }
     x = Dense(draw.shape(2 * M, 10, 60), draw.choice("normal", "counts"), labels=True)
-    yield job("spearman", {"x": x}, peers, **by_columns)
+    yield job("spearman", {"x": x}, peers, {"R": '1 - cor(x, method = "spearman")'}, **by_columns)
 
 
 def parameters(draw):
@@ -159,6 +164,16 @@ def sparse_inputs(draw):
     yield job("maximum", {"x": scattered(draw, 250, 50, 8000, 12_000)}, peers)
 
 
+def heat_map(rows):
+    def prepare(daemon, _, rng):
+        x = rng.standard_normal((rows, 3))
+        words = ["dist", daemon.file(x), "-o", daemon.folder / "map.png"]
+        return lambda: daemon.ctl(*words), {"SciPy, the distances alone": lambda: distance.pdist(x)}
+
+    return Race(f"heat map, {rows:,} x 3", "pbdctl", prepare)
+
+
 def cases(draw):
+    yield heat_map(draw.size(11_000, 14_000))
     for kind in lengths, few_against_many, correlations, parameters, abundances, sparse_inputs:
         yield from kind(draw)
