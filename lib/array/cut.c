@@ -75,6 +75,17 @@ void *pbd_part_in_place(const pbd_part *part, const pbd_region *region, pbd_rang
     return contiguous ? address(part, region, piece.begin) : NULL;
 }
 
+/* A column's runs are single elements, which are not worth a call. */
+static inline void copy_run(char *to, const char *from, int64_t bytes)
+{
+    if (bytes == 8)
+        memcpy(to, from, 8);
+    else if (bytes == 4)
+        memcpy(to, from, 4);
+    else
+        memcpy(to, from, (size_t)bytes);
+}
+
 void pbd_part_copy(const pbd_part *part, pbd_direction direction, const pbd_region *region,
                    pbd_range piece, void *elements)
 {
@@ -83,14 +94,16 @@ void pbd_part_copy(const pbd_part *part, pbd_direction direction, const pbd_regi
     int64_t size = pbd_type_size(part->array.type), left = (piece.end - piece.begin) * size;
     int64_t gap = (region->stride - region->length) * size;
     int64_t run = gap ? (region->length - piece.begin % region->length) * size : left;
+    int64_t ahead = 32 * region->stride * size;
     char *held = address(part, region, piece.begin), *loose = elements;
     for (;;) {
         run = pbd_min(run, left);
-        __builtin_prefetch(held + 8 * region->stride * size);
+        __builtin_prefetch(held + ahead);
+        __builtin_prefetch(held + ahead + run - 1);
         if (direction == PBD_FETCH)
-            memcpy(loose, held, (size_t)run);
+            copy_run(loose, held, run);
         else
-            memcpy(held, loose, (size_t)run);
+            copy_run(held, loose, run);
         if ((left -= run) == 0)
             return;
         held += run + gap;

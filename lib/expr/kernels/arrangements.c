@@ -1,5 +1,8 @@
 /* The operators that move the elements of whole slices, or run along them. */
 #include "expr/kernels/blocks.h"
+#include "expr/shares.h"
+
+extern const pbd_share_kernels PBD_KERNEL(pbd_shares);
 
 static bool concat(const pbd_batch *batch)
 {
@@ -31,18 +34,36 @@ static bool pick(const pbd_batch *batch)
     return true;
 }
 
-static bool pack(const pbd_batch *batch)
+/* Returns how many are kept. */
+static int64_t pack_slice(const pbd_batch *batch, int64_t slice)
 {
     const pbd_block out = batch->out, values = batch->in[0], keep = batch->in[1];
-    for (int64_t s = 0; s < batch->slices; s++) {
-        int64_t kept = 0;
-        for (int64_t i = 0; i < values.length && kept < out.length && pbd_may_pass(batch->leave, i);
-             i++) {
-            *element(&out, s, kept) = *element(&values, s, i);
-            kept += *element(&keep, s, i) != 0;
+    int64_t kept = 0, i = 0;
+    if (out.position == 1 && values.position == 1 && keep.position == 1)
+        for (int64_t run;
+             (run = pbd_min(pbd_min(values.length - i, out.length - kept) - PBD_OVERRUN,
+                            PBD_STRETCH)) > 0;
+             i += run) {
+            if (run == PBD_STRETCH && !pbd_may_proceed(batch->leave))
+                return out.length;
+            kept += PBD_KERNEL(pbd_shares)
+                        .pack(element(&out, slice, kept), element(&values, slice, i),
+                              element(&keep, slice, i), run);
         }
-        for (; kept < out.length && pbd_may_pass(batch->leave, kept); kept++)
-            *element(&out, s, kept) = *element(&values, s, 0);
+    for (; i < values.length && kept < out.length && pbd_may_pass(batch->leave, i); i++) {
+        *element(&out, slice, kept) = *element(&values, slice, i);
+        kept += *element(&keep, slice, i) != 0;
+    }
+    return kept;
+}
+
+static bool pack(const pbd_batch *batch)
+{
+    const pbd_block out = batch->out;
+    for (int64_t s = 0; s < batch->slices; s++) {
+        elem any = *element(&batch->in[0], s, 0);
+        for (int64_t i = pack_slice(batch, s); i < out.length && pbd_may_pass(batch->leave, i); i++)
+            *element(&out, s, i) = any;
     }
     return true;
 }
