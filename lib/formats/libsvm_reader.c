@@ -72,8 +72,7 @@ static bool read_pair(parser *p, pbd_cell word, int64_t *previous, pbd_error *er
         return true;
     p->first = pbd_min(p->first, entry.key);
     p->last = pbd_max(p->last, entry.key);
-    if ((pbd_parse_digits(value.text, value.end, p->type, &entry.value) != value.end &&
-         !pbd_cell_value(value, &dialect, p->type, &entry.value, err)) ||
+    if (!pbd_cell_value(value, &dialect, p->type, &entry.value, err) ||
         !pbd_listing_reserve(p->listing, p->type, 1, err))
         return false;
     pbd_listing_add(p->listing, p->type, entry.key, entry.value);

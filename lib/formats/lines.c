@@ -93,8 +93,18 @@ typedef struct {
 } cutter;
 
 /* For a cell that starts with a blank or a quote. Returns the mark at its end. */
-static const int32_t *strip(cutter *self, const int32_t *mark, pbd_span *span)
+static const int32_t *strip(cutter *self, const int32_t *mark, bool is_number, pbd_span *span)
 {
+    while (self->text[span->begin] == ' ')
+        span->begin++;
+    if (self->text[span->begin] > '"')
+        return mark;
+    /* If more quotes stand between these two, the number will not parse. */
+    if (is_number && !self->dialect.is_unquoted && span->end - span->begin > 1 &&
+        self->text[span->begin] == '"' && self->text[span->end - 1] == '"') {
+        *span = (pbd_span){span->begin + 1, span->end - 1};
+        return mark;
+    }
     const char *text = self->text + span->begin;
     if (self->line_end < text)
         self->line_end = rawmemchr(text, self->dialect.newline);
@@ -123,10 +133,8 @@ static const int32_t *cut_row(cutter *self, const pbd_grid *grid, const int32_t 
         pbd_span cell = {mark[0] + 1, mark[1]};
         mark++;
         if (__builtin_expect(text[cell.begin] <= '"', 0)) {
-            while (text[cell.begin] == ' ')
-                cell.begin++;
             pbd_span stripped = cell;
-            if (text[cell.begin] <= '"' && !(mark = strip(self, mark, &stripped)))
+            if (!(mark = strip(self, mark, places[column] >= 0, &stripped)))
                 return NULL;
             cell = stripped;
         }

@@ -10,7 +10,7 @@ enum { PBD_STRETCH = 64 << 10 };
 
 /* Start it zeroed. Each read reuses its memory. */
 typedef struct {
-    const char *text; /* a newline follows it, if it does not end in one */
+    char *text; /* a newline follows it, if it does not end in one */
     int64_t offset, size;
     pbd_text room, marks, cells;
 } pbd_lines;

@@ -247,6 +247,8 @@ static bool explain(pbd_cell cell, const pbd_dialect *dialect, pbd_error *err)
 bool pbd_cell_value(pbd_cell cell, const pbd_dialect *dialect, pbd_type type, void *element,
                     pbd_error *err)
 {
+    if (dialect->decimal == '.' && pbd_parse_digits(cell.text, cell.end, type, element) == cell.end)
+        return true;
     cell = trimmed(cell);
     plain_number plain;
     bool respelled = respell(cell, dialect->decimal, dialect->grouping, &plain);

@@ -70,6 +70,26 @@ static bool parse_records(const pbd_reader *reader, const pbd_block *block, char
     return ok;
 }
 
+/* Leaves one line for each row, without comments and blank lines. A line end in a cell becomes a
+ * letter, which changes no number into another. */
+static bool keep_rows(const pbd_layout *layout, pbd_lines *lines, int64_t rows)
+{
+    char newline = layout->dialect.newline, *to = lines->text;
+    pbd_scanner scanner = pbd_lines_scan(lines, &layout->dialect, 1);
+    pbd_error ignored;
+    for (pbd_record record;
+         !pbd_scanner_done(&scanner) && pbd_scan_record(&scanner, &record, &ignored);) {
+        if (!pbd_is_row(layout, &record, pbd_classify_record(&record, layout->dialect.sep)))
+            continue;
+        for (const char *c = record.text; c < record.end; c++)
+            *to++ = *c == newline ? 'x' : *c;
+        *to++ = newline;
+        rows--;
+    }
+    lines->size = to - lines->text;
+    return rows == 0;
+}
+
 static bool parse_block(const pbd_reader *reader, const pbd_block *block, pbd_lines *lines,
                         char *elements, pbd_error *err)
 {
@@ -77,9 +97,9 @@ static bool parse_block(const pbd_reader *reader, const pbd_block *block, pbd_li
     const pbd_dialect *dialect = &in->layout.dialect;
     pbd_grid grid = {dialect, block->rows, in->layout.width, in->selection.count,
                      in->selection.places};
-    return (block->lines == block->rows &&
-            pbd_lines_read(lines, &reader->source, dialect->newline, block->offset, block->end,
+    return (pbd_lines_read(lines, &reader->source, dialect->newline, block->offset, block->end,
                            err) &&
+            (block->lines == block->rows || keep_rows(&in->layout, lines, block->rows)) &&
             pbd_lines_cut(lines, &grid) &&
             pbd_lines_parse(lines, dialect, 0, grid.rows * grid.row_step, reader->array.type,
                             elements)) ||

@@ -8,7 +8,7 @@ import numpy as np
 
 from bench import best, bound, duration, versus
 from harness.daemon import BUILD, Daemon
-from harness.hosts import Cluster, can_delay_links
+from harness.hosts import MEGABITS, Cluster, can_delay_links
 
 SITES = np.array([1, 2, 2, 1, 2, 1, 1, 2])
 DELAYS = {2: 5}
@@ -47,9 +47,19 @@ def calibration(_):
             bound(work, duration(seconds), duration(10), seconds <= 10, precise)
 
 
+def blocks(size):
+    """From a half to one and a half times the size."""
+    return size * (4 + 3 * np.arange(8) % 8) // 8
+
+
+def least_seconds(operation, size, sites):
+    """What must reach the other site crosses the link once, after a burst of 8 KiB."""
+    far = blocks(size)[sites != sites[0]].sum() if operation == "scatterv" else size
+    return DELAYS[2] / 1e3 + 8 * (far - 8192) / (MEGABITS * 1e6)
+
+
 def sizes(operation, size):
-    """For scatterv, blocks from a half to one and a half times the size."""
-    counts = ",".join(str(size * (4 + 3 * rank % 8) // 8) for rank in range(8))
+    counts = ",".join(map(str, blocks(size)))
     return f"--counts={counts}" if operation == "scatterv" else f"--bytes={size}"
 
 
@@ -88,7 +98,9 @@ def placements(cluster, model):
                 case = cluster.json("predict", *words, "--measure")
                 where = "".join(map(str, SITES[order]))
                 work = f"Sites {where}: {operation}, {size // 1000} kB, {case['tree']} tree"
-                versus(work, case["measured"], "Open MPI", case["open_mpi"], 0.91)
+                share = least_seconds(operation, size, SITES[order]) / case["measured"]
+                limit = f"{share:.0%} of the link's limit"
+                versus(work, case["measured"], "Open MPI", case["open_mpi"], 0.91, limit)
                 each.append(case["open_mpi"] / case["measured"])
     for operation, each in ratios.items():
         mean = geometric_mean(each)
