@@ -8,7 +8,7 @@ static bool grow(void **buffer, int64_t held, int64_t bytes, pbd_error *err)
     void *larger = pbd_buffer(bytes, err);
     if (!larger)
         return false;
-    if (held)
+    if (*buffer)
         memcpy(larger, *buffer, (size_t)held);
     pbd_buffer_free(*buffer);
     *buffer = larger;
