@@ -118,6 +118,9 @@ static bool open_walk(walk *w, const pbd_graph *graph, pbd_error *err)
             " keys are too many to visit: see explain",
             w->sweep->partitioning.length);
     w->setting.layout = (pbd_layout){.slices = PBD_BLOCK, .length = 1};
+    w->setting.large_outputs = w->span > PBD_MIB;
+    for (int g = 0; g < w->goal_count; g++)
+        w->setting.large_outputs &= w->sweep->goals[g].kind == PBD_TO_PART;
     return ok && (w->views = pbd_new(views, sizeof *w->views, err)) &&
            (w->buffers = pbd_buffer((int64_t)(views + 2) * PBD_BLOCK * 8, err)) &&
            (w->machine = pbd_machine_new(graph, &w->setting, err));

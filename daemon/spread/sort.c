@@ -31,13 +31,13 @@ static void *group(pbd_operation *op, const pbd_splitter *splitters, int64_t *le
                    pbd_error *err)
 {
     int members = pbd_team_size(op->team), half = 1;
-    void *from = op->in->data, *rooms[2] = {0};
+    void *from = op->in->data, *rooms[2] = {op->out.data}; /* the result is written last */
     while (2 * half < members)
         half *= 2;
     memset(leaving, 0, (size_t)members * sizeof *leaving);
     leaving[0] = pbd_held(op->in);
     for (int pass = 0; half > 0; half /= 2, from = rooms[pass++ % 2]) {
-        if (pass < 2 && !(rooms[pass] = pbd_operation_buffer(op, pbd_held(op->in), op->size, err)))
+        if (pass == 1 && !(rooms[pass] = pbd_operation_buffer(op, pbd_held(op->in), op->size, err)))
             return NULL;
         for (int64_t first = 0, at = 0; first < members; first += 2 * (int64_t)half) {
             pbd_splitter all = {pbd_number_of(op->in->array.type, INFINITY), true};
@@ -71,13 +71,13 @@ bool pbd_spread_sort(pbd_operation *op, pbd_error *err)
         return false;
     for (int member = 0; member < members; member++)
         count += leaving[members + member];
-    void *arrived = pbd_operation_buffer(op, count, op->size, err),
-         *sorted = pbd_operation_buffer(op, count, op->size, err);
+    void *arrived = pbd_operation_buffer(op, count, op->size, err);
     pbd_tenure tenure;
-    return arrived && sorted && pbd_operation_tenure(op, count, &tenure, err) &&
+    return arrived && pbd_operation_tenure(op, count, &tenure, err) &&
            pbd_team_deal(op->team, (pbd_blocks){grouped, leaving},
                          (pbd_blocks){arrived, leaving + members}, (size_t)op->size, err) &&
-           pbd_operation_alone(op, PBD_OP_SORT, type, (pbd_run){sorted, count},
+           pbd_operation_alone(op, PBD_OP_SORT, type, (pbd_run){arrived, count},
                                (pbd_run){arrived, count}, (pbd_run){0}, err) &&
-           pbd_redistribute(op->team, &op->out, PBD_STORE, pbd_region_of(tenure.mine), sorted, err);
+           pbd_redistribute(op->team, &op->out, PBD_STORE, pbd_region_of(tenure.mine), arrived,
+                            err);
 }

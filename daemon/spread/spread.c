@@ -34,15 +34,15 @@ static method method_of(pbd_op op, int members)
         [PBD_OP_REVERSE] = {pbd_spread_reverse, .publishes = true},
         [PBD_OP_CONCAT] = {pbd_spread_concat},
         [PBD_OP_PACK] = {pbd_spread_pack, 1, .publishes = true},
-        [PBD_OP_INDEX] = {pbd_spread_index, 5, .bypassed = true},
+        [PBD_OP_INDEX] = {pbd_spread_index, 4, .bypassed = true},
         [PBD_OP_EXCLUDE] = {pbd_spread_exclude, 4, .bypassed = true},
         [PBD_OP_CUMSUM] = {pbd_spread_running, .publishes = true},
         [PBD_OP_CUMMIN] = {pbd_spread_running, .publishes = true},
         [PBD_OP_CUMMAX] = {pbd_spread_running, .publishes = true},
-        [PBD_OP_SORT] = {pbd_spread_sort, 4, .publishes = true, .bypassed = true},
-        [PBD_OP_SELECT] = {pbd_spread_select, 4, .bypassed = true},
-        [PBD_OP_ORDER] = {pbd_spread_order, 6, .publishes = true, .bypassed = true},
-        [PBD_OP_RANK] = {pbd_spread_rank, 5, .publishes = true, .bypassed = true},
+        [PBD_OP_SORT] = {pbd_spread_sort, 2, .publishes = true, .bypassed = true},
+        [PBD_OP_SELECT] = {pbd_spread_select, 5, .bypassed = true},
+        [PBD_OP_ORDER] = {pbd_spread_order, 5, .publishes = true, .bypassed = true},
+        [PBD_OP_RANK] = {pbd_spread_rank, 4, .publishes = true, .bypassed = true},
     };
     bool gathers = !methods[op].run || (members == 1 && methods[op].bypassed);
     return gathers ? (method){gathered, members == 1 ? 0 : 3, false, false} : methods[op];

@@ -90,11 +90,26 @@ static void locate_in_stripes(const pbd_partitioning self, const pbd_entry *entr
     }
 }
 
+/* Keys that ascend stay in one range for long. */
+static void follow_range(const pbd_partitioning *self, const pbd_entry *entries,
+                         pbd_location *places, int64_t count)
+{
+    if (count == 0)
+        return;
+    locate_in_ranges(self, entries, places, 1);
+    const int partition = places->partition;
+    const pbd_range range = range_of(self, partition);
+    int64_t i = 1;
+    for (; i < count && entries[i].key >= range.begin && entries[i].key < range.end; i++)
+        places[i] = (pbd_location){partition, entries[i].key - range.begin};
+    locate_in_ranges(self, entries + i, places + i, count - i);
+}
+
 void pbd_locate(const pbd_partitioning *self, const pbd_entry *entries, pbd_location *places,
                 int64_t count)
 {
     if (self->chunk)
-        locate_in_ranges(self, entries, places, count);
+        follow_range(self, entries, places, count);
     else
         locate_in_stripes(*self, entries, places, count);
 }

@@ -120,6 +120,21 @@ def test_positions_pick_and_leave_out_elements(evaluate, dtype, length, count):
     assert_equal(evaluate("x[-abs(i)]", x=x, i=i), left, "x[-i]")
 
 
+@pytest.mark.parametrize("function", ["sort", "order", "rank", "cumsum", "rev", "diff"])
+def test_a_condition_may_leave_nothing_or_next_to_nothing(evaluate, function):
+    x = np.arange(LENGTH, dtype="f8")
+    assert evaluate(f"{function}(x[x < 0])", x=x).size == 0
+    last = {"order": 1, "rank": 1, "diff": 0}.get(function, LENGTH - 1)
+    assert evaluate(f"sum({function}(x[x > {LENGTH - 2}]))", x=x) == last
+
+
+def test_an_assignment_reads_its_dataset_as_it_was(daemon):
+    x = vector("normal", 300_000)
+    daemon.put("@x", x)
+    daemon.ctl("eval", "@x <- rev(@x) - median(@x) + cummax(@x)")
+    assert_equal(daemon.array("get", "@x"), x[::-1] - np.median(x) + np.maximum.accumulate(x), "")
+
+
 def test_a_running_sum_is_accurate_and_never_falls_on_terms_that_are_not_negative(evaluate):
     x = np.maximum(vector("normal"), 0)
     ours = evaluate("cumsum(x)", x=x)

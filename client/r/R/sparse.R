@@ -19,23 +19,24 @@ lend_sparse <- function(operand, connection, layout) {
   .Call(c_borrow_sparse, connection, layout, operand$pieces[[1]], operand$rows, operand$starts)
 }
 
-# NULL if Matrix cannot hold the dataset. Keys pass through doubles, which are exact up to 2^53.
+# NULL if Matrix cannot hold the dataset. A row-major one is its transpose by columns.
 fetch_sparse <- function(handle) {
-  shape <- handle$shape
-  if (length(shape) != 2 || any(shape >= 2^31) || prod(shape) > 2^53) {
+  if (length(handle$shape) != 2 || any(handle$shape >= 2^31)) {
     return(NULL)
   }
+  shape <- as.integer(if (handle$row_major) rev(handle$shape) else handle$shape)
   entries <- .Call(c_list_entries, handle$pointer)
   on.exit(for (pointer in entries$pointers) .Call(c_release, pointer))
-  if (!isTRUE(entries$fill == 0)) {
+  places <- if (isTRUE(entries$fill == 0)) .Call(c_fetch_compressed, entries$pointers[[1]], shape)
+  if (is.null(places)) {
     return(NULL)
   }
-  keys <- fetch_vector(entries$pointers[[1]])
-  run <- shape[1 + handle$row_major]
-  places <- list(keys %% run, keys %/% run)
-  Matrix::sparseMatrix(
-    places[[1 + handle$row_major]], places[[2 - handle$row_major]],
-    x = fetch_vector(entries$pointers[[2]], if (handle$mode == "logical") "logical" else "double"),
-    dims = shape, dimnames = handle$labels, index1 = FALSE
-  )
+  mode <- if (handle$mode == "logical") "logical" else "double"
+  values <- fetch_vector(entries$pointers[[2]], mode)
+  name <- if (is.logical(values)) "lgCMatrix" else "dgCMatrix"
+  class <- methods::getClass(name, where = asNamespace("Matrix"))
+  x <- methods::new(class, i = places$rows, p = places$starts, x = values, Dim = shape)
+  if (handle$row_major) x <- Matrix::t(x)
+  if (!is.null(handle$labels)) dimnames(x) <- handle$labels
+  x
 }

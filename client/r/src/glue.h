@@ -66,6 +66,7 @@ SEXP borrow_entries(SEXP connection, SEXP sparse);
 SEXP look_up(SEXP connection, SEXP x, SEXP keys, SEXP target);
 SEXP pack(SEXP x, SEXP storage, SEXP parts, SEXP target);
 SEXP list_entries(SEXP x);
+SEXP fetch_compressed(SEXP keys, SEXP shape);
 
 SEXP describe(SEXP handle);
 SEXP fetch(SEXP handle, SEXP mode, SEXP attributes);

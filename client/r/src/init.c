@@ -18,6 +18,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(describe, 1),
     ROUTINE(end_work, 0),
     ROUTINE(fetch, 3),
+    ROUTINE(fetch_compressed, 2),
     ROUTINE(is_live, 1),
     ROUTINE(list_entries, 1),
     ROUTINE(list_jobs, 1),

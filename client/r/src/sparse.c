@@ -1,22 +1,75 @@
-/* Sparse matrices on their way to the daemon, and back. */
+/* Sparse matrices and vectors on their way to the daemon, and back; and reading by key. */
 #include "glue.h"
+
+#include <limits.h>
+
+static SEXP room_for_keys(R_xlen_t count)
+{
+    return Rf_allocVector(RAWSXP, count * (R_xlen_t)sizeof(int64_t));
+}
+
+/* R's keys are doubles that count from 1, and have been checked. */
+static SEXP keys_from_zero(SEXP keys)
+{
+    const double *given = REAL_RO(keys);
+    SEXP room = room_for_keys(XLENGTH(keys));
+    int64_t *to = (int64_t *)RAW(room);
+    for (R_xlen_t i = 0, count = XLENGTH(keys); i < count; i++)
+        to[i] = (int64_t)given[i] - 1;
+    return room;
+}
+
+/* `owner` holds all that the array and the entries point to, but for the keys. */
+static SEXP lend(SEXP connection, const pbd_array *array, SEXP keys, pbd_sparse entries, SEXP owner)
+{
+    pbd_error err;
+    SEXP handle = PROTECT(new_handle(PROTECT(Rf_list2(PROTECT(keys), owner))));
+    entries.count = XLENGTH(keys) / (R_xlen_t)sizeof(int64_t);
+    entries.keys = (const int64_t *)RAW(keys);
+    fill(handle, pbd_borrow_sparse(client_of(connection), array, &entries, &err), &err);
+    UNPROTECT(3);
+    return handle;
+}
 
 SEXP borrow_sparse(SEXP connection, SEXP layout, SEXP values, SEXP rows, SEXP starts)
 {
-    pbd_error err;
     pbd_array array = array_of(layout);
     const int *row = INTEGER_RO(rows), *start = INTEGER_RO(starts);
     const int64_t columns = array.dims[1].length;
-    SEXP room = PROTECT(Rf_allocVector(RAWSXP, start[columns] * (R_xlen_t)sizeof(int64_t)));
+    pbd_sparse entries = {.values = REAL_RO(values)};
+    SEXP owner = PROTECT(Rf_list2(layout, values)), room = room_for_keys(start[columns]);
     int64_t *keys = (int64_t *)RAW(room);
     for (int64_t column = 0; column < columns; column++)
         for (int i = start[column]; i < start[column + 1]; i++)
             keys[i] = column * array.dims[0].length + row[i];
-    pbd_sparse entries = {.count = start[columns], .keys = keys, .values = REAL_RO(values)};
-    SEXP handle = PROTECT(new_handle(PROTECT(Rf_list3(layout, values, room))));
-    fill(handle, pbd_borrow_sparse(client_of(connection), &array, &entries, &err), &err);
-    UNPROTECT(3);
+    SEXP handle = lend(connection, &array, room, entries, owner);
+    UNPROTECT(1);
     return handle;
+}
+
+/* From list(keys, values, length, fill). */
+SEXP borrow_entries(SEXP connection, SEXP sparse)
+{
+    SEXP values = VECTOR_ELT(sparse, 1);
+    pbd_array array = {.type = Rf_isReal(values) ? PBD_F64 : PBD_I32,
+                       .ndim = 1,
+                       .dims = {{.length = (int64_t)Rf_asReal(VECTOR_ELT(sparse, 2))}}};
+    pbd_sparse entries = {.values = DATAPTR_RO(values), .fill = DATAPTR_RO(VECTOR_ELT(sparse, 3))};
+    return lend(connection, &array, keys_from_zero(VECTOR_ELT(sparse, 0)), entries, sparse);
+}
+
+SEXP look_up(SEXP connection, SEXP x, SEXP keys, SEXP target)
+{
+    pbd_error err;
+    pbd_target destination = target_of(target);
+    pbd_array array = {.type = PBD_I64, .ndim = 1, .dims = {{.length = XLENGTH(keys)}}};
+    SEXP raw = PROTECT(keys_from_zero(keys)), result = PROTECT(new_handle(R_NilValue));
+    pbd_dataset *asked = pbd_borrow(client_of(connection), &array, RAW(raw), &err);
+    pbd_dataset *values = asked ? pbd_lookup(dataset_of(x), asked, &destination, &err) : NULL;
+    pbd_release(asked);
+    fill(result, values, &err);
+    UNPROTECT(2);
+    return result;
 }
 
 SEXP pack(SEXP x, SEXP storage, SEXP parts, SEXP target)
@@ -53,6 +106,43 @@ SEXP list_entries(SEXP x)
     settle(ok, &err);
     const double as_each_type[] = {value.f64, value.f32, (double)value.i64, value.i32};
     SET_VECTOR_ELT(result, 1, Rf_ScalarReal(as_each_type[found[1]->array.type]));
+    UNPROTECT(1);
+    return result;
+}
+
+typedef struct {
+    int64_t run, runs, count;
+    int *places, *starts;
+} compression;
+
+static bool compress(void *context, void *elements, int64_t count, pbd_error *err)
+{
+    (void)err;
+    compression self = *(compression *)context;
+    for (const int64_t *key = elements, *end = key + count; key < end; key++) {
+        while (*key >= self.runs * self.run)
+            self.starts[self.runs++] = (int)self.count;
+        self.places[self.count++] = (int)(*key - (self.runs - 1) * self.run);
+    }
+    *(compression *)context = self;
+    return true;
+}
+
+/* Ascending keys as list(rows, starts) of a matrix of that shape, compressed by columns. NULL if
+ * they are too many for that. */
+SEXP fetch_compressed(SEXP keys, SEXP shape)
+{
+    const int64_t count = dataset_of(keys)->array.dims[0].length, columns = INTEGER_ELT(shape, 1);
+    if (count > INT_MAX)
+        return R_NilValue;
+    SEXP result = PROTECT(Rf_mkNamed(VECSXP, (const char *[]){"rows", "starts", ""}));
+    compression to = {.run = INTEGER_ELT(shape, 0)};
+    to.places = INTEGER(SET_VECTOR_ELT(result, 0, Rf_allocVector(INTSXP, count)));
+    to.starts = INTEGER(SET_VECTOR_ELT(result, 1, Rf_allocVector(INTSXP, columns + 1)));
+    pbd_error err;
+    settle(pbd_get_stream(dataset_of(keys), NULL, compress, &to, &err), &err);
+    while (to.runs <= columns)
+        to.starts[to.runs++] = (int)count;
     UNPROTECT(1);
     return result;
 }

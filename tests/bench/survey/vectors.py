@@ -14,13 +14,13 @@ from pbdclient import Sparse
 M = 1_000_000
 
 
-def program(text, inputs, peers, trips=False, work=None, **options):
+def program(text, inputs, peers, trips=False, **options):
     """With `trips`, it also runs through pbdctl, and through R beside the same text in R."""
     if trips:
         options["pbdctl"] = f"eval '{text}'" + "".join(f" --arg {x}={{{x}}}" for x in inputs)
         options["r"] = f'pbd_eval("{text}", {", ".join(f"{x} = {x}" for x in inputs)})'
         options["r_peers"] = {"R": text, **options.get("r_peers", {})}
-    return Job(work or text, inputs, lambda c, **given: c.eval(text, **given), peers, **options)
+    return Job(text, inputs, lambda c, **given: c.eval(text, **given), peers, **options)
 
 
 def arithmetic(draw):
@@ -103,7 +103,7 @@ def sparse_arithmetic(draw):
         ("a * b", "strided", lambda a, b: a.multiply(b)),
     ]:
         both = sparse_matrix(draw.shape(10**10, 10**4, 10**6), draw.size(6 * M, 8 * M), kind)
-        yield program(text, {"a": both, "b": both}, {"SciPy": peer}, trips=text == "a + b")
+        yield program(text, {"a": both, "b": both}, {"SciPy": peer}, text == "a + b", output="npz")
     shape = draw.shape(30 * M, 100, 100_000)
     inputs = {"a": sparse_matrix(shape, draw.size(3 * M, 5 * M)), "d": Dense(shape)}
     yield program("a * d", inputs, {"SciPy": lambda a, d: a.multiply(d)})
