@@ -114,6 +114,14 @@ def test_given_variances_and_any_inverse_covariance_are_used(client):
         assert_close(pbdclient.pdist(x, "mah", VI=matrix), oracle("mahalanobis", x, VI=matrix))
 
 
+def test_mahalanobis_has_the_same_bits_when_its_products_are_too_many_to_keep(client):
+    x, y = counts(2, 130), counts(33_000, 130, seed=1)
+    options = {"method": "mahalanobis", "inverse_covariance": np.eye(130) + 0.5}
+    assert_array_equal(
+        client.dist(x, y, **options).get()[:, -50:], client.dist(x, y[-50:], **options)
+    )
+
+
 def test_pbdctl_takes_each_parameter_from_a_file_or_a_dataset(daemon, tmp_path):
     x, w = counts(20, 3), np.array([1.0, 2, 5])
     (tmp_path / "w.txt").write_text("1\n2\n5\n")
@@ -226,9 +234,11 @@ def test_integers_that_f64_would_round_are_refused_except_by_scipys_functions(cl
     x = np.array([[2**53, 0], [-(2**60), 0], [2**53 - 1, 0]])
     assert_array_equal(client.dist(x, method="maximum"), [2**53 + 2**60, 1, float(2**60 + 2**53)])
     x[2, 0] += 2
-    for given in x, sparse.csr_array(x):
+    for operand in x, sparse.csr_array(x):
         with pytest.raises(pbdclient.Error, match="X holds the integer 9007199254740993"):
-            client.dist(given)
+            client.dist(operand)
+        with pytest.raises(pbdclient.Error, match="holds the integer"):
+            client.knn(operand, k=1)
     assert_array_equal(pbdclient.pdist(x), distance.pdist(x))
 
 

@@ -119,6 +119,21 @@ def test_zeros_that_are_stored_are_absent(client):
         assert_close(client.dist(x, method=method), client.dist(x.toarray(), method=method), method)
 
 
+@pytest.mark.parametrize("method", ["chebyshev", "canberra", "minkowski", "jensenshannon"])
+def test_columns_without_entries_cost_nothing(client, method):
+    x, options = sparse.coo_array(scattered(30, 300)), {"p": 3} if method == "minkowski" else {}
+    wide = sparse.coo_array((x.data, (x.row, x.col * np.int64(10**10))), (30, 3 * 10**12))
+    expected = distance.pdist(x.toarray(), method, **options)
+    assert_close(pbdclient.pdist(wide, method, **options), expected, method)
+
+
+def test_a_square_of_rows_that_share_many_entries_is_mirrored(any_workers):
+    x = scattered(150, 1000, density=0.08).astype("f4")
+    with pbdclient.connect(any_workers.url) as client:
+        square = client.dist(sparse.csr_array(x), form="square").get()
+    assert_allclose(square, distance.cdist(x, x), rtol=1e-6)
+
+
 def test_a_matrix_comes_back_as_it_went(client):
     x = sparse.random_array((3000, 10**9), density=1e-8, rng=0, dtype="f4")
     back = client.put(x).entries().to_scipy()
