@@ -53,10 +53,24 @@ static bool unpack_member(unpacking *self, pbd_source *to, int64_t budget, pbd_e
         if (!pbd_check_expansion((double)to->size / share, budget, err))
             return false;
     }
+    self->offset -= self->state.read_in_length / 8;
     return true;
 }
 
-/* As gzip does, it passes over zeros after the last member. */
+/* Tapes and tar pad a file with them. */
+static bool pass_zeros(unpacking *self, pbd_error *err)
+{
+    enum { SOME = 512 };
+    for (int64_t zeros = SOME; zeros == SOME; self->offset += zeros) {
+        int64_t size = pbd_min(SOME, self->from->size - self->offset);
+        if (!pbd_source_read(self->from, self->offset, self->input, size, err))
+            return false;
+        for (zeros = 0; zeros < size && !self->input[zeros];)
+            zeros++;
+    }
+    return true;
+}
+
 bool pbd_gunzip(const pbd_source *from, pbd_source *to, int64_t budget, pbd_error *err)
 {
     unpacking *self = pbd_new(1, sizeof *self, err);
@@ -65,9 +79,8 @@ bool pbd_gunzip(const pbd_source *from, pbd_source *to, int64_t budget, pbd_erro
     self->from = from;
     self->kind = "gzip";
     bool ok = true;
-    for (char next = 1; ok && next && self->offset < from->size;)
-        ok = unpack_member(self, to, budget, err) &&
-             pbd_source_read(from, self->offset, &next, self->offset < from->size, err);
+    while (ok && self->offset < from->size)
+        ok = unpack_member(self, to, budget, err) && pass_zeros(self, err);
     free(self);
     return ok;
 }

@@ -109,7 +109,10 @@ static bool recode(const pbd_source *from, pbd_source *to, void *converter, pbd_
             return false;
         offset += in - input;
     }
-    return true;
+    /* Some encodings hold a letter back, in case an accent follows. */
+    char *out = output;
+    iconv(converter, NULL, NULL, &out, &(size_t){sizeof output});
+    return pbd_source_append(to, output, out - output, err);
 }
 
 static bool recode_source(pbd_source *source, const char *encoding, pbd_error *err)

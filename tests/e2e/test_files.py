@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import itertools
 import json
 import subprocess
 import sys
@@ -206,6 +207,20 @@ def test_what_could_be_a_series_or_decimal_commas_is_written_to_read_back(daemon
     text = daemon.ctl("get", daemon.put("@file", np.array(values)))
     daemon.ctl("put", "-", "@file", "--replace", "--scratch", input=text)
     np.testing.assert_array_equal(daemon.array("get", "@file"), values)
+
+
+def test_gzip_members_may_end_anywhere_and_be_padded(daemon, tmp_path):
+    random = np.random.default_rng(0)
+    values = random.integers(10**6, 10**7, 1_000_000)
+    text = "\n".join(map(str, values)).encode()
+    # Stored members of these sizes end on either side of where a piece of 256 KiB does.
+    sizes = [*range(262_090, 262_115), *random.integers(0, 3000, 200)]
+    cuts = [0, *np.cumsum(sizes), len(text)]
+    parts = [text[begin:end] for begin, end in itertools.pairwise(cuts)]
+    members = [gzip.compress(part, int(len(part) < 3000)) for part in parts]
+    (tmp_path / "in.gz").write_bytes(b"".join(members) + bytes(2000))
+    back = np.load(through_pbd(daemon, tmp_path / "in.gz", extension="npy"))
+    np.testing.assert_array_equal(back, values)
 
 
 def test_a_pipe_may_stand_at_either_end(daemon, tmp_path):

@@ -288,6 +288,7 @@ static void other_encodings_are_named_and_never_guessed(void **state)
                                                             "7\0\n\0";
     CHECK({latin, "line 2: \"caf\\xe9\"*--encoding"},
           {latin, "1: 1 rows café", {.encoding = "latin1"}},
+          {"1,2\n3,NA", "2 x 2: 1 2 3 nan", {.encoding = "windows-1258"}},
           {latin, "byte 7 *", {.encoding = "ascii"}},
           {latin, "*unknown --encoding", {.encoding = "x9"}});
     save("wide.txt", wide, sizeof wide - 1);
