@@ -214,7 +214,7 @@ def test_gzip_members_may_end_anywhere_and_be_padded(daemon, tmp_path):
     values = random.integers(10**6, 10**7, 1_000_000)
     text = "\n".join(map(str, values)).encode()
     # Stored members of these sizes end on either side of where a piece of 256 KiB does.
-    sizes = [*range(262_090, 262_115), *random.integers(0, 3000, 200)]
+    sizes = [*range(262_094, 262_119), *random.integers(0, 3000, 200)]
     cuts = [0, *np.cumsum(sizes), len(text)]
     parts = [text[begin:end] for begin, end in itertools.pairwise(cuts)]
     members = [gzip.compress(part, int(len(part) < 3000)) for part in parts]
