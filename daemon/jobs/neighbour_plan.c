@@ -4,7 +4,7 @@
 #include "neighbours/choice.h"
 
 enum {
-    /* For its blocks, a worker may use this much beyond the size of its share of the inputs. */
+    /* For its blocks, a worker may use this much beyond twice the size of its share of the inputs. */
     SPARE_BYTES = 24 * PBD_MIB,
     LEAST_QUERY_BYTES = 8 * PBD_MIB,
     MOST_QUERY_BYTES = 16 * PBD_MIB,
@@ -47,12 +47,12 @@ static void limit_blocks(pbd_search_plan *p, const pbd_plan *job)
     enum { MANY = 1 << 16, WORD = sizeof(double) };
     const pbd_search *search = &p->search;
     const pbd_comparison *c = &p->comparison;
-    const int64_t budget = SPARE_BYTES + c->input_bytes / job->workers;
+    const int64_t budget = SPARE_BYTES + pbd_max(c->input_bytes, pbd_times(c->input_bytes, 2) - c->scratch) / job->workers;
     const int64_t point = pbd_block_point_bytes(p);
     /* A list, its place in transit and its shortlist; a sieve, and room to build it. */
     const int64_t row = point + search->k * (p->moves_lists ? 5 : 2) * WORD + 3 * WORD +
                         (search->sieve == PBD_CODES ? search->k * WORD / 2 + PBD_LINE : 0);
-    const int64_t column = point + pbd_sieve_bytes(search, MANY) / MANY + WORD;
+    const int64_t column = point + pbd_sieve_bytes(search, MANY) / MANY + 2 * WORD;
     const int64_t unused = budget - pbd_times(p->rounds.base, column);
     const int64_t for_rows = pbd_max(LEAST_QUERY_BYTES, pbd_min(unused, MOST_QUERY_BYTES));
     int64_t rows = search->mutual ? budget / (2 * row + column - point) : for_rows / row;

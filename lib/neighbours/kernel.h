@@ -20,8 +20,9 @@ typedef struct {
     void (*offer_picks)(const pbd_picks *picks, const void *distances);
     /* Shows some features of the differences of some picks, in `buffer`. */
     pbd_view (*subtract)(const pbd_picks *picks, pbd_range some, pbd_range features, void *buffer);
-    /* By distance and then by index, which is as wide. `spare` is as large as both arrays. */
-    void (*sort)(void *distances, void *indices, int64_t count, void *spare);
+    /* Gives some places what they hold when sorted by distance and then by index, which is as wide,
+     * with all that is less before them. `spare` is as large as both arrays. */
+    void (*sort)(void *distances, void *indices, int64_t count, pbd_range wanted, void *spare);
 } pbd_offer_kernel;
 
 const pbd_offer_kernel *pbd_offer_kernel_for(pbd_type type, pbd_isa isa);

@@ -1,6 +1,7 @@
 /* Finding the nearest of some candidates, and sorting them, with few branches on their values. */
 #pragma once
 
+#include "array/cut.h"
 #include "base/arithmetic.h"
 #include "simd/lanes.h"
 
@@ -201,18 +202,19 @@ static inline int64_t split(pool all, pool far)
     return near.count;
 }
 
-/* Sorts the k nearest into the first places, by value and then by number. `spare` is empty. */
+/* Gives the places of `wanted` the candidates that they have when all are sorted by value and then
+ * by number, with the nearer ones before them. `spare` is empty. */
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the logarithm of the count
-static inline void sort_nearest(pool all, int64_t k, pool spare)
+static inline void sort_places(pool all, pbd_range wanted, pool spare)
 {
     enum { VECTORS = BINS / LANES < 4 ? BINS / LANES : 4 };
-    while (all.count > VECTORS * LANES && k > 0) {
+    while (wanted.begin < all.count && wanted.end > 0 && all.count > VECTORS * LANES) {
         int64_t front = split(all, spare);
-        sort_nearest((pool){all.values, all.numbers, front}, k, spare);
+        sort_places((pool){all.values, all.numbers, front}, wanted, spare);
         all = (pool){all.values + front, all.numbers + front, all.count - front};
-        k -= front;
+        wanted = (pbd_range){wanted.begin - front, wanted.end - front};
     }
-    if (k <= 0 || all.count <= 1)
+    if (wanted.begin >= all.count || wanted.end <= 0 || all.count <= 1)
         return;
     if (all.count <= VECTORS / 2 * LANES)
         sort_by_counting(all, VECTORS / 2);

@@ -19,7 +19,7 @@ static void offer(pbd_lists *lists, int64_t row, pool near, int64_t first)
     if (!lists->hits) {
         if (near.count > 2 * lists->k + 2)
             near = pool_within(near, bound_of_nearest(near.values, near.count, lists->k));
-        sort_nearest(near, lists->k, (pool){spare_values, spare_numbers, 0});
+        sort_places(near, (pbd_range){0, lists->k}, (pool){spare_values, spare_numbers, 0});
     }
     for (int64_t at = 0; at < near.count; at += LANES)
         for (int lane = 0; lane < LANES; lane++)
@@ -168,9 +168,9 @@ static pbd_view subtract(const pbd_picks *picks, pbd_range some, pbd_range featu
                           : (pbd_view){buffer, ELEM_TYPE, length, 1};
 }
 
-static void sort(void *distances, void *indices, int64_t count, void *spare)
+static void sort(void *distances, void *indices, int64_t count, pbd_range wanted, void *spare)
 {
-    sort_nearest((pool){distances, indices, count}, count,
+    sort_places((pool){distances, indices, count}, wanted,
                  (pool){spare, (ielem *)spare + count + PBD_SORT_SLACK, 0});
 }
 
