@@ -12,11 +12,6 @@ bool pbd_blocks_need_source(const pbd_search_plan *plan)
     return !plan->lasting || plan->comparison.sides[PBD_QUERIES].sparse;
 }
 
-static int64_t most_points(const pbd_search_plan *plan, int side)
-{
-    return side == PBD_BASE ? plan->rounds.columns : plan->rounds.rows;
-}
-
 static int64_t batch_points(const pbd_search_plan *plan)
 {
     return pbd_max(1, pbd_min(BATCH_VALUES / pbd_max(1, plan->search.problem.features),
@@ -121,8 +116,8 @@ void pbd_block_recall(pbd_block_reader *reader, pbd_point_block *block, const vo
     block->room = reader->room;
 }
 
-bool pbd_block_fetch(pbd_block_reader *reader, int side, pbd_point_block *block, void *buffer,
-                     pbd_error *err)
+bool pbd_block_fetch(pbd_block_reader *reader, int side, pbd_point_block *block, int64_t most,
+                     void *buffer, pbd_error *err)
 {
     const pbd_search_plan *plan = reader->plan;
     const pbd_comparison *c = &plan->comparison;
@@ -135,8 +130,7 @@ bool pbd_block_fetch(pbd_block_reader *reader, int side, pbd_point_block *block,
     }
     block->data = buffer;
     if (!c->sides[side].point_major || c->sides[side].sparse || is_prepared(plan))
-        return copy_points(reader, side, block->range, most_points(plan, side), buffer, 0,
-                           &block->type, err);
+        return copy_points(reader, side, block->range, most, buffer, 0, &block->type, err);
     pbd_view view;
     if (!fetch_as_given(reader, side, block->range, buffer, &view, err))
         return false;

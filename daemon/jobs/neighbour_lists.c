@@ -1,22 +1,38 @@
 /* Moving the lists of a search: to and from its results, and between workers. */
 #include "base/memory.h"
 #include "jobs/neighbours.h"
+#include "jobs/rows.h"
 
 #include <stdlib.h>
 #include <string.h>
+
+pbd_lists pbd_lists_carve(const pbd_search_plan *plan, int64_t count, char *memory, int64_t *used)
+{
+    const int64_t word = sizeof(double), k = plan->search.k;
+    pbd_lists lists = {plan->comparison.type, .k = k, .none = plan->rounds.base,
+                       .radius = plan->radius};
+    lists.bounds = pbd_carve(memory, used, count * word);
+    lists.distances = pbd_carve(memory, used, count * k * word);
+    lists.indices = pbd_carve(memory, used, count * k * word);
+    return lists;
+}
+
+static void write_table(pbd_lists lists, void *table, pbd_type type)
+{
+    for (int64_t query = 0; query < lists.queries.end - lists.queries.begin; query++)
+        for (int64_t at = query * lists.k; at < (query + 1) * lists.k; at++)
+            pbd_table_put(table, type, at,
+                          (pbd_hit){pbd_lists_query(&lists, query), lists.indices[at],
+                                    pbd_distance_at(lists.distances, lists.type, at)});
+}
 
 static bool move_table(const pbd_task *task, pbd_direction direction, pbd_lists *lists, void *table,
                        pbd_error *err)
 {
     const pbd_type type = task->results[0]->array.type;
     const int64_t first = lists->queries.begin * lists->k, end = lists->queries.end * lists->k;
-    const pbd_lists own = *lists;
-    for (int64_t query = own.queries.begin; direction == PBD_STORE && query < own.queries.end;
-         query++)
-        for (int64_t at = query * own.k - first; at < (query + 1) * own.k - first; at++)
-            pbd_table_put(
-                table, type, at,
-                (pbd_hit){query, own.indices[at], pbd_distance_at(own.distances, own.type, at)});
+    if (direction == PBD_STORE)
+        write_table(*lists, table, type);
     if (!pbd_redistribute(task->team, task->results[0], direction,
                           pbd_region_of((pbd_range){3 * first, 3 * end}), table, err))
         return false;
@@ -38,6 +54,23 @@ bool pbd_lists_move(const pbd_task *task, pbd_direction direction, pbd_lists *li
     return pbd_redistribute(task->team, task->results[0], direction, region, lists->distances,
                             err) &&
            pbd_redistribute(task->team, task->results[1], direction, region, lists->indices, err);
+}
+
+bool pbd_lists_scatter(const pbd_task *task, pbd_lists *lists, void *transit, pbd_error *err)
+{
+    pbd_rows rows = {transit, lists->named, lists->queries.end - lists->queries.begin,
+                     3 * lists->k};
+    pbd_lists_finish(lists);
+    if (task->plan->result_count == 1) {
+        write_table(*lists, transit, task->results[0]->array.type);
+        return pbd_rows_scatter(task->team, task->results[0], rows, err);
+    }
+    rows.length = lists->k;
+    rows.elements = lists->distances;
+    if (!pbd_rows_scatter(task->team, task->results[0], rows, err))
+        return false;
+    rows.elements = lists->indices;
+    return pbd_rows_scatter(task->team, task->results[1], rows, err);
 }
 
 static pbd_lists some_of(const pbd_lists *lists, int64_t begin, int64_t end)

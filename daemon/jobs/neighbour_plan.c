@@ -4,7 +4,8 @@
 #include "neighbours/choice.h"
 
 enum {
-    /* For its blocks, a worker may use this much beyond twice the size of its share of the inputs. */
+    /* For its blocks, a worker may use this much beyond twice the size of its share of the inputs.
+     */
     SPARE_BYTES = 24 * PBD_MIB,
     LEAST_QUERY_BYTES = 8 * PBD_MIB,
     MOST_QUERY_BYTES = 16 * PBD_MIB,
@@ -12,11 +13,26 @@ enum {
     FEWEST_QUERIES = 96,
     /* Boxes take this many times as long to search for a query as to build for a point. */
     BOX_QUERY_COST = 4,
+    /* Smaller bases cost less to copy to each worker than districts do; and with more features,
+     * most queries would visit most districts. */
+    FEWEST_IN_DISTRICTS = 1 << 16,
+    FEWEST_IN_EACH = 1024,
+    MOST_DISTRICT_FEATURES = 16,
 };
 
 static bool has_few_queries(const pbd_search_plan *p)
 {
     return p->rounds.queries < FEWEST_QUERIES;
+}
+
+/* Without districts, each worker either builds boxes for all points or searches for all queries. */
+static bool districts_pay(const pbd_search *search, const pbd_rounds *rounds)
+{
+    const int64_t each = rounds->base / rounds->workers;
+    return search->sieve == PBD_BOXES && search->problem.features <= MOST_DISTRICT_FEATURES &&
+           rounds->base >= FEWEST_IN_DISTRICTS && each >= FEWEST_IN_EACH &&
+           pbd_max(each, rounds->queries / rounds->workers) < PBD_MOST_POINTS / 2 &&
+           rounds->queries >= rounds->base / BOX_QUERY_COST / pbd_max(1, rounds->workers - 1);
 }
 
 static pbd_scheme choose_scheme(const pbd_search *search, int64_t queries, int64_t base)
@@ -47,7 +63,9 @@ static void limit_blocks(pbd_search_plan *p, const pbd_plan *job)
     enum { MANY = 1 << 16, WORD = sizeof(double) };
     const pbd_search *search = &p->search;
     const pbd_comparison *c = &p->comparison;
-    const int64_t budget = SPARE_BYTES + pbd_max(c->input_bytes, pbd_times(c->input_bytes, 2) - c->scratch) / job->workers;
+    const int64_t budget =
+        SPARE_BYTES +
+        pbd_max(c->input_bytes, pbd_times(c->input_bytes, 2) - c->scratch) / job->workers;
     const int64_t point = pbd_block_point_bytes(p);
     /* A list, its place in transit and its shortlist; a sieve, and room to build it. */
     const int64_t row = point + search->k * (p->moves_lists ? 5 : 2) * WORD + 3 * WORD +
@@ -93,8 +111,9 @@ void pbd_search_switch(pbd_search_plan *p, const pbd_plan *job, pbd_sieve sieve)
     pbd_rounds *rounds = &p->rounds;
     search->sieve = sieve;
     search->mutual = pbd_mutual_pays(search, rounds->base);
+    p->by_districts = districts_pay(search, rounds);
     rounds->scheme = choose_scheme(search, rounds->queries, rounds->base);
-    p->lasting = sieve != PBD_NO_SIEVE && rounds->scheme == PBD_OWN_BASE &&
+    p->lasting = sieve != PBD_NO_SIEVE && !p->by_districts && rounds->scheme == PBD_OWN_BASE &&
                  stands_alone(&p->comparison) && lasting_grain(p, job) > 0 &&
                  rounds->base / rounds->workers + lasting_grain(p, job) <= PBD_MOST_POINTS;
     rounds->grain = p->lasting ? lasting_grain(p, job) : own_grain(p, job);
@@ -114,6 +133,7 @@ void pbd_search_lay_out(pbd_search_plan *p, const pbd_plan *job, int workers)
     p->search = (pbd_search){c->metric, pbd_comparison_problem(c, (pbd_pairs){0}, c->type),
                              spec->wanted_case == PBD__NEIGHBOURS__WANTED_K ? spec->k : 0,
                              .one_set = c->operand_count == 1, .by_entries = c->by_entries};
+    p->radius = p->search.k ? 0 : spec->radius;
     p->rounds = (pbd_rounds){
         .workers = workers, c->sides[PBD_QUERIES].points.length, .base = base->points.length};
     pbd_search_switch(
@@ -134,12 +154,17 @@ static bool has_trial(const pbd_search_plan *p)
            trial_points(p, pbd_least_cost(&p->search)) > 0;
 }
 
+static int64_t bytes_for(const pbd_search_plan *p)
+{
+    return pbd_max(pbd_rounds_bytes(p), p->by_districts ? pbd_visits_bytes(p) : 0);
+}
+
 int64_t pbd_search_bytes(const pbd_search_plan *p, const pbd_plan *job)
 {
     pbd_search_plan other = *p;
     if (has_few_queries(p) || has_trial(p))
         pbd_search_switch(&other, job, has_few_queries(p) ? PBD_NO_SIEVE : PBD_BOXES);
-    return pbd_max(pbd_rounds_bytes(p), pbd_rounds_bytes(&other));
+    return pbd_max(bytes_for(p), bytes_for(&other));
 }
 
 static bool proceed_with_trial(void *team, double pairs, pbd_error *err)
@@ -159,10 +184,9 @@ static bool estimate_cost(const pbd_search_plan *p, const pbd_task *task, pbd_se
     pbd_block_reader reader = pbd_block_reader_of(p, task, memory + PBD_TRIAL_BYTES);
     search.self = task->team;
     search.proceed = proceed_with_trial;
-    const double radius = search.k ? 0 : task->plan->spec->neighbours->radius;
     pbd_point_block sample = {0};
     bool ok = pbd_block_sample(&reader, points, &sample, memory, err) &&
-              pbd_trial_run(&search, &sample, p->rounds.base, radius, cost, err);
+              pbd_trial_run(&search, &sample, p->rounds.base, p->radius, cost, err);
     pbd_buffer_free(memory);
     int64_t sum = (int64_t)(*cost * unit);
     ok = ok && pbd_team_sum(task->team, &sum, 1, err);
@@ -188,6 +212,11 @@ static bool try_boxes(const pbd_search_plan *p, const pbd_task *task, bool *won,
 
 static bool run_once(pbd_search_plan *p, const pbd_task *task, pbd_hits *hits, pbd_error *err)
 {
+    bool done = false;
+    if (p->by_districts && !pbd_visits_run(p, task, hits, &done, err))
+        return false;
+    if (done)
+        return true;
     void *base = pbd_buffer(pbd_rounds_base_bytes(p), err);
     bool ok = base && pbd_rounds_run(p, task, base, false, hits, err);
     pbd_buffer_free(base);

@@ -26,29 +26,18 @@ int64_t pbd_rounds_base_bytes(const pbd_search_plan *plan)
     return sieve_bytes(plan) + !plan->in_place * plan->rounds.columns * pbd_block_point_bytes(plan);
 }
 
-static void *take(char *memory, int64_t *used, int64_t bytes)
-{
-    int64_t start = *used;
-    *used += pbd_round_up(bytes, PBD_LINE);
-    return memory ? memory + start : NULL;
-}
-
 /* Divides `memory` among all but the base, and returns its size. With NULL it only measures. */
 static int64_t divide(walk *w, char *memory)
 {
     const pbd_search_plan *plan = w->plan;
     const int64_t word = sizeof(double), k = plan->search.k, rows = plan->rounds.rows;
     int64_t used = 0;
-    for (int side = PBD_BASE; side <= PBD_QUERIES; side++) {
-        int64_t lists = side == PBD_QUERIES || plan->search.mutual ? rows : 0;
-        w->rooms[side].bounds = take(memory, &used, lists * word);
-        w->rooms[side].distances = take(memory, &used, lists * k * word);
-        w->rooms[side].indices = take(memory, &used, lists * k * word);
-    }
-    w->points[PBD_QUERIES] = take(memory, &used, rows * pbd_block_point_bytes(plan));
-    w->for_reader = take(memory, &used, pbd_block_reader_bytes(plan));
-    w->transit = take(memory, &used, plan->moves_lists * rows * k * 3 * word);
-    w->scratch = take(memory, &used, pbd_search_scratch(&plan->search));
+    w->rooms[PBD_BASE] = pbd_lists_carve(plan, plan->search.mutual ? rows : 0, memory, &used);
+    w->rooms[PBD_QUERIES] = pbd_lists_carve(plan, rows, memory, &used);
+    w->points[PBD_QUERIES] = pbd_carve(memory, &used, rows * pbd_block_point_bytes(plan));
+    w->for_reader = pbd_carve(memory, &used, pbd_block_reader_bytes(plan));
+    w->transit = pbd_carve(memory, &used, plan->moves_lists * rows * k * 3 * word);
+    w->scratch = pbd_carve(memory, &used, pbd_search_scratch(&plan->search));
     return used;
 }
 
@@ -68,7 +57,8 @@ static bool proceed(void *self, double pairs, pbd_error *err)
 static bool fetch_block(walk *w, int side, pbd_range range, pbd_error *err)
 {
     w->blocks[side].range = range;
-    return pbd_block_fetch(&w->reader, side, &w->blocks[side], w->points[side], err);
+    const int64_t most = side == PBD_BASE ? w->plan->rounds.columns : w->plan->rounds.rows;
+    return pbd_block_fetch(&w->reader, side, &w->blocks[side], most, w->points[side], err);
 }
 
 static bool take_base(walk *w, const pbd_round *round, pbd_error *err)
@@ -90,6 +80,7 @@ static bool open_lists(walk *w, int side, const pbd_round *round, pbd_error *err
         return true;
     *lists = w->rooms[side];
     lists->queries = w->blocks[side].range;
+    lists->hits = w->hits;
     if (round->first || w->hits) {
         pbd_lists_clear(lists);
         return true;
@@ -136,15 +127,6 @@ static bool run_rounds(walk *w, pbd_error *err)
 {
     const pbd_search_plan *plan = w->plan;
     const pbd_rounds *rounds = &plan->rounds;
-    pbd_type type = plan->comparison.type;
-    for (int side = PBD_BASE; side <= PBD_QUERIES; side++) {
-        pbd_lists *room = &w->rooms[side];
-        room->type = type;
-        room->k = plan->search.k;
-        room->none = rounds->base;
-        room->radius = w->hits ? w->task->plan->spec->neighbours->radius : 0;
-        room->hits = w->hits;
-    }
     w->all = (double)rounds->queries * (double)rounds->base / rounds->workers /
              (plan->search.mutual ? 2 : 1);
     for (int64_t number = 0; number < pbd_rounds_count(rounds); number++) {

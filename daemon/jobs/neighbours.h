@@ -2,6 +2,7 @@
 #pragma once
 
 #include "jobs/comparison.h"
+#include "neighbours/districts.h"
 #include "neighbours/rounds.h"
 #include "neighbours/search.h"
 
@@ -13,9 +14,11 @@ typedef struct {
     pbd_comparison comparison;
     pbd_search search;
     pbd_rounds rounds;
-    bool lasting;     /* a worker's share of the base is one block, which a memo may keep */
-    bool in_place;    /* that block is read where it lies, and so the memo has only its sieve */
-    bool moves_lists; /* through `transit`, in rows of a table or between workers */
+    bool lasting;      /* a worker's share of the base is one block, which a memo may keep */
+    bool in_place;     /* that block is read where it lies, and so the memo has only its sieve */
+    bool moves_lists;  /* through `transit`, in rows of a table or between workers */
+    bool by_districts; /* and by the rounds only if the points do not suit those */
+    double radius;
 } pbd_search_plan;
 
 /* Entries are metered, and so take none of the planned memory. */
@@ -23,6 +26,14 @@ static inline int64_t pbd_block_point_bytes(const pbd_search_plan *plan)
 {
     const pbd_problem *problem = &plan->search.problem;
     return plan->comparison.gives_entries ? 0 : problem->features * problem->input_size;
+}
+
+/* The next `bytes` of `memory`, of which `used` are taken. With NULL it only counts them. */
+static inline void *pbd_carve(char *memory, int64_t *used, int64_t bytes)
+{
+    int64_t start = *used;
+    *used += pbd_round_up(bytes, PBD_LINE);
+    return memory ? memory + start : NULL;
 }
 
 /* neighbour_plan.c: completes a plan that has its comparison, for a team of this size. It starts
@@ -52,9 +63,10 @@ pbd_block_reader pbd_block_reader_of(const pbd_search_plan *plan, const pbd_task
 /* Whether the comparison must be open. */
 bool pbd_blocks_need_source(const pbd_search_plan *plan);
 
-/* Collective: makes `block` show the points of its range, where they lie or in `buffer`. */
-bool pbd_block_fetch(pbd_block_reader *reader, int side, pbd_point_block *block, void *buffer,
-                     pbd_error *err);
+/* Collective: makes `block` show the points of its range, where they lie or in `buffer`. No
+ * member's range is longer than `most`. */
+bool pbd_block_fetch(pbd_block_reader *reader, int side, pbd_point_block *block, int64_t most,
+                     void *buffer, pbd_error *err);
 
 /* Not collective: the same for the base of a lasting plan, which an earlier search has fetched. */
 void pbd_block_recall(pbd_block_reader *reader, pbd_point_block *block, const void *buffer);
@@ -71,10 +83,37 @@ int64_t pbd_rounds_base_bytes(const pbd_search_plan *plan);
 bool pbd_rounds_run(pbd_search_plan *plan, const pbd_task *task, void *base, bool built,
                     pbd_hits *hits, pbd_error *err);
 
-/* neighbour_lists.c: collective calls that move lists. `transit` has room for as many lists of
+/* neighbour_districts.c: the most points or queries that a district may have; and the bytes that
+ * one worker needs to fill its own, and to hold them beside `later` more. */
+int64_t pbd_district_points(const pbd_search_plan *plan, int side);
+int64_t pbd_districts_bytes(const pbd_search_plan *plan, int64_t later);
+
+typedef struct {
+    pbd_point_block block;
+    void *memory; /* for pbd_buffer_free */
+} pbd_district;
+
+/* Collective: gives this member the points of its district. The base comes first, and draws the
+ * borders. No member gets memory if any point is odd, or any district would be too full. */
+bool pbd_district_fill(const pbd_search_plan *plan, const pbd_task *task, int side,
+                       const pbd_districts *districts, pbd_district *district, pbd_error *err);
+
+/* neighbour_visits.c: the bytes that one worker needs; and the collective search, which does
+ * nothing unless the points are `suited`. */
+int64_t pbd_visits_bytes(const pbd_search_plan *plan);
+bool pbd_visits_run(const pbd_search_plan *plan, const pbd_task *task, pbd_hits *hits, bool *suited,
+                    pbd_error *err);
+
+/* neighbour_lists.c: room for so many lists, from pbd_carve. */
+pbd_lists pbd_lists_carve(const pbd_search_plan *plan, int64_t count, char *memory, int64_t *used);
+
+/* Collective calls that move lists. `transit` has room for as many lists of
  * three doubles a place. */
 bool pbd_lists_move(const pbd_task *task, pbd_direction direction, pbd_lists *lists, void *transit,
                     pbd_error *err);
+
+/* Finishes lists whose queries are named, and stores them in the results. */
+bool pbd_lists_scatter(const pbd_task *task, pbd_lists *lists, void *transit, pbd_error *err);
 
 /* All members have lists of the same queries. Each is left with its share of them, merged. */
 bool pbd_lists_merge(pbd_team *team, pbd_lists *lists, void *transit, pbd_error *err);

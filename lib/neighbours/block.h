@@ -17,6 +17,11 @@ typedef struct {
     void *room;
 
     pbd_sparse_points sparse; /* if it has `starts`, it holds the points in place of `data` */
+
+    /* Not with PBD_CODES, nor in a mutual search: the points' indices, which among columns rise.
+     * The range then only counts them. */
+    const int64_t *indices;
+    bool in_cells; /* their order is already one in which neighbours lie together */
 } pbd_point_block;
 
 enum { PBD_MOST_POINTS = 1 << 28 };
@@ -24,6 +29,22 @@ enum { PBD_MOST_POINTS = 1 << 28 };
 static inline int64_t pbd_block_count(const pbd_point_block *block)
 {
     return block->range.end - block->range.begin;
+}
+
+static inline int64_t pbd_block_index(const pbd_point_block *block, int64_t point)
+{
+    return block->indices ? block->indices[point] : block->range.begin + point;
+}
+
+/* The number of the points of a block of columns whose index is below this one. */
+static inline int64_t pbd_block_below(const pbd_point_block *block, int64_t index)
+{
+    if (!block->indices)
+        return pbd_max(0, pbd_min(index, block->range.end) - block->range.begin);
+    int64_t below = 0;
+    for (int64_t left = pbd_block_count(block) + 1; left > 1; left -= left / 2)
+        below += block->indices[below + left / 2 - 1] < index ? left / 2 : 0;
+    return below;
 }
 
 static inline double pbd_value_at(const void *data, pbd_type type, int64_t at)

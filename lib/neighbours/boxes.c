@@ -79,7 +79,7 @@ static bool open(pbd_sifting *s)
     s->odd_columns = (pbd_subset){s->columns, 0, boxes->count - boxes->ordinary,
                                   pbd_boxes_order(boxes) + boxes->ordinary};
     s->longest_strip = LONGEST_STRIP;
-    if (boxes->end - boxes->level[0] <= CACHED_TREE)
+    if (s->rows->in_cells || boxes->end - boxes->level[0] <= CACHED_TREE)
         return true;
     int32_t *order = (int32_t *)((char *)search->scratch + order_offset(search));
     s->order = order;

@@ -88,7 +88,7 @@ static bool search_some(const pbd_search *search, const pbd_point_block *sample,
                        distances,
                        indices,
                        radius,
-                       search->k ? NULL : &hits};
+                       .hits = search->k ? NULL : &hits};
     for (int64_t group = 0; group < TRIAL_GROUPS; group++) {
         const int64_t first = pbd_share(pbd_block_count(sample), TRIAL_GROUPS, group);
         pbd_point_block rows = {pbd_block_point(sample, search->problem.features, first).data,

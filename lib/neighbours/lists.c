@@ -125,7 +125,7 @@ void pbd_lists_take(pbd_lists *lists, int64_t query, const void *distances, cons
     const int64_t k = lists->k, first = query * k;
     if (lists->hits)
         for (int64_t i = 0; i < count; i++)
-            pbd_hits_add(lists->hits, (pbd_hit){lists->queries.begin + query, indices[i],
+            pbd_hits_add(lists->hits, (pbd_hit){pbd_lists_query(lists, query), indices[i],
                                                 pbd_distance_at(distances, lists->type, i)});
     else if (lists->type == PBD_F64)
         ((double *)lists->bounds)[query] = merge(

@@ -19,7 +19,14 @@ typedef struct {
     /* For a radius. */
     double radius;
     pbd_hits *hits;
+
+    const int64_t *named; /* NULL, or the index of each query, which `queries` then only counts */
 } pbd_lists;
+
+static inline int64_t pbd_lists_query(const pbd_lists *lists, int64_t query)
+{
+    return lists->named ? lists->named[query] : lists->queries.begin + query;
+}
 
 static inline double pbd_distance_at(const void *distances, pbd_type type, int64_t at)
 {

@@ -95,7 +95,7 @@ static void take_column(void *self, int64_t column, const pbd_line *line)
     float room[PBD_SWEEP_COLUMNS];
     pbd_offer_kernel_for(lists->type, m->search->isa)
         ->offer_column(lists, (pbd_range){first, first + count},
-                       m->sides[0].points->range.begin + point_of(&m->sides[0], column),
+                       pbd_block_index(m->sides[0].points, point_of(&m->sides[0], column)),
                        pbd_as_listed(m->search, lists, line->values, count, room));
     m->pairs += (double)count;
 }

@@ -205,13 +205,6 @@ def test_a_radius_that_finds_more_than_it_can_hold_at_first_finds_it_again(fresh
     assert len(found) > 300_000
 
 
-@pytest.mark.release_only
-def test_lists_merge_among_an_odd_number_of_workers(fresh):
-    fresh.start(7)
-    for queries in 1, 10:
-        check(fresh, normal(200_000, 2), normal(queries, 2), k=50)
-
-
 def test_codes_stay_with_a_dataset_are_charged_and_go_with_it(fresh):
     fresh.start(2)
 

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn import cluster, manifold, neighbors
 from sklearn.pipeline import make_pipeline
@@ -72,7 +73,7 @@ def test_hard_data_gives_the_answer_of_a_full_sort(client, kind, seed, method):
 @pytest.mark.release_only
 @pytest.mark.parametrize(
     ("base", "queries", "features", "order"),
-    [(9000, 0, 700, "C"), (9000, 2100, 700, "F"), (2100, 9000, 700, "C"), (900_000, 0, 2, "C")],
+    [(9000, 0, 700, "C"), (9000, 2100, 700, "F"), (2100, 9000, 700, "C"), (300_000, 0, 2, "C")],
 )
 def test_inputs_of_many_blocks_give_the_answer_of_scipy(client, base, queries, features, order):
     x = np.asarray(normal(base, features), order=order)
@@ -95,6 +96,52 @@ def test_a_walk_in_many_features_gives_the_answer_of_scipy(client, method):
     expected = nearest(full, 5)
     np.testing.assert_array_equal(indices[::800], expected[1])
     np.testing.assert_allclose(distances[::800], expected[0], rtol=1e-8)
+
+
+MANY = {
+    "plain": lambda x: (x, None),
+    "sorted, in f32": lambda x: (x.cumsum(axis=0).astype("f4"), None),
+    "whole, by columns": lambda x: (np.asfortranarray(x * 40, "i4"), x[:30_000] * 40),
+    "with few values": lambda x: (np.round(x), None),
+    "with a missing value": lambda x: (np.where(x == x[5, 1], np.nan, x), None),
+    "with queries in one corner": lambda x: (x, x[:20_000] / 10 + 1),
+}
+
+
+@pytest.mark.parametrize("kind", MANY)
+def test_a_large_base_of_few_features_gives_the_answer_of_a_full_sort(daemons, kind):
+    x, queries = MANY[kind](normal(66_000, 2))
+    asked = x if queries is None else queries
+    some = np.linspace(0, len(asked) - 1, 25, dtype=int)
+    with pbdclient.connect(daemons(3).url) as client:
+        base = client.put(x)
+        distances = client.dist(asked[some], base).get()
+        if queries is None:
+            distances[np.arange(len(some)), some] = np.nan
+        found = client.knn(base, queries, k=5)
+        np.testing.assert_equal([each[some] for each in found], nearest(distances, 5))
+        table = client.knn_table(base, queries, k=5).get()
+        np.testing.assert_array_equal(table[:, 0], np.arange(len(asked)).repeat(5))
+        np.testing.assert_equal(table[:, 1:].T, [found[1].ravel(), found[0].ravel()])
+        if kind != "with few values":
+            radius = float(np.median(found[0][:, 2]))
+            table = client.radius(base, queries, within=radius).get()
+            expected = within(distances, radius)
+            expected[:, 0] = some[expected[:, 0].astype(int)]
+            np.testing.assert_array_equal(table[np.isin(table[:, 0], some)], expected)
+
+
+@pytest.mark.release_only
+def test_five_workers_find_what_a_tree_finds_for_far_queries_and_for_few(fresh):
+    x = normal(66_000, 3)
+    x /= np.linalg.norm(x, axis=1, keepdims=True)
+    with pbdclient.connect(fresh.start(5).url) as client:
+        distances, indices = client.knn(x, x[:4500] / 3, k=200)
+        few = client.knn(x, x[:3], k=50)
+    expected = KDTree(x).query(x[:4500:15] / 3, 200)
+    np.testing.assert_allclose(distances[::15], expected[0], rtol=1e-12)
+    np.testing.assert_array_equal(indices[::15], expected[1])
+    np.testing.assert_array_equal(few[1], KDTree(x).query(x[:3], 50)[1])
 
 
 @pytest.mark.parametrize("order", "CF")

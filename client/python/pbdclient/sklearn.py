@@ -91,8 +91,12 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
             return self.transform(X)
         distances = np.column_stack([np.zeros(count), distances])
         indices = np.column_stack([np.arange(count), indices])
-        order = np.lexsort([indices, distances])[:, :k]
-        return self._graph(*(np.take_along_axis(each, order, 1) for each in (distances, indices)))
+        # A sample comes first unless it has a duplicate.
+        tied = distances[:, 1] == 0
+        indices[tied] = np.take_along_axis(
+            indices[tied], np.lexsort([indices[tied], distances[tied]]), 1
+        )
+        return self._graph(distances[:, :k], indices[:, :k])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -62,7 +62,7 @@ typedef struct {
     int64_t seen;         /* leaves, or their worth in nodes */
 
     int32_t row;
-    int64_t itself; /* its number among the points, if it is one of them */
+    int64_t itself; /* its index if it is not its own neighbour, or else -1 */
     const elem *values;
     elem reach;
     pool near;               /* the sizes and places of the points within reach */
@@ -130,12 +130,14 @@ PBD_INLINE int nearest_lane(const vec sizes[VECTORS], unsigned lanes)
 static void pick_pool(walk *w)
 {
     const int32_t *order = pbd_boxes_order(w->boxes);
-    const char *points = w->sifting->columns->data;
-    const int64_t point_bytes = w->boxes->features * pbd_type_size(w->sifting->columns->type);
+    const pbd_point_block *columns = w->sifting->columns;
+    const char *points = columns->data;
+    const int64_t point_bytes = w->boxes->features * pbd_type_size(columns->type);
     for (int64_t i = 0; i < w->near.count; i++) {
         int32_t point = order[w->near.numbers[i]];
         __builtin_prefetch(points + point * point_bytes);
-        pbd_picks_add(w->sifting->picks, w->row, point, point != w->itself);
+        pbd_picks_add(w->sifting->picks, w->row, point,
+                      pbd_block_index(columns, point) != w->itself);
     }
     w->near.count = 0;
 }
@@ -207,8 +209,8 @@ static void sift_row(walk *w)
 {
     const pbd_sifting *s = w->sifting;
     const int64_t k = s->search->k;
-    w->itself = s->search->one_set ? s->rows->range.begin + w->row - s->columns->range.begin : -1;
-    w->wanted = k ? k + (w->itself >= 0 && w->itself < w->boxes->count) : INT32_MAX;
+    w->itself = s->search->one_set ? pbd_block_index(s->rows, w->row) : -1;
+    w->wanted = k ? k + s->search->one_set : INT32_MAX;
     w->crowded = pbd_min(FULL_POOL, w->wanted * 3 / 2);
     w->reach = pbd_reach_of(&s->gauge, s->rows->lists, w->row);
     w->reach *= w->norm == PBD_ROOT_OF_SQUARES ? w->reach : 1;

@@ -10,8 +10,8 @@ _Static_assert((int)PBD_SWEEP_COLUMNS <= PBD_LONGEST_LINE &&
                    (int)PBD_MOST_PICKS <= PBD_LONGEST_LINE,
                "a pool holds whatever is offered at once");
 
-/* The numbers of the candidates count from the point `first`. */
-static void offer(pbd_lists *lists, int64_t row, pool near, int64_t first)
+/* The numbers of the candidates are those of `points`. */
+static void offer(pbd_lists *lists, int64_t row, pool near, const pbd_point_block *points)
 {
     elem spare_values[ROOM];
     ielem spare_numbers[ROOM];
@@ -21,10 +21,10 @@ static void offer(pbd_lists *lists, int64_t row, pool near, int64_t first)
             near = pool_within(near, bound_of_nearest(near.values, near.count, lists->k));
         sort_places(near, (pbd_range){0, lists->k}, (pool){spare_values, spare_numbers, 0});
     }
-    for (int64_t at = 0; at < near.count; at += LANES)
-        for (int lane = 0; lane < LANES; lane++)
-            indices[at + lane] = (int64_t)((uint64_t)first + (uint64_t)near.numbers[at + lane]);
-    pbd_lists_take(lists, row, near.values, indices, near.count);
+    const int64_t count = lists->hits ? near.count : pbd_min(near.count, lists->k);
+    for (int64_t i = 0; i < count; i++)
+        indices[i] = pbd_block_index(points, near.numbers[i]);
+    pbd_lists_take(lists, row, near.values, indices, count);
 }
 
 PBD_INLINE vec load_some(const elem *from, int64_t count)
@@ -43,10 +43,12 @@ PBD_INLINE ivec load_picks(const int32_t *picks, int64_t count)
     return __builtin_convertvector(some, ivec);
 }
 
-/* A point's number in a block, or just outside it. */
+/* The number of the point with this index, or -1. */
 PBD_INLINE ielem number_in(const pbd_point_block *block, int64_t index)
 {
-    return (ielem)pbd_max(-1, pbd_min(index - block->range.begin, PBD_MOST_POINTS));
+    const int64_t below = pbd_block_below(block, index);
+    return below < pbd_block_count(block) && pbd_block_index(block, below) == index ? (ielem)below
+                                                                                    : -1;
 }
 
 static const elem *bounds_of(pbd_subset columns, elem *room)
@@ -69,9 +71,10 @@ static void offer_line(const pbd_search *search, const pbd_point_block *rows, in
     if (bound == INFINITY && !lists->hits && rows != columns.points && columns.count > 2 * lists->k)
         bound = bound_of_nearest(line, columns.count, lists->k + search->one_set);
     const elem *bounds = search->mutual ? bounds_of(columns, room) : NULL;
-    const int64_t index = rows->range.begin + row;
+    const int64_t index = pbd_block_index(rows, row);
     const ielem itself = search->one_set ? number_in(columns.points, index) : -1;
-    const ielem last = number_in(
+    /* From this number on, a tie with the list's last neighbour is lost. */
+    const ielem last = (ielem)pbd_block_below(
         columns.points, lists->hits ? INT64_MAX : lists->indices[(row + 1) * lists->k - 1]);
     for (int64_t at = 0; at < columns.count; at += LANES) {
         const int64_t left = columns.count - at;
@@ -85,13 +88,14 @@ static void offer_line(const pbd_search *search, const pbd_point_block *rows, in
         const unsigned pairs =
             lanes_before(left) &
             vec_bits(rows == columns.points ? number > itself : number != itself);
-        pool_add(&near, value, number, pairs & own & ~vec_bits((value == bound) & (number > last)));
+        pool_add(&near, value, number,
+                 pairs & own & ~vec_bits((value == bound) & (number >= last)));
         for (theirs &= pairs; theirs; theirs &= theirs - 1)
             pbd_lists_take(columns.points->lists, number[__builtin_ctz(theirs)],
                            line + at + __builtin_ctz(theirs), &index, 1);
     }
     if (near.count > 0)
-        offer(lists, row, near, columns.points->range.begin);
+        offer(lists, row, near, columns.points);
 }
 
 static void offer_column(pbd_lists *lists, pbd_range rows, int64_t index, const void *distances)
@@ -124,7 +128,7 @@ static void offer_picks(const pbd_picks *picks, const void *distances)
             pool_add(&near, value, load_picks(picks->columns + at, left),
                      vec_bits(value <= bound) & lanes_before(run));
         }
-        offer(lists, row, near, picks->points->range.begin);
+        offer(lists, row, near, picks->points);
     }
 }
 
@@ -149,7 +153,7 @@ static pbd_view subtract(const pbd_picks *picks, pbd_range some, pbd_range featu
     elem rooms[2][PBD_MOST_CODED_FEATURES], *to = buffer;
     const elem *x = NULL;
     for (int64_t i = some.begin; i < some.end; i++, to += length < LANES ? 1 : length) {
-        if (length < LANES || !x || picks->rows[i] != picks->rows[i - 1])
+        if (!x || picks->rows[i] != picks->rows[i - 1])
             x = values_of(&queries, all, picks->rows[i], features, rooms[0]);
         const elem *y = values_of(&points, all, picks->columns[i], features, rooms[1]);
         if (length < LANES) {
@@ -171,7 +175,7 @@ static pbd_view subtract(const pbd_picks *picks, pbd_range some, pbd_range featu
 static void sort(void *distances, void *indices, int64_t count, pbd_range wanted, void *spare)
 {
     sort_places((pool){distances, indices, count}, wanted,
-                 (pool){spare, (ielem *)spare + count + PBD_SORT_SLACK, 0});
+                (pool){spare, (ielem *)spare + count + PBD_SORT_SLACK, 0});
 }
 
 const pbd_offer_kernel PBD_KERNEL(pbd_offer_kernel) = {offer_line, offer_column, offer_picks,

@@ -86,7 +86,7 @@ static double find(pbd_search search, const double *values, int64_t count, doubl
                        bounds + count,
                        calloc(count * k + 1, sizeof(int64_t)),
                        radius,
-                       k ? NULL : hits};
+                       .hits = k ? NULL : hits};
     pbd_point_block rows = {values, PBD_F64, {0, count}, .lists = &lists}, columns = rows;
     pbd_lists_clear(&lists);
     assert_true(pbd_sieve_build(&search, &columns, sieve, &err));
