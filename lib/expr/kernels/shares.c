@@ -92,19 +92,23 @@ static void keys(int64_t *restrict to, const void *restrict from, int64_t count,
 }
 
 #ifdef PBD_FLOAT_SUFFIX
-typedef double total;
+typedef double total, wrapping_total;
 #define TOTAL f64
-#define OVERFLOWS(a, b, sum) (*(sum) = (a) + (b), false)
 #else
 typedef int64_t total;
+typedef uint64_t wrapping_total;
 #define TOTAL i64
-#define OVERFLOWS __builtin_add_overflow
 #endif
 
+/* False if an integer overflows. __builtin_add_overflow would make GCC's loop three times slower.
+ */
 PBD_INLINE bool advance(pbd_op op, total *so_far, total next)
 {
-    if (op == PBD_OP_CUMSUM)
-        return !OVERFLOWS(*so_far, next, so_far);
+    if (op == PBD_OP_CUMSUM) {
+        total before = *so_far;
+        *so_far = (total)((wrapping_total)before + (wrapping_total)next);
+        return FLOATS || (next < 0) == (*so_far < before);
+    }
     if (isnan((double)next) || (op == PBD_OP_CUMMIN ? next < *so_far : next > *so_far))
         *so_far = next;
     return true;
