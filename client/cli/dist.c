@@ -3,6 +3,7 @@
 #include "heat_map.h"
 #include "input.h"
 #include "output.h"
+#include "pieces.h"
 #include "verbs.h"
 
 enum { LOWER = PBD_FORM_TRIPLES + 1 };

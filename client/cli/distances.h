@@ -1,12 +1,7 @@
-/* Writing distances that do not come as one dataset in their final form. */
+/* The form of distances, from a detached job to the output of wait. */
 #pragma once
 
-#include "comparison.h"
 #include "output.h"
-
-/* Computes and writes a result that the daemon has no room for, a piece at a time. */
-bool pbd_distances_write_in_pieces(const pbd_output *output, const pbd_compared *compared,
-                                   pbd_dist_options options, pbd_error *err);
 
 /* What a detached job must remember of its form. One that is left `open` is computed condensed, and
  * becomes square if it is written as text. */

@@ -1,13 +1,7 @@
 /* Operands as datasets. */
 #pragma once
 
-#include "command.h"
-
-/* How to read a file. */
-extern const pbd_option pbd_input_options[];
-
-/* Fails if one of those is given to a command that reads datasets alone. */
-bool pbd_input_check(const pbd_command *command, pbd_error *err);
+#include "input_options.h"
 
 /* Opens "@name", or sends a file to a dataset that has no name. */
 pbd_dataset *pbd_input_open(pbd_command *command, const char *operand, pbd_error *err);

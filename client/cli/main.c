@@ -1,7 +1,7 @@
 #include "base/arithmetic.h"
 #include "base/nearest.h"
 #include "formats/formats.h"
-#include "input.h"
+#include "input_options.h"
 #include "verbs.h"
 
 #include <ctype.h>

@@ -1,0 +1,111 @@
+#include "input_options.h"
+
+#include "array/elements.h"
+#include "progress.h"
+
+#include <string.h>
+#include <unistd.h>
+
+const pbd_option pbd_input_options[] = {
+    {"type", "f64|f32|i64|i32", "The type to read files as", 0},
+    {"header", "yes|no", "Whether the first row names the columns", 0},
+    {"labels", "yes|no", "Whether the first column names the rows", 0},
+    {"empty-rows", "missing|skip", "What a row of empty cells is", 0},
+    {"columns", "LIST", "The columns to read, as in a,b,3-5", 0},
+    {"sep", "CHAR", "The separator of fields: a character, tab or space", 0},
+    {"decimal", "CHAR", "The decimal mark: . or ,", 0},
+    {"skip", "LINES", "Lines to pass over at the top of text", 0},
+    {"encoding", "NAME", "The encoding of text that is not UTF-8", 0},
+    {"member", "NAME", "The array to read from an .npz that holds several", 0},
+    {0},
+};
+
+static bool names_file(const char *word)
+{
+    return *word != '@' && (strcmp(word, "-") == 0 || access(word, F_OK) == 0);
+}
+
+static bool is_for_files(const pbd_verb *verb, const char *name)
+{
+    for (int list = 0; list < PBD_OPTION_LISTS; list++)
+        for (const pbd_option *option = verb->options[list];
+             verb->options[list] == pbd_input_options && option->name; option++)
+            if (strcmp(option->name, name) == 0)
+                return true;
+    return false;
+}
+
+bool pbd_input_check(const pbd_command *command, pbd_error *err)
+{
+    const char *idle = NULL;
+    bool has_file = false;
+    for (int i = 0; i < command->given_count; i++) {
+        const char *name = command->given[i].name, *value = command->given[i].value;
+        const char *equals = strcmp(name, "arg") == 0 ? strchr(value, '=') : NULL;
+        if (is_for_files(command->verb, name))
+            idle = name;
+        else if (strcmp(name, "output") != 0)
+            has_file |= names_file(equals ? equals + 1 : value);
+    }
+    for (int i = 0; i < command->operand_count; i++)
+        has_file |= *command->operands[i] != '@' && strcmp(command->verb->operands, "PROGRAM") != 0;
+    return !idle || has_file ||
+           pbd_fail(err, PBD_USAGE,
+                    "--%s says how to read a file, and this command reads none: for a dataset, "
+                    "give it to put",
+                    idle);
+}
+
+static bool read_character(const pbd_command *command, const char *name, char *character,
+                           pbd_error *err)
+{
+    const char *value = pbd_command_option(command, name);
+    if (!value)
+        return true;
+    if (strcmp(value, "tab") == 0 || strcmp(value, "\\t") == 0)
+        value = "\t";
+    else if (strcmp(value, "space") == 0)
+        value = " ";
+    *character = value[0];
+    return strlen(value) == 1 ||
+           pbd_fail(err, PBD_USAGE, "--%s must be one character, not \"%s\"", name, value);
+}
+
+static bool read_answer(const pbd_command *command, const char *name, const char *const *answers,
+                        pbd_choice *choice, pbd_error *err)
+{
+    int index = PBD_DETECT;
+    bool ok = pbd_command_choice(command, name, answers, &index, err);
+    *choice = (pbd_choice)index;
+    return ok;
+}
+
+static bool read_skip(const pbd_command *command, int64_t *lines, pbd_error *err)
+{
+    double number = 0;
+    if (!pbd_command_number(command, "skip", &number, err))
+        return false;
+    return (pbd_convert(lines, PBD_I64, &number, PBD_F64, 1) && *lines >= 0) ||
+           pbd_fail(err, PBD_USAGE, "--skip must be a count of lines, not %g", number);
+}
+
+bool pbd_input_read_options(const pbd_command *command, pbd_read_options *options, pbd_error *err)
+{
+    const char *type = pbd_command_option(command, "type");
+    static const char *const answers[] = {
+        [PBD_DETECT] = "auto", [PBD_YES] = "yes", [PBD_NO] = "no", NULL};
+    static const char *const empty_rows[] = {
+        [PBD_DETECT] = "auto", [PBD_YES] = "missing", [PBD_NO] = "skip", NULL};
+    *options = (pbd_read_options){.member = pbd_command_option(command, "member"),
+                                  .watch = pbd_progress_bar_reading,
+                                  .columns = pbd_command_option(command, "columns"),
+                                  .encoding = pbd_command_option(command, "encoding"),
+                                  .has_type = type != NULL};
+    return (!type || pbd_type_parse(type, &options->type, err)) &&
+           read_answer(command, "header", answers, &options->header, err) &&
+           read_answer(command, "labels", answers, &options->labels, err) &&
+           read_answer(command, "empty-rows", empty_rows, &options->empty_rows, err) &&
+           read_character(command, "sep", &options->sep, err) &&
+           read_character(command, "decimal", &options->decimal, err) &&
+           read_skip(command, &options->skip, err);
+}
