@@ -12,6 +12,7 @@ typedef struct {
         PBD_APPLY_LOCAL,  /* each worker holds whole slices */
         PBD_APPLY_SHARED, /* each runs its part of every slice, and they exchange partial results */
         PBD_APPLY_GATHER, /* each fetches its share of the slices, some at a time */
+        PBD_APPLY_SLIDE,  /* each runs its part of every slice, with a little of its neighbours' */
     } strategy;
     int dim;       /* the slices are dealt out along this one, as in pbd_section */
     int64_t step;  /* indices of it at a time, where they pass through a buffer */
@@ -45,3 +46,10 @@ void pbd_classes_free(pbd_classes *classes); /* NULL is allowed */
 
 /* Runs some of this worker's own slices. */
 bool pbd_classes_run(pbd_classes *classes, pbd_range indices, const pbd_place *to, pbd_error *err);
+
+/* apply_stencil.c: whether the strategy can be PBD_APPLY_SLIDE, and the bytes of its buffer. */
+bool pbd_apply_can_slide(const pbd_slicing *slicing, int workers, int64_t *bytes);
+
+/* Collective. `views` is as for pbd_slicing_run. */
+bool pbd_apply_slide(const pbd_apply *apply, const pbd_graph *graph, const pbd_part *input,
+                     const pbd_part *result, pbd_view *views, pbd_tally *tally, pbd_error *err);

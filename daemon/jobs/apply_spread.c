@@ -50,6 +50,12 @@ int64_t pbd_apply_spread(pbd_apply *a, int workers, int *busy)
     int leading = pbd_leading_dim(s->array);
     a->sparse &= longest_kept(s) >= 0 && cut.count > 0;
     a->shortens &= a->sparse;
+    int64_t ends;
+    if (!a->sparse && pbd_apply_can_slide(s, workers, &ends)) {
+        a->strategy = PBD_APPLY_SLIDE;
+        *busy = cut.parts;
+        return ends;
+    }
     bool by_slices = !a->sparse && cut.parts > 1 && s->kept[leading];
     a->dim = by_slices ? leading : longest_kept(s);
     a->strategy = a->sparse                     ? PBD_APPLY_GATHER
@@ -256,12 +262,13 @@ bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, con
         apply->strategy != PBD_APPLY_GATHER &&
         pbd_array_bytes(&result->array) / result->cut.parts > PBD_CACHED_RESULT;
     void *copies[PBD_MAX_INPUTS] = {0}, *data;
-    bool ok = open_machines(&r, graph, err);
+    bool slides = apply->strategy == PBD_APPLY_SLIDE, ok = slides || open_machines(&r, graph, err);
     for (int i = 1; ok && i < task->plan->input_count; i++) {
         ok = pbd_fetch_whole(task->team, task->inputs[i], true, &data, &copies[i], err);
         r.views[i] = pbd_view_of(&task->inputs[i]->array, data, 0, true);
     }
-    ok = ok && (setting->shared ? run_shared : run_whole_slices)(&r, err);
+    ok = ok && (slides ? pbd_apply_slide(apply, graph, r.input, result, r.views, &r.tally, err)
+                       : (setting->shared ? run_shared : run_whole_slices)(&r, err));
     for (int i = 1; i < task->plan->input_count; i++)
         pbd_buffer_free(copies[i]);
     pbd_buffer_free(r.fetched);

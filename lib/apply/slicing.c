@@ -1,5 +1,6 @@
 #include "apply/slicing.h"
 
+#include "apply/stencil.h"
 #include "base/arithmetic.h"
 #include "expr/needs.h"
 
@@ -113,6 +114,7 @@ bool pbd_slicing_settle(pbd_slicing *s, const pbd_source *source, const pbd_grap
     if (!live)
         return false;
     pbd_needs needs = pbd_needs_of(graph, live, length);
+    s->stencil = pbd_is_stencil(graph, live, length);
     free(live);
     s->whole = needs.whole;
     s->ordered = needs.ordered || graph->nodes[graph->outputs[0]].length == length;

@@ -19,6 +19,7 @@ typedef struct {
     /* From pbd_slicing_settle. */
     bool ordered; /* a slice is read with its first index fastest, and not as it lies */
     bool whole;   /* the program needs each slice in one place */
+    bool stencil; /* as apply/stencil.h says */
 } pbd_slicing;
 
 /* The margin counts dimensions from 0. The array must outlive the slicing. */

@@ -12,7 +12,11 @@ bool pbd_layout_across(const pbd_layout *layout, int64_t length)
     enum { ENOUGH_SLICES = 8 };
     if (layout->slices < ENOUGH_SLICES)
         return length == 1;
-    return length < PBD_SHORT_SLICE || (length == layout->length && layout->interleaved);
+    /* What a short slice loses to diff or a subscript does not change how it is best read. */
+    bool alike = layout->length <= PBD_NETWORK_LENGTH && length <= layout->length
+                     ? 2 * length > layout->length
+                     : length == layout->length;
+    return length < PBD_SHORT_SLICE || (alike && layout->interleaved);
 }
 
 static bool is_sifted(const planner *p, int node)

@@ -73,6 +73,23 @@ def test_slices_that_take_several_rounds_all_arrive(daemon):
         np.testing.assert_allclose(client.apply(tall, [2], "range"), [tall.min(0), tall.max(0)])
 
 
+@pytest.mark.parametrize("shape", [(4097, 3), (1025, 40), (700, 2, 600), (5, 3000), (9000, 1)])
+def test_differences_are_right_across_the_borders_between_workers(any_workers, shape):
+    x, n = np.random.default_rng(0).random(shape), shape[0]
+    lag, margin = min(200, n - 2), list(range(2, len(shape) + 1))
+    with Client(any_workers) as client:
+        held = client.put(x)
+        for function, named, expected in [
+            ("diff", {}, np.diff(x, axis=0)),
+            ("diff(sqrt(x), differences = 2)", {}, np.diff(np.sqrt(x), 2, axis=0)),
+            (f"k * diff(x, {lag})", {"k": np.array([3.0])}, 3 * (x[lag:] - x[:-lag])),
+            (f"x[-1] / x[-{n}]", {}, x[1:] / x[:-1]),
+            ("diff(x) - x[1]", {}, np.diff(x, axis=0) - x[0]),
+        ]:
+            ours = client.apply(held, margin, function, **named)
+            np.testing.assert_array_equal(ours, expected, function)
+
+
 def test_whole_slices_are_right_across_the_places_where_they_may_pause(daemon):
     x = np.random.default_rng(0).integers(0, 1000, 300_000).astype(float)
     x[:140_000] = 500
