@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "jobs/neighbours.h"
 #include "neighbours/choice.h"
+#include "neighbours/gauge.h"
 
 enum {
     /* For its blocks, a worker may use this much beyond twice the size of its share of the inputs.
@@ -29,7 +30,8 @@ static bool has_few_queries(const pbd_search_plan *p)
 static bool districts_pay(const pbd_search *search, const pbd_rounds *rounds)
 {
     const int64_t each = rounds->base / rounds->workers;
-    return search->sieve == PBD_BOXES && search->problem.features <= MOST_DISTRICT_FEATURES &&
+    return search->sieve == PBD_BOXES && !pbd_is_on_globe(&search->metric) &&
+           search->problem.features <= MOST_DISTRICT_FEATURES &&
            rounds->base >= FEWEST_IN_DISTRICTS && each >= FEWEST_IN_EACH &&
            pbd_max(each, rounds->queries / rounds->workers) < PBD_MOST_POINTS / 2 &&
            rounds->queries >= rounds->base / BOX_QUERY_COST / pbd_max(1, rounds->workers - 1);

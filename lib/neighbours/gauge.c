@@ -29,6 +29,10 @@ bool pbd_gauge_of(const pbd_metric *metric, int64_t features, pbd_gauge *gauge)
     case PBD_MAXIMUM:
         *gauge = gauge_of_norm(INFINITY, features);
         return true;
+    case PBD_HAVERSINE:
+        *gauge =
+            (pbd_gauge){PBD_ROOT_OF_SQUARES, false, 1 / PBD_GLOBE_RADIUS, 1 / PBD_GLOBE_RADIUS};
+        return true;
     default:
         return false;
     }

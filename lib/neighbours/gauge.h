@@ -19,6 +19,15 @@ typedef struct {
     double least, most;
 } pbd_gauge;
 
+/* The gap of two places is the chord between them, on a sphere so small that the rounding of their
+ * angles is within the least gap. An arc grows faster than its chord, so it needs no widening. */
+#define PBD_GLOBE_RADIUS 0x1p-7
+
+static inline bool pbd_is_on_globe(const pbd_metric *metric)
+{
+    return metric->formula == PBD_HAVERSINE;
+}
+
 /* False if the metric has no such bounds. */
 bool pbd_gauge_of(const pbd_metric *metric, int64_t features, pbd_gauge *gauge);
 

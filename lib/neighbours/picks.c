@@ -1,6 +1,7 @@
 #include "neighbours/picks.h"
 
 #include "dist/forms.h"
+#include "neighbours/gauge.h"
 #include "neighbours/kernel.h"
 
 #include <string.h>
@@ -30,7 +31,7 @@ static bool proceed(void *self, double done, pbd_error *err)
     return search->proceed(search->self, 0, err);
 }
 
-static bool measure_picks(pbd_picks *picks)
+static bool measure_differences(pbd_picks *picks)
 {
     const pbd_search *search = picks->search;
     const pbd_lists *lists = picks->queries->lists;
@@ -50,9 +51,24 @@ static bool measure_picks(pbd_picks *picks)
     return true;
 }
 
+static bool measure_by_rows(const pbd_picks *picks)
+{
+    for (int64_t first = 0, end = 0; first < picks->count; first = end) {
+        while (end < picks->count && picks->rows[end] == picks->rows[first])
+            end++;
+        if (!pbd_measure_all(
+                picks->search, (pbd_subset){picks->queries, picks->rows[first], 1, NULL},
+                (pbd_subset){picks->points, 0, end - first, picks->columns + first}, picks->err))
+            return false;
+    }
+    return true;
+}
+
 bool pbd_picks_measure(pbd_picks *picks)
 {
-    picks->failed = picks->failed || (picks->count > 0 && !measure_picks(picks));
+    if (picks->count > 0 && !picks->failed)
+        picks->failed = pbd_is_on_globe(&picks->search->metric) ? !measure_by_rows(picks)
+                                                                : !measure_differences(picks);
     picks->measured += picks->count;
     picks->count = 0;
     return !picks->failed;

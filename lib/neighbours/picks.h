@@ -1,7 +1,7 @@
 /* Single pairs that a sieve has picked, each for the list of its row alone.
  *
- * A metric with a gauge sees only differences, so the tile loop measures the pairs as one line of
- * those against the origin. */
+ * But on the globe, a metric with a gauge sees only differences, so the tile loop measures the
+ * pairs as one line of those against the origin. */
 #pragma once
 
 #include "neighbours/search.h"

@@ -5,12 +5,16 @@
 /* A pick costs as much as so many pairs of the tile loop, which gains more from wide vectors. */
 static const int pick_costs[PBD_ISAS] = {[PBD_BASELINE] = 12, [PBD_AVX2] = 20, [PBD_AVX512] = 32};
 
-static const pbd_sieve_kind *const kinds[] = {
-    [PBD_BOXES] = &pbd_sieve_of_boxes, [PBD_CODES] = &pbd_sieve_of_codes};
+static const pbd_sieve_kind *kind_of(const pbd_search *search)
+{
+    if (search->sieve == PBD_CODES)
+        return &pbd_sieve_of_codes;
+    return pbd_is_on_globe(&search->metric) ? &pbd_sieve_of_globe : &pbd_sieve_of_boxes;
+}
 
 static int64_t sieve_scratch(const pbd_search *search)
 {
-    return pbd_round_up(kinds[search->sieve]->scratch(search), PBD_LINE);
+    return pbd_round_up(kind_of(search)->scratch(search), PBD_LINE);
 }
 
 int64_t pbd_search_scratch(const pbd_search *search)
@@ -22,14 +26,13 @@ int64_t pbd_search_scratch(const pbd_search *search)
 
 int64_t pbd_sieve_bytes(const pbd_search *search, int64_t points)
 {
-    return search->sieve == PBD_NO_SIEVE ? 0 : kinds[search->sieve]->bytes(search, points);
+    return search->sieve == PBD_NO_SIEVE ? 0 : kind_of(search)->bytes(search, points);
 }
 
 bool pbd_sieve_build(const pbd_search *search, const pbd_point_block *columns, void *sieve,
                      pbd_error *err)
 {
-    return search->sieve == PBD_NO_SIEVE ||
-           kinds[search->sieve]->build(search, columns, sieve, err);
+    return search->sieve == PBD_NO_SIEVE || kind_of(search)->build(search, columns, sieve, err);
 }
 
 static double pairs_before(const pbd_sifting *s, int64_t row)
@@ -51,7 +54,7 @@ static double work_of(const pbd_sifting *s)
 static bool sift(pbd_sifting *s, pbd_error *err)
 {
     const pbd_search *search = s->search;
-    const pbd_sieve_kind *kind = kinds[search->sieve];
+    const pbd_sieve_kind *kind = kind_of(search);
     const int64_t count = pbd_block_count(s->rows);
     const double allowance = pairs_before(s, count) / 16;
     if (!kind->open(s))
@@ -71,12 +74,14 @@ static bool sift(pbd_sifting *s, pbd_error *err)
 static bool measure_the_rest(const pbd_sifting *s, pbd_error *err)
 {
     const int64_t count = pbd_block_count(s->rows), done = s->ordinary_rows + s->odd_rows;
-    pbd_subset ordinary = {s->rows, 0, s->ordinary_rows, s->sifted};
-    pbd_subset odd = {s->rows, 0, s->odd_rows, s->sifted + count - s->odd_rows};
-    pbd_subset left = {s->rows, done, count - done, s->order ? s->order + done : NULL};
-    return pbd_measure_all(s->search, ordinary, s->odd_columns, err) &&
-           pbd_measure_all(s->search, odd, pbd_whole_block(s->columns), err) &&
-           pbd_measure_all(s->search, left, pbd_whole_block(s->columns), err);
+    const pbd_search *search = s->picks->search;
+    const pbd_point_block *rows = s->picks->queries;
+    pbd_subset ordinary = {rows, 0, s->ordinary_rows, s->sifted};
+    pbd_subset odd = {rows, 0, s->odd_rows, s->sifted + count - s->odd_rows};
+    pbd_subset left = {rows, done, count - done, s->order ? s->order + done : NULL};
+    return pbd_measure_all(search, ordinary, s->odd_columns, err) &&
+           pbd_measure_all(search, odd, pbd_whole_block(s->columns), err) &&
+           pbd_measure_all(search, left, pbd_whole_block(s->columns), err);
 }
 
 bool pbd_search_blocks(const pbd_search *search, const pbd_point_block *rows,

@@ -52,4 +52,4 @@ typedef struct {
     bool (*close)(pbd_sifting *sifting); /* optional: picks what it has held back */
 } pbd_sieve_kind;
 
-extern const pbd_sieve_kind pbd_sieve_of_boxes, pbd_sieve_of_codes;
+extern const pbd_sieve_kind pbd_sieve_of_boxes, pbd_sieve_of_globe, pbd_sieve_of_codes;

@@ -88,15 +88,15 @@ def few_features(daemon):
             for each in options
         )
         work = f"{K} neighbours of each of {size(x)}, {name}"
-        versus(work, pbd_time(daemon, x), "SciPy's KD-tree", theirs, 1)
+        versus(work, pbd_time(daemon, x), "SciPy's KD-tree", theirs, 2)
 
 
 def tight_clusters(daemon):
-    """The codes cannot tell the points of a cluster apart."""
+    """The codes cannot tell the points of a cluster apart, so this takes boxes."""
     x = points(20_000, 128, np.float32)
     x = x / 1000 + x[np.arange(len(x)) % 20]
     work = f"{K} neighbours of each of {size(x)}, 20 tight clusters, f32"
-    versus(work, pbd_time(daemon, x), "FAISS", faiss_time(daemon, x))
+    versus(work, pbd_time(daemon, x), "FAISS", faiss_time(daemon, x), 2)
 
 
 def memory(_):

@@ -114,6 +114,16 @@ def test_options_and_layouts_reach_the_search(daemon, features):
     check(daemon, (x * 5).astype("i4"), (y * 5).astype("i8"))
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_places_on_a_sphere_find_the_neighbours_that_their_angles_imply(daemon, dtype):
+    x = np.random.default_rng(2).uniform(-np.pi, np.pi, (1500, 2)) / [2, 1]
+    x[:100, 0] = np.pi / 2 - np.logspace(-16, -1, 100)
+    x[100:200] = [0.3, np.pi] * np.sign(normal(100, 2)) + normal(100, 2) * 1e-15
+    x[200:203] = [[np.nan, 0], [0, np.inf], [0.1, 1e6]]
+    for queries in None, x[::6].astype(dtype):
+        check(daemon, x.astype(dtype), queries, "--method", "haversine")
+
+
 def test_blocks_and_merges_hold_when_k_is_large(any_workers):
     check(any_workers, normal(1300, 2), k=1299)
     check(any_workers, normal(16_000, 3), normal(130, 3), k=300)

@@ -132,7 +132,8 @@ static void pick_pool(walk *w)
     const int32_t *order = pbd_boxes_order(w->boxes);
     const pbd_point_block *columns = w->sifting->columns;
     const char *points = columns->data;
-    const int64_t point_bytes = w->boxes->features * pbd_type_size(columns->type);
+    const int64_t point_bytes =
+        w->sifting->picks->search->problem.features * pbd_type_size(columns->type);
     for (int64_t i = 0; i < w->near.count; i++) {
         int32_t point = order[w->near.numbers[i]];
         __builtin_prefetch(points + point * point_bytes);

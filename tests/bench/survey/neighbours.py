@@ -56,6 +56,13 @@ def by_brute_force(k, method, x, y=None):
     return search.fit(x).kneighbors(y)
 
 
+def by_ball_tree(k, method, x):
+    search = neighbors.NearestNeighbors(
+        n_neighbors=k, algorithm="ball_tree", metric=method, n_jobs=-1
+    )
+    return search.fit(x).kneighbors()
+
+
 def by_partition(k, method, x):
     return np.sort(np.partition(cdist(x, x, method), k)[:, : k + 1])[:, 1:]
 
@@ -208,6 +215,8 @@ def other_metrics(draw):
     yield knn(
         size(3, 50), x, peers={"SciPy": by_partition}, method=draw.choice("hamming", "jaccard")
     )
+    x = Dense((size(10_000, 20_000), 2), "positive")
+    yield knn(size(1, 20), x, peers={"BallTree": by_ball_tree}, method="haversine")
     shape = size(4000, 6000), size(20_000, 50_000)
     x = Other(
         f"sparse {shape[0]:,} x {shape[1]:,}",
