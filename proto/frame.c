@@ -1,6 +1,7 @@
 #include "proto/frame.h"
 
 #include "base/arithmetic.h"
+#include "base/memory.h"
 #include "base/size.h"
 
 #include <stdio.h>
@@ -29,6 +30,7 @@ nng_msg *pbd_frame_pack(const ProtobufCMessage *message, size_t payload_size, pb
         return NULL;
     }
     uint8_t *bytes = nng_msg_body(frame);
+    pbd_prefer_huge_pages(bytes, packed);
     memcpy(bytes, &prefix, sizeof prefix);
     protobuf_c_message_pack(message, bytes + sizeof prefix);
     return frame;
@@ -39,7 +41,10 @@ static void *allocate_within(void *allowance, size_t size)
 {
     int64_t *left = allowance;
     *left -= (int64_t)size;
-    return *left < 0 ? NULL : malloc(size);
+    void *memory = *left < 0 ? NULL : malloc(size);
+    if (memory)
+        pbd_prefer_huge_pages(memory, size);
+    return memory;
 }
 
 static void release(void *allowance, void *memory)

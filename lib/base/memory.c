@@ -38,7 +38,10 @@ static void *out_of_memory(int64_t bytes, pbd_error *err)
 void *pbd_new(int64_t count, size_t size, pbd_error *err)
 {
     void *memory = calloc((size_t)pbd_max(count, 1), size);
-    return memory ? memory : out_of_memory(pbd_times(count, (int64_t)size), err);
+    if (!memory)
+        return out_of_memory(pbd_times(count, (int64_t)size), err);
+    pbd_prefer_huge_pages(memory, (size_t)count * size);
+    return memory;
 }
 
 static header *after(header *head, size_t bytes)
