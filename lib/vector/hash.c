@@ -58,7 +58,8 @@ static inline void ask_for(table t, int64_t key)
 /* The slot of a block's key number `i`, or the empty one where it would go. */
 static inline int64_t find(table t, const int64_t *keys, int64_t i, int64_t count)
 {
-    ask_for(t, keys[pbd_min(i + PBD_AHEAD, count - 1)]);
+    for (int64_t next = i ? i + PBD_AHEAD : 0; next <= i + PBD_AHEAD && next < count; next++)
+        ask_for(t, keys[next]);
     int64_t slot = home_of(t, (uint64_t)keys[i]);
     for (uint64_t tag; (tag = tag_at(t, slot)) && tag != (uint64_t)keys[i] + 1;)
         slot = after(t, slot);

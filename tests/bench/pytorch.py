@@ -6,6 +6,7 @@ import atexit
 import functools
 import os
 import subprocess
+import time
 
 from bench.conda import environment
 
@@ -51,6 +52,7 @@ def _run(code):
 def _stepper(setup):
     """The first step makes the optimiser's state. Only the latest stepper is valid."""
     _run(f"{setup}step()")
+    time.sleep(0.3)  # its threads spin for a while, on the cores that the next timing needs
     return functools.partial(_run, "step()")
 
 
