@@ -11,6 +11,11 @@ void *pbd_new(int64_t count, size_t size, pbd_error *err);
 void *pbd_buffer(int64_t bytes, pbd_error *err);
 void pbd_buffer_free(void *buffer);
 
+/* Whether a buffer's end can be freed, as that of a large one can; and freeing all after `bytes`.
+ */
+bool pbd_buffer_can_shrink(const void *buffer);
+void pbd_buffer_shrink(void *buffer, int64_t bytes);
+
 /* Parks a buffer, or NULL, in the one place there is, and returns what was there. It suits what
  * saves work, but can be made again. */
 void *pbd_buffer_park(void *buffer);
