@@ -43,7 +43,7 @@ static bool can_share(const pbd_apply *a, const pbd_cut *cut)
 
 int64_t pbd_apply_spread(pbd_apply *a, int workers, int *busy)
 {
-    enum { CACHED = 4 * PBD_MIB, MOST = 16 * PBD_MIB, LINE = 16 };
+    enum { CACHED = 4 * PBD_MIB, MOST = 32 * PBD_MIB, LINE = 16 };
     const pbd_slicing *s = &a->slicing;
     pbd_setting *setting = &a->compiled.setting;
     pbd_cut cut = pbd_cut_array(s->array, workers);

@@ -293,6 +293,8 @@ static void open_pass(pass *p, pbd_machine *machine, int number, int64_t stride)
     p->tiling = &machine->tilings[number];
     p->instructions = machine->schedule.instructions + p->step->first;
     p->stride = stride;
+    p->bands = NULL;
+    p->tile.in[0].data = NULL;
 }
 
 bool pbd_pass_sift(pbd_machine *machine, int number, pbd_band *bands, pbd_range slices,

@@ -37,7 +37,7 @@ PBD_INLINE unsigned vec_not_below(unsigned lanes, vec a, vec b)
 #define PBD_PLACE(bits, lane)                                                                      \
     ((bits) >> (lane)&1 ? __builtin_popcount((bits) % (1 << (lane)))                               \
                         : (lane) + __builtin_popcount((bits) >> (lane)))
-#define PBD_LANE(bits, lane) (uint64_t)(lane) << 8 * PBD_PLACE(bits, lane)
+#define PBD_LANE(bits, lane) ((uint64_t)(lane) << 8 * PBD_PLACE(bits, lane))
 #define PBD_PARTING(bits)                                                                          \
     (PBD_LANE(bits, 1) | PBD_LANE(bits, 2) | PBD_LANE(bits, 3) | PBD_LANE(bits, 4) |               \
      PBD_LANE(bits, 5) | PBD_LANE(bits, 6) | PBD_LANE(bits, 7))

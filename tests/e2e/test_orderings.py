@@ -65,7 +65,9 @@ def test_missing_values_come_last_in_the_order_in_which_they_stood(jobs, length)
 def test_order_statistics_of_long_slices_are_right_whatever_their_pattern(
     any_workers, order, length
 ):
-    x = patterns(length, "f8")[:-2]
+    # One of these periods is the gap of the first sample, whose bands then miss.
+    periodic = np.arange(length) % np.array([[11], [13], [17], [19], [23]])
+    x = np.concatenate([patterns(length, "f8")[:-2], periodic])
     holed = x.copy()
     holed[1, 77] = holed[2, ::3] = holed[7, 9:] = np.nan
     many = np.linspace(0, 1, 21)

@@ -42,7 +42,7 @@ PBD_INLINE bool agree(const ranking *r, word a, word b)
 
 #define IN_STRETCHES(i, count, leave)                                                              \
     for (int64_t at_ = 0; at_ < (count) && pbd_may_pass(leave, at_); at_ += PBD_STRETCH)           \
-        for (int64_t i = at_, end_ = pbd_min(at_ + PBD_STRETCH, count); i < end_; i++)
+        for (int64_t i = at_, end_ = pbd_min(at_ + PBD_STRETCH, count); (i) < end_; (i)++)
 
 /* Writes the words of the whole slice, or else anew those that are there. Returns whether they hold
  * all that tells their elements apart. */
@@ -70,7 +70,7 @@ PBD_INLINE bool spell(const ranking r, word *restrict words, int64_t count, bool
     return ((word)ones & (((word)1 << dropped) - 1)) == 0;
 }
 
-static void sort_words(const ranking *r, word *words, int64_t count)
+static void sort_words(const ranking *r, void *words, int64_t count)
 {
     _Static_assert(PBD_AVX2 == 32 / 32 && PBD_AVX512 == 64 / 32, "the width tells the ISA");
     pbd_block block = {words, 0, 1, count};

@@ -118,6 +118,8 @@ def orderings(draw):
         {"Bottleneck": bn.rankdata, "SciPy": stats.rankdata},
         {"matrixStats": 'matrixStats::colRanks(x, ties.method = "average")'},
     )
+    frame = Dense((draw.size(100, 300), draw.size(5, 20)), labels=True)
+    yield job("median", frame, 0, {"NumPy": lambda x, axis: np.median(np.asarray(x), axis)})
     cube = Dense((draw.size(30, 60), 301, draw.size(600, 900)), dtype="f4")
     yield job("median", cube, 0, medians, tolerance=1e-6)
 
