@@ -126,7 +126,7 @@ def estimate(client, counts, times, share):
 
 
 def describe_networks():
-    print()
+    print("\nChunks of put and get all pass through rank 0, whose one link bounds them.")
     for name, network in NETWORKS.items():
         latency, rate = duration(network["latency"]), size(1 / network["per_byte"])
         print(f"{name} is taken as {latency} a message and {rate}/s, with no contention.")

@@ -76,9 +76,10 @@ static void every_map_stays_within_its_bounds_and_keeps_its_value_through_shear(
     for (int op = 0; op < PBD_OPS; op++)
         for (pbd_type type = PBD_F64; type <= PBD_I64; type++) {
             pbd_typing typing = pbd_operators[op].typing;
-            bool exists =
-                pbd_operators[op].kind == PBD_MAP && op != PBD_OP_CAST &&
-                (pbd_type_is_float(type) || (typing != PBD_FLOATS && typing != PBD_ROUNDS));
+            bool floats_alone = typing == PBD_FLOATS || typing == PBD_ROUNDS ||
+                                op == PBD_OP_OVERFLOWED || op == PBD_OP_ALMOST;
+            bool exists = pbd_operators[op].kind == PBD_MAP && op != PBD_OP_CAST &&
+                          (pbd_type_is_float(type) || !floats_alone);
             for (int trial = 0; exists && trial < 2000; trial++)
                 check((pbd_op)op, type);
         }
