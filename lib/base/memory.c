@@ -131,13 +131,23 @@ static header *allocate(size_t size)
     return head;
 }
 
+static size_t mapping_for(int64_t bytes)
+{
+    return (size_t)pbd_round_up(bytes + ALIGNMENT, PBD_HUGE_PAGE / 4);
+}
+
+static header *header_of(const void *buffer)
+{
+    return (header *)((char *)buffer - ALIGNMENT);
+}
+
 void *pbd_buffer(int64_t bytes, pbd_error *err)
 {
     if (bytes > INT64_MAX / 2)
         return out_of_memory(bytes, err);
     void *head = NULL;
     if (bytes >= smallest_mapping) {
-        size_t size = (size_t)pbd_round_up(bytes + ALIGNMENT, PBD_HUGE_PAGE / 4);
+        size_t size = mapping_for(bytes);
         head = take_cached(size);
         if (!head)
             head = map(size);
@@ -151,7 +161,7 @@ void pbd_buffer_free(void *buffer)
 {
     if (!buffer)
         return;
-    header *head = (header *)((char *)buffer - ALIGNMENT);
+    header *head = header_of(buffer);
     if (!head->mapped) {
         free(head->allocated);
         return;
@@ -163,6 +173,22 @@ void pbd_buffer_free(void *buffer)
     else
         munmap(head, head->mapped);
     pthread_mutex_unlock(&cache_lock);
+}
+
+bool pbd_buffer_can_shrink(const void *buffer)
+{
+    return header_of(buffer)->mapped > 0;
+}
+
+void pbd_buffer_shrink(void *buffer, int64_t bytes)
+{
+    header *head = header_of(buffer);
+    size_t kept = mapping_for(bytes);
+    if (kept == head->mapped)
+        return;
+    after(head, kept)->mapped = head->mapped - kept;
+    head->mapped = kept;
+    pbd_buffer_free((char *)after(head, kept) + ALIGNMENT);
 }
 
 void *pbd_buffer_park(void *buffer)

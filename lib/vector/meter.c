@@ -32,6 +32,12 @@ void pbd_metered_free(void *buffer, int64_t bytes)
     pbd_buffer_free(buffer);
 }
 
+void pbd_metered_shrink(void *buffer, int64_t bytes, int64_t kept)
+{
+    used -= bytes - kept;
+    pbd_buffer_shrink(buffer, kept);
+}
+
 void pbd_proceed_through(pbd_proceed_hook *hook)
 {
     proceed = hook;

@@ -11,6 +11,7 @@ void pbd_meter_allow(int64_t bytes, bool in_use);
 /* A pbd_buffer, which is freed with the size that it was asked for. */
 void *pbd_metered(int64_t bytes, pbd_error *err);
 void pbd_metered_free(void *buffer, int64_t bytes);
+void pbd_metered_shrink(void *buffer, int64_t bytes, int64_t kept);
 
 /* Long loops that can still fail harmlessly call pbd_proceed, and fail if it does. It calls the
  * hook, if there is one, which may let other work use this library before it returns. */

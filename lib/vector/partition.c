@@ -164,7 +164,8 @@ pbd_storage pbd_storage_for(pbd_storage storage, int64_t count, int64_t span)
 bool pbd_partition_settle(pbd_partition *partition, pbd_storage storage, pbd_error *err)
 {
     int64_t unused = partition->capacity - partition->count;
-    if (storage == partition->storage && (storage != PBD_SORTED || unused <= partition->count / 16))
+    if (storage == partition->storage &&
+        (storage != PBD_SORTED || unused <= partition->count / 16 || pbd_sorted_shrink(partition)))
         return true;
     pbd_partition settled;
     if (!pbd_partition_copy(&settled, partition, storage, 0, err))

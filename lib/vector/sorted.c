@@ -1,6 +1,8 @@
 /* Ascending keys, and their values in an array beside them. */
 #include "base/arithmetic.h"
+#include "base/memory.h"
 #include "vector/kernels/blocks.h"
+#include "vector/meter.h"
 #include "vector/storage.h"
 
 typedef struct {
@@ -64,6 +66,21 @@ static bool clear(pbd_partition *self, pbd_error *err)
 {
     (void)err;
     self->keys = (char *)self->values + self->capacity * pbd_type_size(self->type);
+    return true;
+}
+
+bool pbd_sorted_shrink(pbd_partition *self)
+{
+    /* What stays is rounded up to many pages, which must not matter. */
+    enum { FEWEST = 1 << 19 };
+    const pbd_partition before = *self;
+    if (self->count < FEWEST || !pbd_buffer_can_shrink(self->values))
+        return false;
+    self->capacity = self->count;
+    measure(self);
+    clear(self, NULL);
+    memmove(self->keys, before.keys, (size_t)(self->count * pbd_key_size(self)));
+    pbd_metered_shrink(self->values, before.bytes, self->bytes);
     return true;
 }
 

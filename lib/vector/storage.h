@@ -17,5 +17,8 @@ typedef struct {
 
 extern const pbd_storage_kind pbd_dense_storage, pbd_hash_storage, pbd_sorted_storage;
 
+/* Gives back a sorted partition's unused room without a copy of its values, if that can be. */
+bool pbd_sorted_shrink(pbd_partition *partition);
+
 /* How many keys ahead of its use memory is asked for. */
 enum { PBD_AHEAD = 64 };

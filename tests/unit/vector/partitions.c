@@ -98,6 +98,23 @@ static void patches_set_and_remove_keys_in_every_storage(void **state)
     }
 }
 
+static void settling_a_large_partition_gives_back_its_room_and_keeps_its_keys(void **state)
+{
+    (void)state;
+    enum { COUNT = 600000 };
+    pbd_partition partition, like = {.type = PBD_I64, .span = INT32_MAX};
+    assert_true(pbd_partition_new(&partition, &like, PBD_SORTED, 2 * (int64_t)COUNT, &err));
+    for (int64_t i = 0; i < COUNT; i++)
+        pbd_partition_add(&partition, &(int64_t){3 * i}, &i, 1);
+    assert_true(pbd_partition_settle(&partition, PBD_SORTED, &err));
+    assert_int_equal(partition.bytes, 12 * (int64_t)COUNT);
+    for (int64_t i = COUNT - 1, value; i >= 0; i -= 997) {
+        assert_int_equal(pbd_partition_read(&partition, &(int64_t){3 * i}, &value, 1), 1);
+        assert_int_equal(value, i);
+    }
+    pbd_partition_free(&partition);
+}
+
 static void a_union_gives_each_stored_key_once_in_order(void **state)
 {
     (void)state;
@@ -166,6 +183,7 @@ int main(void)
         cmocka_unit_test(keys_of_the_longest_vectors_find_their_way_back),
         cmocka_unit_test(merging_a_few_runs_keeps_equal_keys_in_their_order),
         cmocka_unit_test(patches_set_and_remove_keys_in_every_storage),
+        cmocka_unit_test(settling_a_large_partition_gives_back_its_room_and_keeps_its_keys),
         cmocka_unit_test(a_union_gives_each_stored_key_once_in_order),
         cmocka_unit_test(sorting_keeps_equal_keys_in_their_order),
     };
