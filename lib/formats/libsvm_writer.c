@@ -82,7 +82,7 @@ static bool write_batch(pbd_writer *writer, const int64_t *keys, const void *val
                         pbd_error *err)
 {
     lines *out = writer->state;
-    int64_t width = writer->array->dims[1].length, columns[PBD_BATCH];
+    int64_t width = writer->array->dims[1].length, columns[PBD_BATCH] = {0};
     for (int i = 0; i < count; i++)
         columns[i] = keys[i] % width + 1;
     pbd_printed_batch indices, numbers;
