@@ -138,7 +138,8 @@ bool pbd_cells_make(const pbd_search *search, const pbd_point_block *points, int
     const int64_t room = pbd_block_count(points) + PBD_SORT_SLACK;
     float *keys = search->scratch;
     int32_t *numbers = (int32_t *)(keys + room);
-    halving h = {search, *points, search->problem.features, smallest, keys, numbers + room, copies > 0, .err = err};
+    halving h = {search,     *points,   search->problem.features, smallest, keys, numbers + room,
+                 copies > 0, .err = err};
     cells->in_cells = cells->ordinary = list_points(&h, numbers);
     bool ok = halve(&h, numbers, cells->in_cells);
     if (ok && h.met_copies) {

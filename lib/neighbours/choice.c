@@ -13,6 +13,8 @@ enum {
     CODED_FOR_EACH = 40,
     /* In a mutual search, codes pick for a query in each round, and a list grows one by one. */
     MUTUALLY_CODED_FOR_EACH = 768,
+    /* Among fewer points, gaps may differ so little that the codes give up. */
+    CODED_FOR_EACH_FEATURE = 4,
     MOVE_COST = 32,   /* of a place in a list, in features of pairs, over all rounds */
     INSERT_COST = 60, /* as so many moves */
 
@@ -49,7 +51,7 @@ bool pbd_mutual_pays(const pbd_search *search, int64_t points)
     const double k = (double)search->k;
     if (!search->one_set || search->sieve == PBD_BOXES)
         return false;
-    if (search->sieve == PBD_CODES)
+    if (search->sieve == PBD_CODES && points >= search->problem.features * CODED_FOR_EACH_FEATURE)
         return k * MUTUALLY_CODED_FOR_EACH <= (double)points;
     double features = search->by_entries ? 0 : (double)search->problem.features;
     return k * (k + INSERT_COST) * MOVE_COST <= (double)points * (features + PBD_TILE_ROWS);

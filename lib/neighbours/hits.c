@@ -32,7 +32,8 @@ void pbd_hits_sort(pbd_hit *hits, int64_t count, void *room, pbd_isa isa)
         distances[i] = hits[i].distance;
         indices[i] = hits[i].index;
     }
-    pbd_offer_kernel_for(PBD_F64, isa)->sort(distances, indices, count, (pbd_range){0, count}, indices + length);
+    pbd_offer_kernel_for(PBD_F64, isa)
+        ->sort(distances, indices, count, (pbd_range){0, count}, indices + length);
     for (int64_t i = 0; i < count; i++) {
         hits[i].distance = distances[i];
         hits[i].index = indices[i];

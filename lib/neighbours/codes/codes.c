@@ -14,7 +14,7 @@ enum {
     SCOUTED_FOR_EACH = 64, /* of the k */
     /* Rather than this share of the columns all are scouted, and then none is sifted. */
     SCOUTED_SHARE = 4,
-    MOST_WHOLLY_SCOUTED = 1 << 15,
+    MOST_SCOUTED = 1 << 15,
 };
 
 PBD_DECLARE_KERNEL(pbd_code_kernel, pbd_code_kernel, f32);
@@ -116,9 +116,15 @@ static int64_t worth_scouting(const pbd_search *search)
 
 static bool scouts_all(const pbd_search *search)
 {
-    return !search->mutual &&
-           search->problem.pairs.columns <=
-               pbd_min(MOST_WHOLLY_SCOUTED, SCOUTED_SHARE * worth_scouting(search));
+    return !search->mutual && search->problem.pairs.columns <=
+                                  pbd_min(MOST_SCOUTED, SCOUTED_SHARE * worth_scouting(search));
+}
+
+static int64_t scouted_columns(const pbd_search *search, int64_t all)
+{
+    return scouts_all(search)
+               ? all
+               : pbd_min(pbd_min(worth_scouting(search), MOST_SCOUTED), all / SCOUTED_SHARE);
 }
 
 static int64_t bounds_kept(const pbd_search *search)
@@ -139,8 +145,9 @@ static layout lay_out(const pbd_search *search)
         at.rows + codes_bytes(pbd_min(LONGEST_STRIP, most->rows), search->problem.features);
     at.lists[1] = at.lists[0] + pbd_shortlist_bytes(most->rows, bounds_kept(search));
     at.scouted = at.lists[1] + search->mutual * pbd_shortlist_bytes(most->columns, search->k);
-    at.end = at.scouted + scouts_all(search) * (PBD_SCOUTED_ROWS + 1) *
-                              pbd_scouted_width(most->columns) * (int64_t)sizeof(float);
+    at.end = at.scouted + (PBD_SCOUTED_ROWS + 2) *
+                              pbd_scouted_width(scouted_columns(search, most->columns)) *
+                              (int64_t)sizeof(float);
     return at;
 }
 
@@ -170,9 +177,7 @@ static void code_rows(pbd_sifting *s, pbd_range strip, bool noted)
 
 static bool scout(const pbd_sifting *s, pbd_range strip)
 {
-    const int64_t count = pbd_block_count(s->columns);
-    const int64_t columns =
-        scouts_all(s->search) ? count : pbd_min(worth_scouting(s->search), count / SCOUTED_SHARE);
+    const int64_t columns = scouted_columns(s->search, pbd_block_count(s->columns));
     const int64_t step = pbd_round_up(
         1 + STEPS_AT_ONCE / (1 + columns * s->search->problem.features), PBD_CODE_PANEL);
     for (int64_t row = strip.begin; columns > 0 && row < strip.end; row += step) {
@@ -205,7 +210,7 @@ static bool open(pbd_sifting *s)
     char *memory = search->scratch;
     pbd_code_sifting *own = search->scratch;
     own->rows = memcpy(memory + at.rows, columns, (size_t)codes_bytes(0, columns->features));
-    own->scouted = scouts_all(search) ? (float *)(memory + at.scouted) : NULL;
+    own->scouted = (float *)(memory + at.scouted);
     for (int side = 0; side <= search->mutual; side++)
         own->lists[side] = pbd_shortlist_open(&s->picks[side], &s->gauge, bounds_kept(search),
                                               memory + at.lists[side]);

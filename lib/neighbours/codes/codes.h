@@ -62,8 +62,8 @@ static inline int64_t pbd_scouted_width(int64_t columns)
 typedef struct {
     pbd_shortlist lists[2]; /* of the rows and, in a mutual search, of the columns */
     pbd_codes *rows;        /* of one strip */
-    /* If all columns are scouted: a line of their errors, and of the squares of each of
-     * PBD_SCOUTED_ROWS. Otherwise NULL. */
+    /* Lines of the errors and the norms of the scouted columns, and of the squares of each of
+     * PBD_SCOUTED_ROWS. */
     float *scouted;
 } pbd_code_sifting;
 

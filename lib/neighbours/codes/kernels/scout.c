@@ -1,15 +1,48 @@
-/* A first reach for each row: the k-th least upper bound among some columns. */
+/* A first reach for each row, from the k nearest codes among some columns. */
 #include "neighbours/codes/kernels/tiles.h"
-#include "neighbours/kernel.h"
 
-enum { BINS_FOR_EACH = 4 }; /* of the k */
+enum {
+    MOST_WANTED = PBD_MOST_SIFTED_K + 1,
+    BINS_FOR_EACH = 4, /* of the k */
+    RUN = 64,          /* columns that are tested with one branch */
+};
 _Static_assert((int)HELD_ROWS <= PBD_SCOUTED_ROWS, "the squares of a tile's rows have room");
 
-/* A line for each row of a tile. */
+/* Lines with a value for each scouted column, and then NaN, which is within no reach. */
 typedef struct {
-    float *values;
-    int64_t width;
-} lines;
+    float *errors, *norms, *squares; /* the last for each row of a tile */
+    int64_t tiles, count, width;
+    double step; /* from one scouted tile to the next */
+} survey;
+
+PBD_INLINE void move_to_tile(tile *t, const survey *of, int64_t number)
+{
+    move_to_column(t, (int64_t)((double)number * of->step) * WIDTH);
+}
+
+static survey survey_of(const pbd_sifting *s, tile t, int64_t columns)
+{
+    float *lines = ((pbd_code_sifting *)s->search->scratch)->scouted;
+    const int64_t tiles = pbd_ceil_div(columns, WIDTH), width = pbd_scouted_width(columns);
+    const survey of = {lines,
+                       lines + width,
+                       lines + 2 * width,
+                       tiles,
+                       tiles * WIDTH,
+                       width,
+                       (double)pbd_ceil_div(pbd_block_count(s->columns), WIDTH) / (double)tiles};
+    for (int64_t number = 0; number < tiles; number++) {
+        move_to_tile(&t, &of, number);
+        for (int v = 0; v < HELD_VECTORS; v++) {
+            vec_store(of.errors + number * WIDTH + v * LANES, terms_of(&t, v).error);
+            vec_store(of.norms + number * WIDTH + v * LANES, terms_of(&t, v).norm);
+        }
+    }
+    for (int line = 0; line < 2 + HELD_ROWS; line++)
+        for (int64_t at = of.count; at < width; at++)
+            lines[line * width + at] = NAN;
+    return of;
+}
 
 /* Inlined, the compiler would move the sums out of their registers at each step. */
 __attribute__((noinline)) static void find_sums(const tile *t, ivec to[HELD_ROWS][HELD_VECTORS])
@@ -24,67 +57,76 @@ __attribute__((noinline)) static void find_sums(const tile *t, ivec to[HELD_ROWS
     }
 }
 
-/* Keeps in each bin the least upper bound, but for the row's error, of the columns that fall into
- * it. `squares` may have no values. */
-PBD_INLINE void scout_tile(const tile *t, lines bins, lines squares)
+static void find_squares(tile t, survey of)
 {
-    ivec sums[HELD_ROWS][HELD_VECTORS];
-    find_sums(t, sums);
-    for (int v = 0; v < HELD_VECTORS; v++) {
-        const column_terms y = terms_of(t, v);
-        const int64_t column = t->column + v * LANES;
-        const float *scales = t->row_panel->scale + t->row_lane,
-                    *norms = t->row_panel->norm + t->row_lane;
+    float scales[HELD_ROWS], norms[HELD_ROWS];
+    memcpy(scales, t.row_panel->scale + t.row_lane, sizeof scales);
+    memcpy(norms, t.row_panel->norm + t.row_lane, sizeof norms);
+    for (int64_t number = 0; number < of.tiles; number++) {
+        ivec sums[HELD_ROWS][HELD_VECTORS];
+        move_to_tile(&t, &of, number);
+        find_sums(&t, sums);
         UNROLLED
-        for (int r = 0; r < HELD_ROWS; r++) {
-            vec square = square_of(scales[r], norms[r], y, sums[r][v]);
-            if (squares.values)
-                vec_store(squares.values + r * squares.width + column, square);
-            square = vec_fma(norms[r] + y.norm, vec_splat(33 * ROUNDING), vec_abs(square));
-            float *bin = bins.values + r * bins.width + v * LANES;
-            vec_store(bin, vec_min(vec_sqrt(square) + y.error, vec_load(bin)));
+        for (int v = 0; v < HELD_VECTORS; v++) {
+            const column_terms y = terms_of(&t, v);
+            UNROLLED
+            for (int r = 0; r < HELD_ROWS; r++)
+                vec_store(of.squares + r * of.width + number * WIDTH + v * LANES,
+                          vec_max((vec){0}, square_of(scales[r], norms[r], y, sums[r][v])));
         }
     }
 }
 
-static void fill_bins(tile t, int64_t all, int64_t columns, lines bins, lines squares)
+/* A bound on so many squares of a line, or infinity. Only the least in each bin competes. */
+static float bound_squares(const survey *of, const float *squares, int64_t wanted)
 {
-    const double step = (double)pbd_ceil_div(all, WIDTH) / (double)pbd_ceil_div(columns, WIDTH);
-    for (int64_t at = 0; at < HELD_ROWS * bins.width; at += LANES)
-        vec_store(bins.values + at, vec_splat(INFINITY));
-    for (int64_t i = 0, bin = 0; i * WIDTH < columns; i++) {
-        move_to_column(&t, (int64_t)((double)i * step) * WIDTH);
-        scout_tile(&t, (lines){bins.values + bin, bins.width}, squares);
-        bin = bin + WIDTH < bins.width ? bin + WIDTH : 0;
+    _Alignas(PBD_LINE) float bins[BINS_FOR_EACH * 2 * MOST_WANTED];
+    const int64_t count = pbd_max(RUN, pbd_round_up(BINS_FOR_EACH * wanted, RUN));
+    for (int64_t bin = 0; bin < count; bin += RUN) {
+        vec least[RUN / LANES];
+        UNROLLED
+        for (int v = 0; v < RUN / LANES; v++)
+            least[v] = vec_splat(INFINITY);
+        for (int64_t at = bin; at < of->count; at += count) {
+            UNROLLED
+            for (int v = 0; v < RUN / LANES; v++)
+                least[v] = vec_min(vec_load(squares + at + v * LANES), least[v]);
+        }
+        memcpy(bins + bin, least, sizeof least);
     }
+    return bound_of_nearest(bins, count, wanted);
 }
 
-static bool lacks_reach(const tile *t)
+/* A gap, but for the row's error, within which so many columns lie; or infinity. Some more compete
+ * for it than are wanted, since their errors differ. */
+static float bound_gaps(const survey *of, const float *squares, float norm, int64_t wanted)
 {
-    bool lacks = false;
-    for (int r = 0; r < HELD_ROWS; r++)
-        lacks |= t->lists->reaches[t->row + r] == INFINITY;
-    return lacks;
+    float gaps[2 * MOST_WANTED + RUN];
+    const float bound = bound_squares(of, squares, wanted + wanted / 3);
+    int64_t count = 0;
+    for (int64_t first = 0; first < of->count && count < 2 * wanted; first += RUN) {
+        uint64_t near = 0;
+        UNROLLED
+        for (int at = 0; at < RUN; at += LANES)
+            near |= (uint64_t)vec_bits(vec_load(squares + first + at) <= bound) << at;
+        for (; near; near &= near - 1) {
+            const int64_t at = first + __builtin_ctzll(near);
+            gaps[count++] =
+                sqrtf(squares[at] + 33 * ROUNDING * (norm + of->norms[at])) + of->errors[at];
+        }
+    }
+    return count >= wanted && count > 0 ? bound_of_nearest(gaps, count, wanted) : INFINITY;
 }
 
-/* Past the last column they are NaN, which is within no reach. */
-static void copy_errors(const pbd_codes *codes, int64_t count, float *errors)
-{
-    for (int64_t at = 0; at < count; at += PBD_CODE_PANEL)
-        memcpy(errors + at, pbd_code_panel_of(codes, at)->error, PBD_CODE_PANEL * sizeof *errors);
-    for (int64_t at = count; at < pbd_scouted_width(count); at++)
-        errors[at] = NAN;
-}
-
-static void shortlist_line(const tile *t, int r, const float *squares, const float *errors,
-                           int64_t count)
+static void shortlist_line(const tile *t, const survey *of, int r)
 {
     const int32_t row = (int32_t)t->row + r;
     const float own = t->row_panel->error[t->row_lane + r], reach = t->lists->reaches[row] + own;
-    for (int64_t first = 0; first < count; first += 64) {
+    const float *squares = of->squares + r * of->width, *errors = of->errors;
+    for (int64_t first = 0; first < of->count; first += RUN) {
         uint64_t near = 0;
         UNROLLED
-        for (int at = 0; at < 64; at += LANES) {
+        for (int at = 0; at < RUN; at += LANES) {
             vec limit = reach + vec_load(errors + first + at);
             near |= (uint64_t)vec_bits(vec_load(squares + first + at) <= limit * limit) << at;
         }
@@ -97,27 +139,31 @@ static void shortlist_line(const tile *t, int r, const float *squares, const flo
     }
 }
 
+static bool lacks_reach(const tile *t)
+{
+    bool lacks = false;
+    for (int r = 0; r < HELD_ROWS; r++)
+        lacks |= t->lists->reaches[t->row + r] == INFINITY;
+    return lacks;
+}
+
 void scout_rows(const pbd_sifting *s, int64_t first, pbd_range rows, int64_t columns)
 {
-    _Alignas(PBD_LINE) float room[HELD_ROWS * (BINS_FOR_EACH * (PBD_MOST_SIFTED_K + 1) + WIDTH)];
     tile t = tile_of(s);
-    float *errors = ((pbd_code_sifting *)s->search->scratch)->scouted;
-    const int64_t wanted = t.k + s->search->one_set, width = pbd_scouted_width(columns);
-    const lines bins = {room, pbd_round_up(BINS_FOR_EACH * wanted, WIDTH)};
-    const lines squares = {errors ? errors + width : NULL, width};
-    if (errors)
-        copy_errors(s->sieve, columns, errors);
+    const survey of = survey_of(s, t, columns);
+    const bool has_all = columns == pbd_block_count(s->columns);
     for (int64_t row = rows.begin; row < rows.end; row += HELD_ROWS) {
         move_to_row(&t, s, first, row);
-        if (!errors && !lacks_reach(&t))
+        if (!has_all && !lacks_reach(&t))
             continue;
-        fill_bins(t, pbd_block_count(s->columns), columns, bins, squares);
+        find_squares(t, of);
         for (int r = 0; r < pbd_min(HELD_ROWS, rows.end - row); r++) {
-            float bound = bound_of_nearest(bins.values + r * bins.width, bins.width, wanted);
-            narrow_reach(&t, t.lists->reaches + row + r,
-                         bound + t.row_panel->error[t.row_lane + r]);
-            if (errors)
-                shortlist_line(&t, r, squares.values + r * width, errors, columns);
+            const int lane = t.row_lane + r;
+            const float gap = bound_gaps(&of, of.squares + r * of.width, t.row_panel->norm[lane],
+                                         t.k + s->search->one_set);
+            narrow_reach(&t, t.lists->reaches + row + r, gap + t.row_panel->error[lane]);
+            if (has_all)
+                shortlist_line(&t, &of, r);
         }
     }
 }
