@@ -107,6 +107,8 @@ static bool turn(pbd_team *team, char *to, char *from, axes shape, int64_t size,
 static bool flip(pbd_team *team, const pbd_part *to, const pbd_part *from, pbd_error *err)
 {
     axes shape = axes_of(&from->array);
+    if (shape.count < 2) /* such an array lies alike in both orders */
+        __builtin_unreachable();
     int64_t size = pbd_type_size(from->array.type), length = shape.lengths[0],
             each = from->cut.count / length;
     pbd_region mine = {to->range.begin / each, (to->range.end - to->range.begin) / each, length,

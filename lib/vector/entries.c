@@ -28,7 +28,7 @@ bool pbd_entries_reserve(pbd_entries *entries, int64_t more, pbd_error *err)
                           .capacity = pbd_max(needed, entries->capacity + entries->capacity / 2)};
     if (!(larger.at = pbd_metered(pbd_times(larger.capacity, ENTRY), err)))
         return false;
-    bool ok = pbd_entries_copy(larger.at, entries->at, entries->count, err);
+    bool ok = !entries->at || pbd_entries_copy(larger.at, entries->at, entries->count, err);
     pbd_entries_free(ok ? entries : &larger);
     if (ok)
         *entries = larger;

@@ -74,8 +74,7 @@ def test_sorting_ordering_and_ranking_agree_with_numpy(evaluate, kind, length):
         "rank(x[!is.na(x) & x > 0])": rankdata(positive),
         "x[order(x)]": np.sort(x),
     }.items():
-        if kind != "extreme integers" or program != "x[order(x)]":
-            assert_equal(evaluate(program, x=x), expected, program)
+        assert_equal(evaluate(program, x=x), expected, program)
 
 
 @pytest.mark.parametrize("kind", ORDINARY)

@@ -102,7 +102,7 @@ def write(x: Dataset, index: Any, values: Any) -> None:
 
 
 def _last_of_each(keys: NDArray[np.int64]) -> NDArray[np.intp]:
-    """Where each key last occurs. np.unique would need a stable sort, which is five times slower."""
+    """Where each key last occurs. np.unique would need a stable sort, which is far slower."""
     order = np.argsort(keys)
     starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
     return np.maximum.reduceat(order, starts)
