@@ -139,8 +139,8 @@ PBD_INLINE const elem *values_of(const pbd_point_block *block, int64_t all, int6
     if (block->type == ELEM_TYPE && !block->preparer)
         return (const elem *)block->data + point * all + features.begin;
     const pbd_view view = pbd_block_point(block, all, point);
-    for (int64_t f = features.begin; f < features.end; f++)
-        room[f - features.begin] = (elem)pbd_value_at(view.data, view.type, f);
+    for (int64_t f = 0; f < features.end - features.begin; f++)
+        room[f] = (elem)pbd_value_at(view.data, view.type, features.begin + f);
     return room;
 }
 

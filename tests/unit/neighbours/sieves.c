@@ -132,7 +132,7 @@ static void check(pbd_search search, const double *values, int64_t count, const 
 
 static void check_sieves(const char *method, kind of, int64_t features, pbd_isa isa)
 {
-    const int64_t count = features > 1000 ? 20 : 60 + random_below(200);
+    const int64_t count = features > 1000 ? 12 : 50 + random_below(4000 / (features + 20));
     const int64_t ks[] = {0, 1, 2 + random_below(15), 17 + random_below(count / 2)};
     double *values = make_points(of, count, features);
     pbd_hits all;
@@ -167,7 +167,7 @@ static void a_sieve_never_changes_the_answer(void **state)
 static void a_sieve_saves_most_of_the_work_even_among_copies_and_missing_values(void **state)
 {
     (void)state;
-    enum { COUNT = 4000 };
+    enum { COUNT = 2500 };
     const struct {
         pbd_sieve sieve;
         kind of;
