@@ -168,6 +168,7 @@ void pbd_release(pbd_dataset *dataset)
     pbd_release_number(held->client, held->number);
     pbd_client_release(held->client);
     pbd_message_free(held->message);
+    pbd_array_free(&held->sent);
     free(held);
 }
 

@@ -11,6 +11,7 @@ typedef struct {
     int64_t job;           /* the element of a dataset that stands for a detached job */
     const void *elements;  /* borrowed, or fetched with a job's reply */
     const int64_t *keys;   /* of those, if they are borrowed and sparse */
+    pbd_array sent;        /* owns the labels of a dataset that was put, which its message lacks */
     Pbd__Dataset *message; /* holds the texts; NULL if it is borrowed */
     pbd_part_status parts[];
 } pbd_held;

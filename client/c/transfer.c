@@ -8,6 +8,18 @@
 
 #include <stdlib.h>
 
+/* Takes the dataset over. */
+static pbd_dataset *with_labels(pbd_dataset *dataset, const pbd_array *array, pbd_error *err)
+{
+    pbd_held *held = (pbd_held *)dataset;
+    if (!pbd_array_copy(&held->sent, array, err)) {
+        pbd_release(dataset);
+        return NULL;
+    }
+    dataset->array = held->sent;
+    return dataset;
+}
+
 /* The new dataset, or NULL. `began` is set once the source has been read. */
 static pbd_dataset *put_once(pbd_client *client, const pbd_array *array, pbd_stream *source,
                              void *context, const pbd_target *target, bool *began, pbd_error *err)
@@ -38,7 +50,7 @@ static pbd_dataset *put_once(pbd_client *client, const pbd_array *array, pbd_str
     pbd_key_settle(&key, reply != NULL, *destination.name);
     pbd_dataset *dataset;
     pbd_datasets_from(client, reply, &dataset, 1, err);
-    return dataset;
+    return dataset && *began ? with_labels(dataset, array, err) : dataset;
 }
 
 pbd_dataset *pbd_put_stream(pbd_client *client, const pbd_array *array, pbd_stream *source,

@@ -142,6 +142,7 @@ static void finish(void *context, const pbd_error *failure)
         free(dataset->upload);
         dataset->upload = NULL;
         pbd_description description = pbd_description_of(dataset, call->request->commit->handle);
+        description.unlabelled = true;
         pbd_call_describe(call, &description, 1, NULL);
     }
     pbd_dataset_release(dataset);

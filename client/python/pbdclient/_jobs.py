@@ -33,6 +33,7 @@ def put(session: Session, source: Source, target: Target) -> Dataset:
         if not reply.datasets:  # else an earlier attempt has made it
             _transfer.write(session, handle.number, source)
             reply = session.ask(Request(commit={"handle": handle.number}))
+            reply.datasets[0].array.CopyFrom(create.array)  # with its labels
         return Dataset(session, handle, reply.datasets[0])
     except BaseException:
         session.release(handle.number)
