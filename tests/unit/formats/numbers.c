@@ -68,7 +68,7 @@ static int check_parsing(pbd_type type, int kind, int count)
 {
     char text[2 * PBD_TEXT_MARGIN + PBD_BATCH * LONGEST_CELL], cells[PBD_BATCH][LONGEST_CELL];
     memset(text, '9', sizeof text);
-    pbd_span spans[PBD_BATCH];
+    pbd_span spans[PBD_BATCH] = {0};
     for (int i = 0, at = PBD_TEXT_MARGIN; i < count; at = spans[i++].end) {
         random_cell(cells[i], kind);
         spans[i] = (pbd_span){
