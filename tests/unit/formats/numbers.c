@@ -66,10 +66,10 @@ static bool library_reads(const char *cell, pbd_type type, uint64_t *element)
 /* Returns how many cells were read. */
 static int check_parsing(pbd_type type, int kind, int count)
 {
-    char text[2 * PBD_TEXT_MARGIN + PBD_BATCH * LONGEST_CELL], cells[PBD_BATCH][LONGEST_CELL];
-    memset(text, '9', sizeof text);
+    char room[2 * PBD_TEXT_MARGIN + PBD_BATCH * LONGEST_CELL], cells[PBD_BATCH][LONGEST_CELL];
+    char *text = (char *)memset(room, '9', sizeof room) + PBD_TEXT_MARGIN;
     pbd_span spans[PBD_BATCH] = {0};
-    for (int i = 0, at = PBD_TEXT_MARGIN; i < count; at = spans[i++].end) {
+    for (int i = 0, at = 0; i < count; at = spans[i++].end) {
         random_cell(cells[i], kind);
         spans[i] = (pbd_span){
             at, (int32_t)((char *)mempcpy(text + at, cells[i], strlen(cells[i])) - text)};
