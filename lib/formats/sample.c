@@ -11,19 +11,26 @@
 
 enum { TRIAL_ROWS = 16 };
 
-/* Sees how lines end. */
+/* Sees how lines end, in the first piece that holds an end. Pieces overlap, so that a return is
+ * seen with the byte after it. */
 static bool inspect_start(pbd_scanner *scanner, pbd_dialect *dialect, pbd_error *err)
 {
-    char start[64 * PBD_KIB];
-    size_t size = (size_t)pbd_min(scanner->limit, sizeof start);
-    if (!pbd_source_read(scanner->source, 0, start, (int64_t)size, err))
-        return false;
-    if (memchr(start, '\0', size))
-        return pbd_fail(err, PBD_INVALID,
-                        "it is neither .npy nor UTF-8 text: if it is text, name its encoding, as "
-                        "in --encoding utf-16");
-    bool only_returns = size && !memchr(start, '\n', size) && memchr(start, '\r', size - 1);
-    dialect->newline = only_returns ? '\r' : '\n';
+    char piece[64 * PBD_KIB];
+    const int64_t end = pbd_min(scanner->limit, PBD_LONGEST_RECORD);
+    dialect->newline = '\n';
+    for (int64_t at = 0; at < end && dialect->newline == '\n'; at += (int64_t)sizeof piece - 1) {
+        size_t size = (size_t)pbd_min(scanner->limit - at, sizeof piece);
+        if (!pbd_source_read(scanner->source, at, piece, (int64_t)size, err))
+            return false;
+        if (memchr(piece, '\0', size))
+            return pbd_fail(err, PBD_INVALID,
+                            "it is neither .npy nor UTF-8 text: if it is text, name its encoding, "
+                            "as in --encoding utf-16");
+        if (memchr(piece, '\n', size))
+            break;
+        if (memchr(piece, '\r', size - 1))
+            dialect->newline = '\r';
+    }
     return true;
 }
 

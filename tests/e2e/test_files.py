@@ -274,3 +274,12 @@ def test_a_client_on_the_network_cannot_lend_a_file_and_sends_it_instead(fresh, 
         assert subprocess.check_output(lend, env=fresh.env) == b"lent\n"
     fresh.ctl("put", path, "@x", "--scratch", env=env)
     assert float(fresh.ctl("eval", "sum(@x)")) == 5e6
+
+
+@pytest.mark.parametrize("ending", ["\r", "\r\n"])
+@pytest.mark.parametrize("width", [32767, 32768, 70000])
+def test_line_ends_are_found_after_a_long_first_line(daemon, tmp_path, ending, width):
+    values = np.random.default_rng(0).integers(1, 10, (3, width))
+    path = tmp_path / "wide.csv"
+    path.write_bytes("".join(",".join(map(str, row)) + ending for row in values).encode())
+    np.testing.assert_array_equal(np.load(through_pbd(daemon, path, extension="npy")), values)
