@@ -1,5 +1,5 @@
 #include "base/arithmetic.h"
-#include "base/memory.h"
+#include "cluster/cluster.h"
 #include "cluster/fetch.h"
 #include "cluster/team.h"
 #include "cluster/world.h"
@@ -10,25 +10,32 @@
 /* In each round, every pair of members exchanges at most one piece in each direction. */
 enum { PIECE = 512 * PBD_KIB, BETWEEN_MEETINGS = 32 * PBD_MIB };
 
-typedef struct {
-    pbd_region region;
-    int64_t rounds;
-} wish;
+/* A member's region lies on owners that are some places before it, counting round the team. Where
+ * all these shifts lie within so few places, as for a ring or the edges of parts, a member tells
+ * only those owners. Otherwise all tell all. */
+enum { NARROW = 4 };
 
 typedef struct {
     const pbd_part *part;
     pbd_direction direction;
     char *buffer;
-    const wish *wishes;
-    int me;
-    int64_t element_size;
+    pbd_region own;
+    int me, size;
+    int64_t element_size, rounds;
+    pbd_range shifts;
+    pbd_region *wishes; /* one for each shift, of the members from `first_wisher` on */
+    int first_wisher;
 } exchange;
 
-/* What `owner` holds of the region of `wisher`, as a range of that member's buffer. */
-static pbd_range piece_of(const exchange *x, int wisher, int owner, int64_t round)
+static int member_at(const exchange *x, int64_t place)
 {
-    pbd_range all =
-        pbd_region_within(&x->wishes[wisher].region, pbd_cut_range(&x->part->cut, owner));
+    return (int)((place % x->size + x->size) % x->size);
+}
+
+/* What `owner` holds of a region, as a range of that region's buffer. */
+static pbd_range piece_of(const exchange *x, const pbd_region *region, int owner, int64_t round)
+{
+    pbd_range all = pbd_region_within(region, pbd_cut_range(&x->part->cut, owner));
     int64_t length = PIECE / x->element_size;
     int64_t begin = pbd_min(all.begin + round * length, all.end);
     return (pbd_range){begin, pbd_min(begin + length, all.end)};
@@ -69,8 +76,8 @@ static char *in_buffer(const exchange *x, pbd_range piece)
 static void swap_pieces(const exchange *x, batch *posted, int wisher, int owner, int64_t round)
 {
     static char packed[PIECE];
-    const pbd_region *region = &x->wishes[wisher].region;
-    pbd_range theirs = piece_of(x, wisher, x->me, round), mine = piece_of(x, x->me, owner, round);
+    const pbd_region *region = &x->wishes[member_at(x, wisher - x->first_wisher)];
+    pbd_range theirs = piece_of(x, region, x->me, round), mine = piece_of(x, &x->own, owner, round);
     int64_t bytes = (theirs.end - theirs.begin) * x->element_size;
     if (bytes == 0 && mine.begin == mine.end)
         return;
@@ -91,48 +98,101 @@ static void swap_pieces(const exchange *x, batch *posted, int wisher, int owner,
     posted->served[posted->count++].packed = fetch ? NULL : staged;
 }
 
-static void run_round(const exchange *x, int size, int64_t round)
+static void run_round(const exchange *x, int64_t round)
 {
     batch posted;
     posted.bytes = posted.count = 0;
-    pbd_range own = piece_of(x, x->me, x->me, round);
-    pbd_part_copy(x->part, x->direction, &x->wishes[x->me].region, own, in_buffer(x, own));
-    for (int shift = 1; shift < size; shift++)
-        swap_pieces(x, &posted, (x->me + shift) % size, (x->me + size - shift) % size, round);
+    pbd_range own = piece_of(x, &x->own, x->me, round);
+    pbd_part_copy(x->part, x->direction, &x->own, own, in_buffer(x, own));
+    for (int64_t shift = x->shifts.begin; shift < x->shifts.end; shift++)
+        if (shift % x->size != 0)
+            swap_pieces(x, &posted, member_at(x, x->me + shift), member_at(x, x->me - shift),
+                        round);
     finish(x, &posted);
-}
-
-static wish make_wish(const pbd_part *part, pbd_region region)
-{
-    wish mine = {.region = region};
-    for (int owner = 0; owner < part->cut.parts; owner++) {
-        pbd_range all = pbd_region_within(&region, pbd_cut_range(&part->cut, owner));
-        int64_t bytes = (all.end - all.begin) * pbd_type_size(part->array.type);
-        mine.rounds = pbd_max(mine.rounds, pbd_ceil_div(bytes, PIECE));
-    }
-    return mine;
 }
 
 static bool exchange_in_pairs(pbd_team *team, const exchange *x, pbd_error *err)
 {
-    int size = team->size;
-    int64_t rounds = 0, between_meetings = pbd_max(1, BETWEEN_MEETINGS / PIECE / size);
-    for (int member = 0; member < size; member++)
-        rounds = pbd_max(rounds, x->wishes[member].rounds);
-    for (int64_t round = 0; round < rounds; round++) {
-        run_round(x, size, round);
-        if ((round + 1) % between_meetings == 0 && !pbd_team_agree(team, err))
+    int64_t partners = pbd_min(x->size, 1 + x->shifts.end - x->shifts.begin);
+    int64_t between_meetings = pbd_max(1, BETWEEN_MEETINGS / PIECE / partners);
+    for (int64_t round = 0; round < x->rounds; round++) {
+        run_round(x, round);
+        if ((round + 1) % between_meetings == 0 && round + 1 < x->rounds &&
+            !pbd_team_agree(team, err))
             return false;
     }
     return true;
 }
 
+static int owner_of(const exchange *x, int64_t index)
+{
+    const int64_t position = pbd_region_position(&x->own, index);
+    int first = 0;
+    for (int left = x->part->cut.parts; left > 1; left -= left / 2)
+        first += pbd_cut_range(&x->part->cut, first + left / 2).begin <= position ? left / 2 : 0;
+    return first;
+}
+
+/* The members learn the greatest of each. Shifts are counted in two ways, which wrap round at
+ * opposite places, so that any narrow range is whole in one of them. */
+enum { ROUNDS, NEGATED_BEGINS, ENDS = NEGATED_BEGINS + 2, NEEDS = ENDS + 2 };
+_Static_assert((int)NEEDS <= PBD_MOST_COMPARED, "one meeting tells all needs");
+
+static void state_needs(const exchange *x, int64_t needs[NEEDS])
+{
+    const int64_t count = x->own.runs * x->own.length;
+    const int first = count ? owner_of(x, 0) : x->me, last = count ? owner_of(x, count - 1) : x->me;
+    needs[ROUNDS] = 0;
+    for (int owner = first; owner <= last; owner++) {
+        pbd_range all = pbd_region_within(&x->own, pbd_cut_range(&x->part->cut, owner));
+        int64_t bytes = (all.end - all.begin) * x->element_size;
+        needs[ROUNDS] = pbd_max(needs[ROUNDS], pbd_ceil_div(bytes, PIECE));
+    }
+    const bool asks = first != x->me || last != x->me;
+    for (int way = 0; way < 2; way++) {
+        const int least = -way * (x->size / 2), begin = least + member_at(x, x->me - last - least);
+        needs[NEGATED_BEGINS + way] = asks ? -begin : -x->size;
+        needs[ENDS + way] = asks ? begin + last - first + 1 : -x->size;
+    }
+}
+
+static bool agree_on_shifts(pbd_team *team, exchange *x, pbd_error *err)
+{
+    int64_t needs[NEEDS];
+    state_needs(x, needs);
+    if (!pbd_team_most_of(team, needs, NEEDS, err))
+        return false;
+    const int way =
+        needs[ENDS + 1] + needs[NEGATED_BEGINS + 1] < needs[ENDS] + needs[NEGATED_BEGINS];
+    x->rounds = needs[ROUNDS];
+    x->shifts.begin = -needs[NEGATED_BEGINS + way];
+    x->shifts.end = pbd_max(x->shifts.begin, needs[ENDS + way]);
+    return true;
+}
+
+static bool exchange_with_few(pbd_team *team, exchange x, pbd_error *err)
+{
+    pbd_region wishes[NARROW];
+    MPI_Request requests[2 * NARROW];
+    int posted = 0;
+    x.wishes = wishes;
+    x.first_wisher = member_at(&x, x.me + x.shifts.begin);
+    for (int64_t shift = x.shifts.begin; shift < x.shifts.end; shift++) {
+        const int64_t bytes = shift % x.size != 0 ? sizeof x.own : 0;
+        requests[posted++] =
+            pbd_post(false, member_at(&x, x.me + shift), &wishes[shift - x.shifts.begin], bytes);
+        requests[posted++] = pbd_post(true, member_at(&x, x.me - shift), &x.own, bytes);
+    }
+    pbd_await_all(posted, requests);
+    return exchange_in_pairs(team, &x, err);
+}
+
 /* How many members have a wish, if all of those have the same, and who one of them is; else 0. */
-static int count_equal_wishes(const wish *wishes, int size, int *wisher)
+static int count_equal_wishes(const pbd_region *wishes, int size, int *wisher)
 {
     int count = 0;
     for (int member = 0; member < size; member++) {
-        if (wishes[member].rounds == 0)
+        if (wishes[member].runs == 0)
             continue;
         if (count++ > 0 && memcmp(&wishes[member], &wishes[*wisher], sizeof *wishes) != 0)
             return 0;
@@ -143,22 +203,40 @@ static int count_equal_wishes(const wish *wishes, int size, int *wisher)
 
 static bool fulfil(pbd_team *team, const exchange *x, pbd_error *err)
 {
-    int wisher = 0, wishers = count_equal_wishes(x->wishes, team->size, &wisher);
+    int wisher = 0, wishers = count_equal_wishes(x->wishes, x->size, &wisher);
     /* Between two members, nothing is quicker than a pair. */
-    if (x->direction != PBD_FETCH || team->size <= 2 || (wishers != 1 && 2 * wishers < team->size))
+    if (x->direction != PBD_FETCH || x->size <= 2 || (wishers != 1 && 2 * wishers < x->size))
         return exchange_in_pairs(team, x, err);
-    return pbd_fetch_together(team, x->part, &x->wishes[wisher].region,
-                              wishers == 1 ? wisher : PBD_EVERYONE,
-                              x->wishes[x->me].rounds ? x->buffer : NULL, err);
+    return pbd_fetch_together(team, x->part, &x->wishes[wisher],
+                              wishers == 1 ? wisher : PBD_EVERYONE, x->own.runs ? x->buffer : NULL,
+                              err);
+}
+
+static bool exchange_with_all(pbd_team *team, exchange x, pbd_error *err)
+{
+    x.shifts = (pbd_range){0, x.size};
+    x.wishes = pbd_for_each_member(sizeof x.own);
+    MPI_Allgather(&x.own, sizeof x.own, MPI_BYTE, x.wishes, sizeof x.own, MPI_BYTE,
+                  pbd_workers_comm());
+    bool ok = fulfil(team, &x, err);
+    free(x.wishes);
+    return ok;
 }
 
 bool pbd_redistribute(pbd_team *team, const pbd_part *part, pbd_direction direction,
                       pbd_region region, void *buffer, pbd_error *err)
 {
-    wish mine = make_wish(part, region), *wishes = pbd_new(team->size, sizeof *wishes, err);
-    exchange x = {part, direction, buffer, wishes, team->member, pbd_type_size(part->array.type)};
-    bool ok = wishes && pbd_team_allgather(team, &mine, wishes, sizeof mine, err) &&
-              fulfil(team, &x, err);
-    free(wishes);
-    return ok;
+    const bool empty = region.runs <= 0 || region.length <= 0;
+    exchange x = {part,
+                  direction,
+                  buffer,
+                  empty ? (pbd_region){0} : region,
+                  team->member,
+                  team->size,
+                  .element_size = pbd_type_size(part->array.type)};
+    if (!agree_on_shifts(team, &x, err))
+        return false;
+    const int64_t width = x.shifts.end - x.shifts.begin;
+    return (width <= NARROW && 2 * width < x.size ? exchange_with_few : exchange_with_all)(team, x,
+                                                                                           err);
 }

@@ -3,7 +3,6 @@
 #include "base/clock.h"
 #include "cluster/world.h"
 
-#include <math.h>
 #include <string.h>
 
 /* Every wait among the members is a meeting, at which each says why it came. A member whose step is
@@ -11,7 +10,7 @@
 typedef enum { PAUSING, ARRIVED, FAILING } reason;
 
 /* What is said at a meeting; all hear the greatest of each. */
-enum { FIRST_FAILED, ANY_PAUSING, ANY_LATE, MOST_LEFT, MOST, TOPICS };
+enum { FIRST_FAILED, ANY_PAUSING, ANY_LATE, MOST_LEFT, MOST, TOPICS = MOST + PBD_MOST_COMPARED };
 
 const pbd_error pbd_cancellation = {PBD_CANCELLED, "the job was cancelled"};
 
@@ -48,10 +47,12 @@ static void meet(pbd_team *team, reason why, double news[TOPICS], const pbd_erro
                   pbd_workers_comm());
 }
 
-static bool attend(pbd_team *team, reason why, bool last, int64_t *most, pbd_error *err)
+static bool attend(pbd_team *team, reason why, bool last, int64_t *most, int count, pbd_error *err)
 {
     while (!team->failed) {
-        double news[TOPICS] = {[MOST] = most ? (double)*most : -INFINITY};
+        double news[TOPICS] = {0};
+        for (int i = 0; i < count; i++)
+            news[MOST + i] = (double)most[i];
         meet(team, why, news, err);
         if (team->failed)
             break;
@@ -60,8 +61,8 @@ static bool attend(pbd_team *team, reason why, bool last, int64_t *most, pbd_err
             team->failed = true;
             team->cause = pbd_cancellation;
         } else if (why == PAUSING || news[ANY_PAUSING] == 0) {
-            if (most)
-                *most = (int64_t)news[MOST];
+            for (int i = 0; i < count; i++)
+                most[i] = (int64_t)news[MOST + i];
             return true;
         }
     }
@@ -72,12 +73,13 @@ static bool attend(pbd_team *team, reason why, bool last, int64_t *most, pbd_err
 bool pbd_team_continue(pbd_team *team, double done, pbd_error *err)
 {
     team->done = done;
-    return (!team->failed && pbd_now() < team->deadline) || attend(team, PAUSING, false, NULL, err);
+    return (!team->failed && pbd_now() < team->deadline) ||
+           attend(team, PAUSING, false, NULL, 0, err);
 }
 
 bool pbd_team_agree(pbd_team *team, pbd_error *err)
 {
-    return attend(team, ARRIVED, false, NULL, err);
+    return attend(team, ARRIVED, false, NULL, 0, err);
 }
 
 bool pbd_team_commit(pbd_team *team, pbd_error *err)
@@ -88,12 +90,17 @@ bool pbd_team_commit(pbd_team *team, pbd_error *err)
 bool pbd_team_finish(pbd_team *team, bool ok, pbd_error *err)
 {
     team->done = 1;
-    return attend(team, ok ? ARRIVED : FAILING, true, NULL, err);
+    return attend(team, ok ? ARRIVED : FAILING, true, NULL, 0, err);
 }
 
 bool pbd_team_most(pbd_team *team, int64_t *value, pbd_error *err)
 {
-    return attend(team, ARRIVED, false, value, err);
+    return pbd_team_most_of(team, value, 1, err);
+}
+
+bool pbd_team_most_of(pbd_team *team, int64_t *values, int count, pbd_error *err)
+{
+    return attend(team, ARRIVED, false, values, count, err);
 }
 
 bool pbd_team_sum(pbd_team *team, int64_t *values, int count, pbd_error *err)

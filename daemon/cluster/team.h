@@ -44,6 +44,10 @@ bool pbd_team_commit(pbd_team *team, pbd_error *err);
  * more than agreeing. */
 bool pbd_team_most(pbd_team *team, int64_t *value, pbd_error *err);
 
+/* The same for each of a few values. */
+enum { PBD_MOST_COMPARED = 5 };
+bool pbd_team_most_of(pbd_team *team, int64_t *values, int count, pbd_error *err);
+
 /* Collective: each of `values` becomes its sum over all members. */
 bool pbd_team_sum(pbd_team *team, int64_t *values, int count, pbd_error *err);
 
