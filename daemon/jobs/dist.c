@@ -12,6 +12,9 @@
 /* At a lower cost, a distance is computed as fast as it is copied. */
 enum { WORTH_MIRRORING = 64 };
 
+/* Of each worker, so that its fetches stay large however many there are. */
+enum { LEAST_SCRATCH = 4 * PBD_MIB };
+
 static bool compare(const pbd_plan *plan, pbd_comparison *comparison, pbd_error *err)
 {
     const Pbd__Dist *spec = plan->spec->dist;
@@ -83,9 +86,10 @@ static bool is_worth_mirroring(const pbd_plan *plan, const pbd_comparison *compa
     return has_diagonal(plan, comparison) && pbd_comparison_cost(comparison) >= WORTH_MIRRORING;
 }
 
-static int64_t scratch_budget(const pbd_comparison *comparison)
+static int64_t scratch_budget(const pbd_comparison *comparison, int workers)
 {
-    return pbd_plus(comparison->input_bytes, PBD_SPARE_BYTES);
+    return pbd_max(pbd_plus(comparison->input_bytes, PBD_SPARE_BYTES),
+                   (int64_t)LEAST_SCRATCH * workers);
 }
 
 static pbd_division divide(const pbd_plan *plan, const pbd_comparison *comparison, int workers)
@@ -97,7 +101,7 @@ static pbd_division divide(const pbd_plan *plan, const pbd_comparison *compariso
     pbd_problem distinct = problem;
     distinct.pairs.triangle = comparison->operand_count == 1;
     if (!comparison->by_entries && pbd_chapters_pay(&distinct, workers) &&
-        pbd_chapters_bytes(&distinct, workers) <= scratch_budget(comparison))
+        pbd_chapters_bytes(&distinct, workers) <= scratch_budget(comparison, workers))
         return pbd_divide_chapters(&distinct, &plan->results[0], workers);
     return pbd_divide(&problem, &plan->results[0], comparison->sides[1].stored,
                       is_worth_mirroring(plan, comparison), workers);
@@ -122,7 +126,7 @@ static bool make_schedule(const pbd_plan *plan, const pbd_comparison *comparison
                           const pbd_division *division, int round, pbd_schedule *schedule,
                           pbd_error *err)
 {
-    int64_t budget = scratch_budget(comparison) - staged_bytes(plan, division);
+    int64_t budget = scratch_budget(comparison, division->workers) - staged_bytes(plan, division);
     return pbd_division_schedule(division, round, budget, schedule, err);
 }
 
@@ -144,7 +148,7 @@ static bool plan_dist(pbd_plan *plan, pbd_error *err)
     pbd_division division = divide(plan, &comparison, plan->workers);
     const bool scheduled = !comparison.by_entries && !division.by_chapters;
     int64_t most = division.by_chapters ? pbd_chapters_bytes(&division.problem, plan->workers) : 0;
-    for (int round = 0; round < division.rounds && scheduled; round++) {
+    for (int round = 0; round < pbd_min(division.rounds, 2) && scheduled; round++) {
         pbd_schedule schedule;
         if (!make_schedule(plan, &comparison, &division, round, &schedule, err))
             return false;

@@ -74,17 +74,6 @@ static bool mirror_piece(pbd_team *team, const pbd_part *square, pbd_piece piece
     return true;
 }
 
-static pbd_pairs largest_piece(const pbd_division *division, int round)
-{
-    pbd_pairs largest = {0};
-    for (int worker = 0; worker < division->workers; worker++) {
-        pbd_pairs pairs = pbd_division_piece(division, round, worker).pairs;
-        largest.rows = pbd_max(largest.rows, pairs.rows);
-        largest.columns = pbd_max(largest.columns, pairs.columns);
-    }
-    return largest;
-}
-
 bool pbd_mirror(pbd_team *team, const pbd_division *division, const pbd_part *square,
                 pbd_error *err)
 {
@@ -94,7 +83,7 @@ bool pbd_mirror(pbd_team *team, const pbd_division *division, const pbd_part *sq
     for (int round = 1; ok && round < division->rounds; round++)
         ok = mirror_piece(team, square,
                           pbd_division_piece(division, round, (me + workers - round) % workers),
-                          largest_piece(division, round), buffer, err);
+                          pbd_division_largest(division, round), buffer, err);
     pbd_buffer_free(buffer);
     return ok;
 }

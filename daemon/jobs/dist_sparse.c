@@ -1,9 +1,5 @@
 #include "jobs/dist_sparse.h"
 
-#include "base/memory.h"
-
-#include <stdlib.h>
-
 typedef struct {
     const pbd_dist_work *work;
     pbd_block all;
@@ -33,14 +29,9 @@ static pbd_block next_block(const walk *w, int64_t *next)
 /* Every worker makes as many fetches as the one with the most blocks. */
 static bool count_turns(walk *w, pbd_team *team, pbd_error *err)
 {
-    int64_t mine = 0, *all = pbd_new(pbd_team_size(team), sizeof *all, err);
     for (int64_t next = 0; next_block(w, &next).rows.end > 0;)
-        mine++;
-    bool ok = all && pbd_team_allgather(team, &mine, all, sizeof mine, err);
-    for (int member = 0; ok && member < pbd_team_size(team); member++)
-        w->turns = pbd_max(w->turns, all[member]);
-    free(all);
-    return ok;
+        w->turns++;
+    return pbd_team_most(team, &w->turns, err);
 }
 
 static bool proceed(void *self, double done, pbd_error *err)

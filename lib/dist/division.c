@@ -103,21 +103,29 @@ pbd_piece pbd_division_piece(const pbd_division *d, int round, int worker)
     }
 }
 
+/* The first worker holds the most. */
+pbd_pairs pbd_division_largest(const pbd_division *d, int round)
+{
+    pbd_pairs first = pbd_division_piece(d, 0, 0).pairs;
+    first.triangle &= round == 0;
+    return first;
+}
+
 bool pbd_division_schedule(const pbd_division *d, int round, int64_t budget, pbd_schedule *schedule,
                            pbd_error *err)
 {
-    pbd_range *shares = pbd_new(d->workers, sizeof *shares, err);
-    pbd_problem *problems = shares ? pbd_new(d->workers, sizeof *problems, err) : NULL;
-    const bool ok = problems != NULL;
-    for (int worker = 0; ok && worker < d->workers; worker++) {
-        pbd_piece piece = pbd_division_piece(d, round, worker);
-        shares[worker] = piece.share;
-        problems[worker] = d->problem;
-        problems[worker].pairs = piece.pairs;
+    if (d->manner == PBD_MIRRORED || d->manner == PBD_BY_COLUMNS) {
+        pbd_problem largest = d->problem;
+        largest.pairs = pbd_division_largest(d, round);
+        *schedule = pbd_schedule_alike(&largest, d->workers, budget);
+        return true;
     }
-    if (ok)
-        *schedule = pbd_schedule_each(problems, shares, d->workers, budget);
-    free(problems);
+    pbd_range *shares = pbd_new(d->workers, sizeof *shares, err);
+    if (!shares)
+        return false;
+    for (int worker = 0; worker < d->workers; worker++)
+        shares[worker] = pbd_division_piece(d, round, worker).share;
+    *schedule = pbd_schedule_make(&d->problem, shares, d->workers, budget);
     free(shares);
-    return ok;
+    return true;
 }

@@ -50,6 +50,9 @@ pbd_division pbd_divide_chapters(const pbd_problem *problem, const pbd_array *re
 
 pbd_piece pbd_division_piece(const pbd_division *division, int round, int worker);
 
-/* The schedule that all workers follow in a round. */
+/* No piece of the round is taller or wider. */
+pbd_pairs pbd_division_largest(const pbd_division *division, int round);
+
+/* The schedule that all workers follow in a round. It is the same in all rounds after the first. */
 bool pbd_division_schedule(const pbd_division *division, int round, int64_t budget,
                            pbd_schedule *schedule, pbd_error *err);

@@ -12,6 +12,7 @@ enum {
     LARGE_SCRATCH = 128 * PBD_MIB,
     /* A fetch should be worth its messages. */
     SMALL_FETCH = 256 * PBD_KIB,
+    FETCH_SHARE = 4, /* but take only one in so many bytes of the scratch */
     SLAB_BYTES = PBD_MIB,
     WIDEST_PANEL = PBD_LINE / sizeof(float),
 };
@@ -108,10 +109,9 @@ static int64_t most_tiles(const pbd_problem *problem, extent most)
     return pbd_min(pbd_times(down, across), most.area / (wide * tall) + 4 * down + across);
 }
 
-pbd_scratch pbd_schedule_scratch(const pbd_problem *problem, const pbd_schedule *schedule,
-                                 pbd_range share)
+static pbd_scratch scratch_for(const pbd_problem *problem, const pbd_schedule *schedule,
+                               extent most)
 {
-    extent most = extent_of(problem, schedule, share);
     int64_t size = pbd_type_size(problem->type);
     int64_t points[2] = {pbd_rows_lead_columns(problem, schedule) ? 0 : most.height, most.width};
     int64_t panel_bytes = pbd_panel_bytes(pbd_min(problem->features, PBD_STRETCH), size);
@@ -128,6 +128,12 @@ pbd_scratch pbd_schedule_scratch(const pbd_problem *problem, const pbd_schedule 
     return scratch;
 }
 
+pbd_scratch pbd_schedule_scratch(const pbd_problem *problem, const pbd_schedule *schedule,
+                                 pbd_range share)
+{
+    return scratch_for(problem, schedule, extent_of(problem, schedule, share));
+}
+
 int64_t pbd_scratch_bytes(const pbd_scratch *scratch)
 {
     int64_t bytes = pbd_plus(scratch->tallies, scratch->totals);
@@ -137,72 +143,89 @@ int64_t pbd_scratch_bytes(const pbd_scratch *scratch)
 }
 
 typedef struct {
-    const pbd_problem *problems;
-    int step; /* from one worker's problem to the next: 0 or 1 */
+    const pbd_problem *problem;
     const pbd_range *shares;
-    int workers;
+    int count, copies; /* of shares, and of workers that have each */
 } crew;
 
-/* Also gives the greatest height and width of any worker's blocks. */
-static bool fits(crew all, const pbd_schedule *schedule, int64_t budget, extent *most)
+/* What the blocks of a schedule come to. All but `most` are sums over the workers. */
+typedef struct {
+    extent most;
+    int64_t heights, widths, scratch, worthwhile;
+} demand;
+
+static demand demand_of(crew all, const pbd_schedule *schedule)
 {
-    int64_t total = 0, worthwhile = 0;
-    *most = (extent){0};
-    for (int worker = 0; worker < all.workers; worker++) {
-        const pbd_problem *problem = &all.problems[worker * all.step];
-        extent own = extent_of(problem, schedule, all.shares[worker]);
-        pbd_scratch scratch = pbd_schedule_scratch(problem, schedule, all.shares[worker]);
-        total = pbd_plus(total, pbd_scratch_bytes(&scratch));
+    demand sum = {0};
+    for (int i = 0; i < all.count; i++) {
+        extent own = extent_of(all.problem, schedule, all.shares[i]);
+        pbd_scratch scratch = scratch_for(all.problem, schedule, own);
+        sum.scratch = pbd_plus(sum.scratch, pbd_times(pbd_scratch_bytes(&scratch), all.copies));
         int64_t worth = pbd_times(pbd_min(own.height, own.width), BYTES_WORTH_A_POINT);
-        worthwhile += pbd_max(SMALL_SCRATCH, pbd_min(worth, LARGE_SCRATCH));
-        most->height = pbd_max(most->height, own.height);
-        most->width = pbd_max(most->width, own.width);
+        sum.worthwhile += pbd_max(SMALL_SCRATCH, pbd_min(worth, LARGE_SCRATCH)) * all.copies;
+        sum.most.height = pbd_max(sum.most.height, own.height);
+        sum.most.width = pbd_max(sum.most.width, own.width);
+        sum.heights += own.height;
+        sum.widths += own.width;
     }
-    return total <= pbd_min(budget, worthwhile);
+    return sum;
+}
+
+/* Each further band fetches all columns again. Strips fetch nothing twice if points are so short
+ * that the rows stay packed, so among several workers the rows get most of the memory. */
+static bool needs_bands(crew all, const demand *d)
+{
+    const bool strips_are_free = all.count * all.copies > 1 && all.problem->features <= PBD_STRETCH;
+    return d->most.height > SHORTEST_SIDE &&
+           (d->most.width <= 2 * SHORTEST_SIDE ||
+            (strips_are_free ? d->heights > 2 * d->widths : 2 * d->heights > d->widths));
+}
+
+static int64_t batch_for(crew all, int64_t budget)
+{
+    const int64_t workers = (int64_t)all.count * all.copies;
+    const int64_t point_bytes =
+        pbd_min(all.problem->features, PBD_STRETCH) * all.problem->input_size;
+    const int64_t bytes =
+        pbd_min(SMALL_FETCH * pbd_min(workers, 8), budget / workers / FETCH_SHARE);
+    return pbd_round_up(pbd_max(bytes, SMALL_FETCH) / pbd_max(point_bytes, PBD_LINE), WIDEST_PANEL);
 }
 
 static pbd_schedule schedule_for(crew all, int64_t budget, bool may_cut)
 {
-    const pbd_problem *problem = all.problems;
-    pbd_schedule schedule = {.bands = 1, .strips = 1, .slab = PBD_STRETCH};
-    int64_t point_bytes = pbd_min(problem->features, PBD_STRETCH) * problem->input_size;
-    schedule.batch = pbd_round_up(
-        SMALL_FETCH * pbd_min(all.workers, 8) / pbd_max(point_bytes, PBD_LINE), WIDEST_PANEL);
-    extent most;
-    while (!fits(all, &schedule, budget, &most) && may_cut &&
-           (most.height > SHORTEST_SIDE || most.width > 2 * SHORTEST_SIDE)) {
-        bool tall = most.height > SHORTEST_SIDE && 2 * most.height > most.width;
-        int64_t *cuts = tall ? &schedule.bands : &schedule.strips;
+    pbd_schedule schedule = {
+        .bands = 1, .strips = 1, .slab = PBD_STRETCH, .batch = batch_for(all, budget)};
+    demand d = demand_of(all, &schedule);
+    while (may_cut && d.scratch > pbd_min(budget, d.worthwhile) &&
+           (d.most.height > SHORTEST_SIDE || d.most.width > 2 * SHORTEST_SIDE)) {
+        int64_t *cuts = needs_bands(all, &d) ? &schedule.bands : &schedule.strips;
         *cuts += pbd_ceil_div(*cuts, 4);
+        d = demand_of(all, &schedule);
     }
-    int64_t stretch_bytes = (most.height + most.width + 1) * PBD_STRETCH * problem->input_size;
-    schedule.slab *= pbd_max(1, SLAB_BYTES / stretch_bytes);
+    const int64_t points = d.most.height + d.most.width + 1;
+    schedule.slab *= pbd_max(1, SLAB_BYTES / (points * PBD_STRETCH * all.problem->input_size));
     if (schedule.slab > PBD_STRETCH)
-        schedule.batch = pbd_round_up(most.height + most.width + 1, WIDEST_PANEL);
-    schedule.batches[0] = pbd_max(1, pbd_ceil_div(most.height, schedule.batch));
-    schedule.batches[1] = pbd_max(1, pbd_ceil_div(most.width, schedule.batch));
-    for (int worker = 0; worker < all.workers; worker++) {
-        pbd_scratch scratch =
-            pbd_schedule_scratch(&all.problems[worker * all.step], &schedule, all.shares[worker]);
-        schedule.scratch += pbd_scratch_bytes(&scratch);
-    }
+        schedule.batch = pbd_round_up(points, WIDEST_PANEL);
+    schedule.batches[0] = pbd_max(1, pbd_ceil_div(d.most.height, schedule.batch));
+    schedule.batches[1] = pbd_max(1, pbd_ceil_div(d.most.width, schedule.batch));
+    schedule.scratch = demand_of(all, &schedule).scratch;
     return schedule;
 }
 
 pbd_schedule pbd_schedule_make(const pbd_problem *problem, const pbd_range *shares, int workers,
                                int64_t budget)
 {
-    return schedule_for((crew){problem, 0, shares, workers}, budget, true);
+    return schedule_for((crew){problem, shares, workers, 1}, budget, true);
 }
 
-pbd_schedule pbd_schedule_each(const pbd_problem *problems, const pbd_range *shares, int workers,
-                               int64_t budget)
+pbd_schedule pbd_schedule_alike(const pbd_problem *largest, int workers, int64_t budget)
 {
-    return schedule_for((crew){problems, 1, shares, workers}, budget, true);
+    const pbd_range all = {0, pbd_pairs_count(&largest->pairs)};
+    return schedule_for((crew){largest, &all, 1, workers}, budget, true);
 }
 
 pbd_schedule pbd_schedule_whole(const pbd_problem *problem)
 {
     const pbd_range all = {0, pbd_pairs_count(&problem->pairs)};
-    return schedule_for((crew){problem, 0, &all, 1}, 0, false);
+    return schedule_for((crew){problem, &all, 1, 1}, 0, false);
 }

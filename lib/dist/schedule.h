@@ -60,9 +60,9 @@ enum { PBD_SWEEP_COLUMNS = 1536 };
 pbd_schedule pbd_schedule_make(const pbd_problem *problem, const pbd_range *shares, int workers,
                                int64_t budget);
 
-/* The same, where each worker has pairs of its own. */
-pbd_schedule pbd_schedule_each(const pbd_problem *problems, const pbd_range *shares, int workers,
-                               int64_t budget);
+/* The same, where each worker has all pairs of a problem of its own, which is no taller and no
+ * wider than this one. */
+pbd_schedule pbd_schedule_alike(const pbd_problem *largest, int workers, int64_t budget);
 
 /* For one worker that has all pairs, in one block. */
 pbd_schedule pbd_schedule_whole(const pbd_problem *problem);

@@ -108,12 +108,53 @@ static void blocks_fit_their_scratch_and_scratch_fits_the_budget(void **state)
     }
 }
 
+static void a_schedule_for_the_largest_piece_holds_the_smaller_ones(void **state)
+{
+    (void)state;
+    for (int trial = 0; trial < 1000; trial++) {
+        pbd_problem problem = {{random_size(13), random_size(13), random_below(2)},
+                               random_size(12),
+                               (pbd_type)random_below(2),
+                               8};
+        pbd_pairs *pairs = &problem.pairs;
+        pairs->columns = pairs->triangle ? pairs->rows : pairs->columns;
+        const int workers = (int)random_size(10);
+        pbd_schedule schedule = pbd_schedule_alike(&problem, workers, workers * 3L * PBD_MIB);
+        pairs->rows -= random_size(13) % pairs->rows;
+        pairs->columns -= random_size(13) % pairs->columns;
+        pairs->columns = pairs->triangle ? pairs->rows : pairs->columns;
+        const pbd_range all = {0, pbd_pairs_count(pairs)};
+        assert_blocks_fit(&problem, &schedule, all);
+        pbd_scratch scratch = pbd_schedule_scratch(&problem, &schedule, all);
+        assert_in_range(pbd_scratch_bytes(&scratch) * workers, 0, schedule.scratch);
+    }
+}
+
+static void many_workers_pass_the_columns_of_a_triangle_once(void **state)
+{
+    (void)state;
+    enum { MOST = 1024 };
+    pbd_range shares[MOST];
+    for (int workers = 16; workers <= MOST; workers *= 4)
+        for (int64_t points = 8192; points <= 512L * workers; points *= 2) {
+            const pbd_problem problem = {{points, points, true}, 64, PBD_F64, 8};
+            const int64_t count = pbd_pairs_count(&problem.pairs);
+            for (int w = 0; w < workers; w++)
+                shares[w] =
+                    (pbd_range){pbd_share(count, workers, w), pbd_share(count, workers, w + 1)};
+            assert_int_equal(
+                pbd_schedule_make(&problem, shares, workers, 4L * PBD_MIB * workers).bands, 1);
+        }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(positions_follow_the_condensed_order),
         cmocka_unit_test(the_last_pair_is_in_the_last_place_past_32_bits),
         cmocka_unit_test(blocks_fit_their_scratch_and_scratch_fits_the_budget),
+        cmocka_unit_test(a_schedule_for_the_largest_piece_holds_the_smaller_ones),
+        cmocka_unit_test(many_workers_pass_the_columns_of_a_triangle_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
