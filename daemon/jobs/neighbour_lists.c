@@ -3,6 +3,7 @@
 #include "jobs/neighbours.h"
 #include "jobs/rows.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -37,23 +38,34 @@ static bool move_table(const pbd_task *task, pbd_direction direction, pbd_lists 
                           pbd_region_of((pbd_range){3 * first, 3 * end}), table, err))
         return false;
     for (int64_t at = 0; direction == PBD_FETCH && at < end - first; at++) {
-        lists->indices[at] = (int64_t)pbd_distance_at(table, type, 3 * at + 1);
+        const double index = pbd_distance_at(table, type, 3 * at + 1);
+        lists->indices[at] = isnan(index) ? lists->none : (int64_t)index;
         pbd_distance_put(lists->distances, lists->type, at,
                          pbd_distance_at(table, type, 3 * at + 2));
     }
     return true;
 }
 
-bool pbd_lists_move(const pbd_task *task, pbd_direction direction, pbd_lists *lists, void *transit,
-                    pbd_error *err)
+static bool move_arrays(const pbd_task *task, pbd_direction direction, pbd_lists *lists,
+                        pbd_error *err)
 {
-    if (task->plan->result_count == 1)
-        return move_table(task, direction, lists, transit, err);
     pbd_region region =
         pbd_region_of((pbd_range){lists->queries.begin * lists->k, lists->queries.end * lists->k});
     return pbd_redistribute(task->team, task->results[0], direction, region, lists->distances,
                             err) &&
            pbd_redistribute(task->team, task->results[1], direction, region, lists->indices, err);
+}
+
+bool pbd_lists_move(const pbd_task *task, pbd_direction direction, pbd_lists *lists, void *transit,
+                    pbd_error *err)
+{
+    if (direction == PBD_STORE)
+        pbd_lists_finish(lists);
+    const bool ok = task->plan->result_count == 1 ? move_table(task, direction, lists, transit, err)
+                                                  : move_arrays(task, direction, lists, err);
+    if (ok && direction == PBD_FETCH)
+        pbd_lists_resume(lists);
+    return ok;
 }
 
 bool pbd_lists_scatter(const pbd_task *task, pbd_lists *lists, void *transit, pbd_error *err)

@@ -19,6 +19,8 @@ enum {
     FEWEST_IN_DISTRICTS = 1 << 16,
     FEWEST_IN_EACH = 1024,
     MOST_DISTRICT_FEATURES = 16,
+    FEW_WORKERS = 4,
+    WORTH_A_ROUND = 1 << 22, /* features of pairs */
 };
 
 static bool has_few_queries(const pbd_search_plan *p)
@@ -35,6 +37,14 @@ static bool districts_pay(const pbd_search *search, const pbd_rounds *rounds)
            rounds->base >= FEWEST_IN_DISTRICTS && each >= FEWEST_IN_EACH &&
            pbd_max(each, rounds->queries / rounds->workers) < PBD_MOST_POINTS / 2 &&
            rounds->queries >= rounds->base / BOX_QUERY_COST / pbd_max(1, rounds->workers - 1);
+}
+
+/* A tournament has a round for every two workers, each of which must be worth its messages. */
+static bool rounds_pay(const pbd_search *search, const pbd_rounds *rounds)
+{
+    const int64_t each = rounds->base / rounds->workers;
+    return rounds->workers <= FEW_WORKERS ||
+           pbd_times(pbd_times(each, each), search->problem.features) >= WORTH_A_ROUND;
 }
 
 static pbd_scheme choose_scheme(const pbd_search *search, int64_t queries, int64_t base)
@@ -112,7 +122,7 @@ void pbd_search_switch(pbd_search_plan *p, const pbd_plan *job, pbd_sieve sieve)
     pbd_search *search = &p->search;
     pbd_rounds *rounds = &p->rounds;
     search->sieve = sieve;
-    search->mutual = pbd_mutual_pays(search, rounds->base);
+    search->mutual = pbd_mutual_pays(search, rounds->base) && rounds_pay(search, rounds);
     p->by_districts = districts_pay(search, rounds);
     rounds->scheme = choose_scheme(search, rounds->queries, rounds->base);
     p->lasting = sieve != PBD_NO_SIEVE && !p->by_districts && rounds->scheme == PBD_OWN_BASE &&

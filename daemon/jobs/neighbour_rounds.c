@@ -76,7 +76,8 @@ static bool take_base(walk *w, const pbd_round *round, pbd_error *err)
 static bool open_lists(walk *w, int side, const pbd_round *round, pbd_error *err)
 {
     pbd_lists *lists = w->blocks[side].lists = &w->lists[side];
-    if (!round->first && w->plan->rounds.scheme == PBD_OWN_BASE)
+    if (side == PBD_BASE ? !round->new_columns
+                         : !round->first && w->plan->rounds.scheme == PBD_OWN_BASE)
         return true;
     *lists = w->rooms[side];
     lists->queries = w->blocks[side].range;
@@ -85,9 +86,17 @@ static bool open_lists(walk *w, int side, const pbd_round *round, pbd_error *err
         pbd_lists_clear(lists);
         return true;
     }
-    if (!pbd_lists_move(w->task, PBD_FETCH, lists, w->transit, err))
+    return pbd_lists_move(w->task, PBD_FETCH, lists, w->transit, err);
+}
+
+/* While the columns' lists stayed here, the same points were the rows of other workers. */
+static bool catch_up(walk *w, pbd_error *err)
+{
+    pbd_lists stored = w->rooms[PBD_QUERIES];
+    stored.queries = w->lists[PBD_BASE].queries;
+    if (!pbd_lists_move(w->task, PBD_FETCH, &stored, w->transit, err))
         return false;
-    pbd_lists_resume(lists);
+    pbd_lists_unite(&w->lists[PBD_BASE], &stored);
     return true;
 }
 
@@ -95,12 +104,12 @@ static bool close_lists(walk *w, int side, const pbd_round *round, pbd_error *er
 {
     pbd_lists *lists = &w->lists[side];
     bool shared = w->plan->rounds.scheme == PBD_OWN_BASE;
-    if (w->hits || (shared && !round->last))
+    if (w->hits || ((shared || side == PBD_BASE) && !round->last))
         return true;
     if (shared && !pbd_lists_merge(w->task->team, lists, w->transit, err))
         return false;
-    if (round->last)
-        pbd_lists_finish(lists);
+    if (side == PBD_BASE && !round->itself && !catch_up(w, err))
+        return false;
     return pbd_lists_move(w->task, PBD_STORE, lists, w->transit, err);
 }
 
@@ -118,7 +127,7 @@ static bool run_round(walk *w, const pbd_round *round, pbd_error *err)
     ok = ok &&
          pbd_search_blocks(search, &w->blocks[rows], &w->blocks[PBD_BASE], w->sieve, NULL, err) &&
          proceed(w, 0, err);
-    for (int side = first_listed; ok && side <= rows; side++)
+    for (int side = rows; ok && side >= first_listed; side--)
         ok = close_lists(w, side, round, err);
     return ok;
 }

@@ -108,7 +108,8 @@ bool pbd_visits_run(const pbd_search_plan *plan, const pbd_task *task, pbd_hits 
 pbd_lists pbd_lists_carve(const pbd_search_plan *plan, int64_t count, char *memory, int64_t *used);
 
 /* Collective calls that move lists. `transit` has room for as many lists of
- * three doubles a place. */
+ * three doubles a place. The first finishes the lists that it stores, and resumes those that it
+ * fetches. */
 bool pbd_lists_move(const pbd_task *task, pbd_direction direction, pbd_lists *lists, void *transit,
                     pbd_error *err);
 

@@ -28,8 +28,17 @@ void pbd_lists_clear(pbd_lists *lists)
         pbd_distance_put(own.bounds, own.type, query, own.hits ? own.radius : INFINITY);
 }
 
+static void mark_empty_places(pbd_lists *lists, double distance)
+{
+    for (int64_t first = 0; first < count_of(lists) * lists->k; first += lists->k)
+        for (int64_t at = first + lists->k - 1; at >= first && lists->indices[at] == lists->none;
+             at--)
+            pbd_distance_put(lists->distances, lists->type, at, distance);
+}
+
 void pbd_lists_resume(pbd_lists *lists)
 {
+    mark_empty_places(lists, INFINITY);
     for (int64_t query = 0; query < count_of(lists); query++)
         pbd_distance_put(
             lists->bounds, lists->type, query,
@@ -137,10 +146,29 @@ void pbd_lists_take(pbd_lists *lists, int64_t query, const void *distances, cons
             (sorted_list){PBD_F32, (void *)distances, (int64_t *)indices}, count);
 }
 
+static sorted_list list_of(const pbd_lists *lists, int64_t query)
+{
+    const int64_t first = query * lists->k;
+    return (sorted_list){lists->type, (char *)lists->distances + first * pbd_type_size(lists->type),
+                         lists->indices + first};
+}
+
+void pbd_lists_unite(pbd_lists *lists, pbd_lists *others)
+{
+    const int64_t k = lists->k;
+    for (int64_t query = 0; query < count_of(lists); query++) {
+        const sorted_list own = list_of(lists, query), other = list_of(others, query);
+        int64_t lacking = 0;
+        for (int64_t at = 0, from = 0; at < k && from < k;)
+            if (is_nearer(get(other, from), get(own, at)))
+                set(other, lacking++, get(other, from++));
+            else
+                from += own.indices[at++] == other.indices[from];
+        pbd_lists_take(lists, query, other.distances, other.indices, lacking);
+    }
+}
+
 void pbd_lists_finish(pbd_lists *lists)
 {
-    for (int64_t first = 0; first < count_of(lists) * lists->k; first += lists->k)
-        for (int64_t at = first + lists->k - 1; at >= first && lists->indices[at] == lists->none;
-             at--)
-            pbd_distance_put(lists->distances, lists->type, at, NAN);
+    mark_empty_places(lists, NAN);
 }

@@ -51,5 +51,9 @@ void pbd_lists_resume(pbd_lists *lists);
 void pbd_lists_take(pbd_lists *lists, int64_t query, const void *distances, const int64_t *indices,
                     int64_t count);
 
-/* Puts NaN in the empty places. The lists take nothing after this. */
+/* Gives lists of the k nearest what `others`, of the same queries, have and they lack. This spoils
+ * the others. */
+void pbd_lists_unite(pbd_lists *lists, pbd_lists *others);
+
+/* Puts NaN in the empty places. The lists take nothing until they are resumed. */
 void pbd_lists_finish(pbd_lists *lists);

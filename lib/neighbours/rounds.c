@@ -32,7 +32,7 @@ pbd_rounds pbd_rounds_make(pbd_rounds wanted)
     r.column_blocks = pbd_max(1, pbd_ceil_div(base, r.columns));
     if (r.scheme == PBD_TOURNAMENT)
         r.row_blocks = r.column_blocks =
-            pbd_round_up(pbd_max(r.row_blocks, r.column_blocks), 2 * (int64_t)r.workers);
+            pbd_round_up(pbd_max(r.row_blocks, r.column_blocks), r.workers);
     r.rows = pbd_ceil_div(queries, r.row_blocks);
     r.columns = pbd_ceil_div(base, r.column_blocks);
     return r;
@@ -41,25 +41,39 @@ pbd_rounds pbd_rounds_make(pbd_rounds wanted)
 int64_t pbd_rounds_count(const pbd_rounds *r)
 {
     if (r->scheme == PBD_TOURNAMENT)
-        return pbd_times(r->row_blocks / 2 / r->workers, r->row_blocks + 1);
+        return pbd_times(r->row_blocks / r->workers, r->row_blocks / 2 + 1);
     return pbd_times(r->row_blocks, r->column_blocks);
 }
 
-/* After the blocks have met themselves, they sit around a table with one of them at its head. Each
- * meets the one opposite, and then all but the head move on by one seat. */
+/* Two blocks that lie opposite each other have the same pairs, and take half each. */
+static pbd_round opposite_round(const pbd_rounds *r, int64_t block)
+{
+    const int64_t blocks = r->row_blocks, other = (block + blocks / 2) % blocks;
+    const pbd_range all = {0, r->base};
+    const pbd_range rows = piece_of(all, blocks, other), columns = piece_of(all, blocks, block);
+    return (pbd_round){block < other ? piece_of(rows, 2, 0) : rows,
+                       block < other ? columns : piece_of(columns, 2, 1), .new_columns = true,
+                       .last = true};
+}
+
+/* The blocks lie in a ring. After all have met themselves, each meets those in the half of the ring
+ * that follows it. */
 static pbd_round tournament_round(const pbd_rounds *r, int worker, int64_t number)
 {
-    int64_t blocks = r->row_blocks, own = blocks / r->workers, seats = blocks - 1;
-    pbd_range all = {0, r->base};
+    const int64_t blocks = r->row_blocks, own = blocks / r->workers, shifts = blocks / 2;
+    const pbd_range all = {0, r->base};
     if (number < own) {
         pbd_range block = piece_of(all, blocks, worker * own + number);
-        return (pbd_round){block, block, .itself = true, .new_columns = true, .first = true};
+        return (pbd_round){block,         block,       .itself = true, .new_columns = true,
+                           .first = true, .last = true};
     }
-    int64_t turn = (number - own) / (own / 2);
-    int64_t seat = (number - own) % (own / 2) * r->workers + worker;
-    return (pbd_round){piece_of(all, blocks, (turn + seat) % seats),
-                       piece_of(all, blocks, seat ? (turn + seats - seat) % seats : seats),
-                       .new_columns = true, .last = turn == seats - 1};
+    const int64_t block = worker * own + (number - own) / shifts,
+                  shift = (number - own) % shifts + 1;
+    if (2 * shift == blocks)
+        return opposite_round(r, block);
+    return (pbd_round){piece_of(all, blocks, (block + shift) % blocks),
+                       piece_of(all, blocks, block), .new_columns = shift == 1,
+                       .last = shift == (blocks - 1) / 2};
 }
 
 pbd_round pbd_round_at(const pbd_rounds *r, int worker, int64_t number)

@@ -9,7 +9,8 @@
 
 typedef enum {
     /* Within one set: each block meets itself and then each other block once, and both gain from
-     * it. No block is on two workers in one round. */
+     * it. A worker's own block stays as the columns while others pass as the rows. In one round a
+     * block is the rows of one worker at most, and the columns of one. */
     PBD_TOURNAMENT,
     /* Each worker takes its own queries through all of the base. */
     PBD_OWN_QUERIES,
@@ -35,7 +36,8 @@ typedef struct {
     pbd_range rows, columns;
     bool itself;      /* a block meets itself */
     bool new_columns; /* they are not those of the round before */
-    bool first, last; /* round for these queries */
+    bool first;       /* round for these queries */
+    bool last;        /* round for them; in a tournament, before the columns change */
 } pbd_round;
 
 pbd_round pbd_round_at(const pbd_rounds *rounds, int worker, int64_t number);

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import pdist, squareform
 
 import pbdclient
 from harness.daemon import Daemon
@@ -118,6 +118,30 @@ def test_data_moves_whole_between_many_workers(client, daemons):
         assert set(client.apply(rows, "sum(x * w)", axis=1, w=weights).get()) == {weights.sum()}
     keys = np.arange(0, x.size, 7)
     assert np.array_equal(client.put(x.ravel(), storage="sorted")[keys], x.ravel()[keys])
+
+
+@pytest.fixture(scope="module")
+def grid_points():
+    """With many ties, and some points that are near to nothing."""
+    x = np.random.default_rng(1).integers(0, 3, (2900, 64)).astype(float)
+    x[::500] = np.nan
+    return x, squareform(pdist(x, "cityblock"))
+
+
+@pytest.mark.parametrize("workers", [4, 11])
+def test_blocks_that_pass_round_a_ring_meet_every_other(crowd, daemons, grid_points, workers):
+    x, distances = grid_points
+    apart = distances + np.diag(np.full(len(x), np.nan))
+    nearest = np.argsort(apart, axis=1, kind="stable")[:, :3]
+    least = np.take_along_axis(apart, nearest, axis=1)
+    with pbdclient.connect((crowd if workers == 11 else daemons(workers)).url) as client:
+        square = client.dist(x, method="manhattan", form="square").get()
+        assert np.array_equal(square, distances, equal_nan=True)
+        table = client.knn_table(x, k=3, method="manhattan").get()
+    assert np.array_equal(table[:, 2], least.ravel(), equal_nan=True)
+    assert np.array_equal(
+        table[:, 1], np.where(least >= 0, nearest, np.nan).ravel(), equal_nan=True
+    )
 
 
 def test_a_snapshot_is_copied_in_steps_and_outlives_a_cancelled_update(crowd, client):

@@ -7,24 +7,23 @@ enum { MOST = 60 };
 typedef struct {
     int met[MOST][MOST];
     int opened[MOST], closed[MOST]; /* lists of each query */
-    int64_t held[MOST];             /* the last round, from 1, in which a worker had its list */
+    int64_t held[2][MOST]; /* the last round, from 1, in which it was a row, and a column */
 } record;
 
 static void note(record *seen, const pbd_rounds *rounds, int64_t number, const pbd_round *round,
-                 pbd_range rows, pbd_range columns)
+                 bool turned)
 {
+    const pbd_range rows = turned ? round->columns : round->rows;
+    const pbd_range columns = turned ? round->rows : round->columns;
     assert_true(rows.end - rows.begin <= rounds->rows);
     for (int64_t row = rows.begin; row < rows.end; row++) {
         for (int64_t column = columns.begin; column < columns.end; column++)
             seen->met[row][column]++;
         seen->opened[row] += round->first;
         assert_true(seen->opened[row] > 0);
-        if (rounds->scheme != PBD_OWN_BASE) {
-            assert_true(seen->held[row] <= number);
-            assert_int_equal(seen->closed[row], 0);
-        }
-        seen->held[row] = number + 1;
-        seen->closed[row] += round->last;
+        assert_true(rounds->scheme == PBD_OWN_BASE || seen->held[turned][row] <= number);
+        seen->held[turned][row] = number + 1;
+        seen->closed[row] += rounds->scheme == PBD_TOURNAMENT ? round->itself : round->last;
     }
 }
 
@@ -40,9 +39,13 @@ static void check(pbd_rounds wanted)
             if (!round.new_columns)
                 assert_int_equal(pbd_round_at(&rounds, worker, number - 1).columns.begin,
                                  round.columns.begin);
-            note(&seen, &rounds, number, &round, round.rows, round.columns);
+            note(&seen, &rounds, number, &round, false);
             if (rounds.scheme == PBD_TOURNAMENT && !round.itself)
-                note(&seen, &rounds, number, &round, round.columns, round.rows);
+                note(&seen, &rounds, number, &round, true);
+            if (rounds.scheme == PBD_TOURNAMENT)
+                assert_int_equal(round.last,
+                                 number + 1 == pbd_rounds_count(&rounds) ||
+                                     pbd_round_at(&rounds, worker, number + 1).new_columns);
         }
     for (int64_t row = 0; row < rounds.queries; row++) {
         assert_int_equal(seen.closed[row], rounds.scheme == PBD_OWN_BASE ? rounds.workers : 1);
@@ -52,7 +55,7 @@ static void check(pbd_rounds wanted)
     }
 }
 
-static void every_pair_meets_once_and_no_list_is_on_two_workers(void **state)
+static void every_pair_meets_once_and_no_two_workers_store_one_list(void **state)
 {
     (void)state;
     for (int trial = 0; trial < 3000; trial++) {
@@ -70,7 +73,7 @@ static void every_pair_meets_once_and_no_list_is_on_two_workers(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(every_pair_meets_once_and_no_list_is_on_two_workers),
+        cmocka_unit_test(every_pair_meets_once_and_no_two_workers_store_one_list),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
