@@ -1,5 +1,6 @@
-"""What each rank handles for each kind of job, on 1 to 16 workers with a host each; and from that,
-an estimate of efficiency on more ranks than this machine can run.
+"""What each rank handles for each kind of job, on 1 to 16 workers with a host each; whether that
+follows the job's law of growth; and by the law, an estimate of efficiency on more ranks than this
+machine can run.
 
 The data grows with the cluster, so that a worker always has the same work."""
 
@@ -9,17 +10,20 @@ import math
 import numpy as np
 
 import pbdclient
-from bench import best, duration
+from bench import best, duration, scale_laws
 from harness.daemon import Daemon
 from harness.hosts import can_make_hosts
 from harness.traffic import KINDS, CountedCluster, Jobs, parents
 
 WORKERS = [1, 2, 4, 8, 16]
-SHARES = [2**18, 2**21]  # elements for each worker
+CHECKED = WORKERS[-3:]
+SHARES = [2**21, 2**23]  # elements for each worker
 OF_ONE_SIZE = ["tiny_job", "lookup_of_1000_keys"]
-ESTIMATED = [64, 1024]
-LARGE_SHARE = 2**27
-STEP_SECONDS, LARGEST_PIECE = 25e-3, 2**19
+THROUGH_RANK_0 = ["put", "get"]
+SPREAD = [kind for kind in KINDS if kind != "tiny_job"]
+TOLERANCE = 1.25
+ESTIMATED, ESTIMATED_SHARES = [64, 1024], [2**21, 2**27]
+STEP_SECONDS, POSTED_TOGETHER = 25e-3, 32
 NETWORKS = {
     "10 GbE": {"latency": 25e-6, "overhead": 2e-6, "per_byte": 1 / 1.1e9},
     "InfiniBand": {"latency": 2e-6, "overhead": 0.3e-6, "per_byte": 1 / 11e9},
@@ -43,10 +47,11 @@ def busiest(traffic):
     return handled[:, 0], handled[:, 1:].max(axis=1)
 
 
-def time_alone():
+def time_alone(share):
+    kinds = [kind for kind in KINDS if kind not in OF_ONE_SIZE or share == ESTIMATED_SHARES[0]]
     with Daemon() as daemon, pbdclient.connect(daemon.start(1).url) as client:
-        jobs = Jobs(client, 1, SHARES[-1])
-        return {kind: best(getattr(jobs, kind)(), seconds=0.2) for kind in KINDS}
+        jobs = Jobs(client, 1, share)
+        return {kind: best(getattr(jobs, kind)(), seconds=0.2) for kind in kinds}
 
 
 def size(count):
@@ -72,28 +77,40 @@ def print_counts(counts, who, title):
     print_table(title, ["Job", "Each has", *(f"{each} workers" for each in WORKERS)], rows)
 
 
-def extrapolate(last_three, workers):
-    """Each doubling adds what the last one did, times the ratio of the last two additions. That is
-    1 for a tree and 2 for linear growth, and is kept between those of 1 / P and P."""
-    before, added = np.diff(last_three)
-    ratio = np.clip(added / before, 0.5, 2) if before > 0 else 1
-    doublings = np.arange(1, math.log2(workers / WORKERS[-1]) + 1)
-    return last_three[-1] + max(added, 0) * (ratio**doublings).sum()
+def over_law(counts, kind):
+    """What was counted over what the law says, by workers, share, and messages or bytes."""
+
+    def ratios(workers, share):
+        front, worker = busiest(counts[workers][share, kind].without_handing_down())
+        law = getattr(scale_laws, kind)(workers, share)
+        return (front if kind in THROUGH_RANK_0 else worker) / (law.hops + law.posted, law.bytes)
+
+    return np.array([[ratios(workers, share) for share in SHARES] for workers in CHECKED])
+
+
+def holds(ratios):
+    """Neither the most workers nor the larger share outgrow what the others show."""
+    splits = [(ratios[-1:], ratios[:-1]), (ratios[:, -1:], ratios[:, :-1])]
+    return all((last.max((0, 1)) <= TOLERANCE * rest.max((0, 1))).all() for last, rest in splits)
+
+
+def print_laws(counts):
+    rows = []
+    for kind in SPREAD:
+        ratios = over_law(counts, kind)
+        cells = (
+            " / ".join(f"{low:.2f} to {high:.2f}" for low, high in np.sort(each.T))
+            for each in ratios
+        )
+        rows.append([kind.replace("_", " "), *cells, "yes" if holds(ratios) else "**no**"])
+    title = "Counted over the law of tests/bench/scale_laws.py, for both shares: messages / bytes"
+    print_table(title, ["Job", *(f"{each} workers" for each in CHECKED), "Holds"], rows)
 
 
 def load_of(counts, kind, workers, share):
-    """As `busiest`, on a cluster and a share that were not run. Each count is taken as a power of
-    the share, between 0 and 1."""
-    measured = [
-        [busiest(counts[w][each, kind].without_handing_down()) for w in WORKERS[-3:]]
-        for each in SHARES
-    ]
-    small, large = np.array(measured)[:, -1]
-    power = np.clip(np.log(large / small) / math.log(SHARES[1] / SHARES[0]), 0, 1)
-    load = (
-        np.apply_along_axis(extrapolate, 0, measured[-1], workers) * (share / SHARES[-1]) ** power
-    )
-    return [(max(messages, count / LARGEST_PIECE), count) for messages, count in load]
+    """The law, scaled so that nothing counted exceeds it."""
+    messages, volume = over_law(counts, kind).max((0, 1))
+    return np.multiply(getattr(scale_laws, kind)(workers, share), (messages, messages, volume))
 
 
 def predict(client, network, ranks, count, **options):
@@ -101,32 +118,49 @@ def predict(client, network, ranks, count, **options):
     return client.predict("bcast", int(count), model=model, **options)[0].seconds
 
 
-def efficiency(client, network, workers, alone, load):
-    """The busiest rank's messages go one after another, and nobody computes meanwhile. Each step
-    also has its order down the tree, a meeting and a report."""
-    traffic = max(messages * predict(client, network, 2, n / messages) for messages, n in load)
-    step = predict(client, network, workers + 1, 100, parents=parents(workers))
-    step += (math.log2(workers) + 1) * predict(client, network, 2, 100)
-    return alone / (alone + traffic + step * math.ceil((alone + traffic) / STEP_SECONDS))
+def efficiency(client, network, workers, alone, load, order_bytes):
+    """Nobody computes while the busiest rank's messages travel. Each step also has its order down
+    the tree, a meeting and a report."""
+    hops, posted, volume = load
+    hop = network["latency"] + network["overhead"]
+    traffic = hops * hop + volume * network["per_byte"]
+    traffic += posted * (network["overhead"] + network["latency"] / POSTED_TOGETHER)
+    first, later = (
+        predict(client, network, workers + 1, count, parents=parents(workers))
+        + (math.log2(workers) + 1) * hop
+        for count in (order_bytes, 100)
+    )
+    return alone / (alone + traffic + first + (alone + traffic) // STEP_SECONDS * later)
 
 
-def estimate(client, counts, times, share):
+def estimate_cell(client, counts, kind, alone, network, workers, share):
+    if kind not in SPREAD:
+        return "runs alone"
+    if not holds(over_law(counts, kind)):
+        return "no law"
+    orders = 100 if kind in THROUGH_RANK_0 else counts[WORKERS[-1]][SHARES[-1], kind].bytes[0, 1]
+    load = load_of(counts, kind, workers, share)
+    return f"{efficiency(client, network, workers, alone, load, orders):.0%}"
+
+
+def estimate(client, counts, share):
     columns = list(itertools.product(NETWORKS, ESTIMATED))
     rows = []
-    for kind in [kind for kind in KINDS if kind not in OF_ONE_SIZE or share == SHARES[-1]]:
-        alone = times[kind] * share / SHARES[-1]
-        rows.append([kind.replace("_", " "), duration(alone)])
-        for name, workers in columns:
-            load = load_of(counts, kind, workers, share)
-            spread = counts[WORKERS[-1]][SHARES[-1], kind].messages[-1].any()
-            ratio = efficiency(client, NETWORKS[name], workers, alone, load) if spread else None
-            rows[-1].append(f"{ratio:.0%}" if spread else "runs alone")
+    for kind, alone in time_alone(share).items():
+        cells = (
+            estimate_cell(client, counts, kind, alone, NETWORKS[name], workers, share)
+            for name, workers in columns
+        )
+        rows.append([kind.replace("_", " "), duration(alone), *cells])
     title = f"ESTIMATE of efficiency, where each worker has {size(8 * share)} and a link of its own"
     print_table(title, ["Job", "One worker", *(f"{n}, {w:,}" for n, w in columns)], rows)
 
 
-def describe_networks():
+def state_assumptions():
     print("\nChunks of put and get all pass through rank 0, whose one link bounds them.")
+    print("For dist, what a worker has is its share of the result; knn has four times its pairs.")
+    print("knn of itself is taken as a ring, though small blocks are in fact sent to all at once.")
+    print("No cluster was timed: only the time of one worker and the counts are measured.")
     for name, network in NETWORKS.items():
         latency, rate = duration(network["latency"]), size(1 / network["per_byte"])
         print(f"{name} is taken as {latency} a message and {rate}/s, with no contention.")
@@ -136,14 +170,14 @@ def scale(daemon):
     if not can_make_hosts():
         print("scale needs root, for network namespaces")
         return
-    times = time_alone()
     counts = {workers: count(workers) for workers in WORKERS}
     print_counts(counts, 0, "Rank 0")
     print_counts(counts, 1, "The busiest worker")
+    print_laws(counts)
     with pbdclient.connect(daemon.url) as client:
-        for share in (SHARES[-1], LARGE_SHARE):
-            estimate(client, counts, times, share)
-    describe_networks()
+        for share in ESTIMATED_SHARES:
+            estimate(client, counts, share)
+    state_assumptions()
 
 
 BENCHMARKS = [scale]

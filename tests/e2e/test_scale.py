@@ -14,7 +14,8 @@ from harness.hosts import can_make_hosts
 from harness.traffic import KINDS, CountedCluster, Jobs
 from harness.wire import Wire, frame
 
-SHARE = 8192
+SHARE, SHARE_OF_PAIRS = 8192, 2**21
+POINTS = {"dist": 8192, "knn_of_itself": 16384}  # of 64 doubles, for that share on 16 workers
 # A client's chunks pass through the front end when the workers are on other hosts.
 JOBS = [kind for kind in KINDS if kind not in ("put", "get")]
 
@@ -31,6 +32,11 @@ def handled():
                 jobs = Jobs(client, workers, share)
                 counts[workers, share] = {
                     kind: cluster.count(client, getattr(jobs, kind)()).handled() for kind in JOBS
+                }
+            if workers == 16:
+                jobs = Jobs(client, workers, SHARE_OF_PAIRS)
+                counts[workers, SHARE_OF_PAIRS] = {
+                    kind: cluster.count(client, getattr(jobs, kind)()).handled() for kind in POINTS
                 }
     return counts
 
@@ -57,6 +63,12 @@ def test_twice_the_workers_add_a_hop_to_a_job_that_keeps_its_data_in_place(handl
 def test_partial_sums_are_added_on_their_way(handled):
     few, many = (handled[workers, SHARE]["apply_by_column"][1].max() for workers in (8, 16))
     assert many <= 1.5 * few
+
+
+@pytest.mark.release_only
+@pytest.mark.parametrize("kind", POINTS)
+def test_no_worker_handles_much_more_than_one_copy_of_the_points(handled, kind):
+    assert handled[16, SHARE_OF_PAIRS][kind][1].max() <= 1.1 * POINTS[kind] * 64 * 8
 
 
 @pytest.fixture(scope="module")
