@@ -11,9 +11,12 @@
 
 enum { BLOCK_POINTS = 256 };
 
+/* A matrix is followed by its units, and then the weights of the products. */
 static int64_t values_of(const pbd_metric *metric, int64_t features)
 {
-    return metric->parameter == PBD_INVERSE_COVARIANCE ? features * (features + 1) : features;
+    return metric->parameter == PBD_INVERSE_COVARIANCE
+               ? features * (features + 1 + PBD_MULTIPLIED_VALUES)
+               : features;
 }
 
 int64_t pbd_statistics_bytes(const pbd_metric *metric, bool given, int64_t points, int64_t features,
@@ -123,36 +126,60 @@ static bool find_covariance(const pbd_evidence *e, const pbd_norm *norms, double
     return ok;
 }
 
-static bool invert(const pbd_evidence *e, double *matrix, pbd_error *err)
+static bool factor_step(const pbd_evidence *e, double *matrix, double *rows, int64_t step,
+                        double *weight, pbd_error *err)
 {
     const int64_t features = e->points[0].features;
-    for (int64_t k = 0; k < features; k++) {
-        if (!pbd_covariance_eliminate(matrix, features, k, e->isa))
-            return pbd_fail(err, PBD_INVALID,
-                            "the covariance is singular: %s %" PRId64 " of %" PRId64
-                            " is constant or follows from those before it. Leave it out, or give "
-                            "an inverse covariance",
-                            e->noun, k + 1, features);
-        if (!pbd_team_continue(e->team, 0, err))
-            return false;
+    if (e->given)
+        *weight = pbd_inverse_covariance_factor(matrix, features, rows + step * features, e->isa);
+    else if (!pbd_covariance_factor(rows, features, step, weight, e->isa))
+        return pbd_fail(err, PBD_INVALID,
+                        "the covariance is singular: %s %" PRId64 " of %" PRId64
+                        " is constant or follows from those before it. Leave it out, or give "
+                        "an inverse covariance",
+                        e->noun, step + 1, features);
+    return pbd_team_continue(e->team, 0, err);
+}
+
+/* `matrix` is the given inverse covariance, or else the covariance, and has its units. */
+static bool set_matrix(pbd_metric *metric, const pbd_evidence *e, double *matrix, pbd_error *err)
+{
+    const int64_t features = e->points[0].features, cells = features * features;
+    double *rows = pbd_buffer(cells * (int64_t)sizeof *rows, err);
+    double *const weights = matrix + cells + features;
+    bool ok = rows != NULL;
+    if (ok && !e->given)
+        memcpy(rows, matrix, (size_t)cells * sizeof *rows);
+    for (int64_t step = 0; ok && step < features; step++) {
+        double *weight = weights + step * PBD_MULTIPLIED_VALUES;
+        if ((ok = factor_step(e, matrix, rows, step, weight, err)))
+            weight[1] = weight[0];
     }
-    return true;
+    if (ok) {
+        pbd_transpose(matrix, features, rows, features, features, features, sizeof *rows);
+        pbd_metric_set_factors(metric, weights, features * PBD_MULTIPLIED_VALUES);
+        metric->matrix = matrix;
+        metric->units = matrix + cells;
+    }
+    pbd_buffer_free(rows);
+    return ok;
 }
 
 static bool complete_from_data(pbd_metric *metric, const pbd_evidence *e, double *values,
                                pbd_error *err)
 {
     const int64_t features = e->points[0].features;
-    const bool needs_matrix = metric->parameter == PBD_INVERSE_COVARIANCE;
-    double *matrix = values + features;
     pbd_norm *norms = pbd_buffer(2 * features * (int64_t)sizeof *norms, err);
-    bool ok = norms && measure_features(e, norms, err) &&
-              (!needs_matrix || (find_covariance(e, norms, matrix, err) && invert(e, matrix, err)));
-    for (int64_t k = 0; ok && k < features; k++)
-        values[k] = needs_matrix ? norms[k].unit : norms[k].scale;
-    if (ok)
+    bool ok = norms && measure_features(e, norms, err);
+    if (ok && metric->parameter == PBD_INVERSE_COVARIANCE) {
+        for (int64_t k = 0; k < features; k++)
+            values[features * features + k] = norms[k].unit;
+        ok = find_covariance(e, norms, values, err) && set_matrix(metric, e, values, err);
+    } else if (ok) {
+        for (int64_t k = 0; k < features; k++)
+            values[k] = norms[k].scale;
         pbd_metric_set_factors(metric, values, features);
-    metric->matrix = needs_matrix ? matrix : NULL;
+    }
     pbd_buffer_free(norms);
     return ok;
 }
@@ -174,6 +201,6 @@ bool pbd_metric_complete(pbd_metric *metric, const pbd_evidence *e, double **mem
         return pbd_metric_set_weights(metric, values, features, err);
     if (metric->parameter == PBD_VARIANCES)
         return pbd_metric_set_variances(metric, values, features, err);
-    pbd_metric_set_inverse_covariance(metric, values, values + features * features, features);
-    return true;
+    pbd_balance_inverse_covariance(values, values + features * features, features);
+    return set_matrix(metric, e, values, err);
 }

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <string.h>
 
 PBD_DECLARE_KERNEL(pbd_matrix_kernel, pbd_matrix_kernel, f64);
 static const pbd_matrix_kernel *const kernels[PBD_ISAS] = PBD_KERNEL_TABLE(pbd_matrix_kernel, f64);
@@ -31,21 +32,64 @@ void pbd_covariance_add(double *sums, pbd_range rows, pbd_view from, int64_t poi
         kernels[isa]->add_rows(sums, room, points, features, room + row);
 }
 
-bool pbd_covariance_eliminate(double *matrix, int64_t features, int64_t feature, pbd_isa isa)
+bool pbd_covariance_factor(double *matrix, int64_t features, int64_t step, double *weight,
+                           pbd_isa isa)
 {
-    double *row = matrix + feature * features, pivot = row[feature];
+    double *row = matrix + step * features, pivot = row[step];
     if (pivot <= 16 * (double)features * DBL_EPSILON)
         return false;
-    row[feature] = 1;
-    for (int64_t k = 0; k < features; k++)
-        row[k] /= pivot;
-    for (double *other = matrix; other < matrix + features * features; other += features)
-        if (other != row) {
-            double factor = -other[feature];
-            other[feature] = 0;
-            kernels[isa]->add_rows(other, row, 1, features, &factor);
-        }
+    row[step] = 1;
+    for (double *other = row + features; other < matrix + features * features; other += features) {
+        double factor = -other[step] / pivot;
+        other[step] = 0;
+        kernels[isa]->add_rows(other, row, 1, features, &factor);
+    }
+    memset(row + step + 1, 0, (size_t)(features - step - 1) * sizeof *row);
+    *weight = 1 / sqrt(pivot);
     return true;
+}
+
+static int64_t place_of_largest(const double *values, int64_t count, int64_t stride)
+{
+    int64_t place = 0;
+    double largest = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (fabs(values[i * stride]) > largest)
+            largest = fabs(values[(place = i) * stride]);
+    return place;
+}
+
+/* The largest of the diagonal, unless the matrix is not definite and has far larger values. */
+static int64_t place_of_pivot(const double *matrix, int64_t features)
+{
+    const int64_t k = place_of_largest(matrix, features, features + 1);
+    const double *row = matrix + k * features, bound = 2 * fabs(row[k]);
+    if (fabs(row[place_of_largest(row, features, 1)]) < bound)
+        return k * features + k;
+    const int64_t place = place_of_largest(matrix, features * features, 1);
+    return fabs(matrix[place]) > bound ? place : k * features + k;
+}
+
+/* Taking (Mu)(Mu)' / u'Mu from M lowers its rank by one. Here u is 1 at j and k, and otherwise 0. */
+double pbd_inverse_covariance_factor(double *matrix, int64_t features, double *row, pbd_isa isa)
+{
+    const int64_t place = place_of_pivot(matrix, features);
+    const int64_t j = place / features, k = place % features;
+    for (int64_t i = 0; i < features; i++)
+        row[i] = matrix[j * features + i] + (j != k ? matrix[k * features + i] : 0);
+    const double pivot = row[j] + (j != k ? row[k] : 0);
+    if (pivot == 0)
+        return 0;
+    for (int64_t i = 0; i < features; i++)
+        row[i] /= pivot;
+    if (j == k)
+        memset(matrix + j * features, 0, (size_t)features * sizeof *matrix);
+    for (double *other = matrix; other < matrix + features * features; other += features) {
+        const double factor = -(other[j] + (j != k ? other[k] : 0));
+        if (factor != 0)
+            kernels[isa]->add_rows(other, row, 1, features, &factor);
+    }
+    return copysign(sqrt(fabs(pivot)), pivot);
 }
 
 void pbd_multiply_point(const pbd_preparer *preparer, const double *values, pbd_range features,

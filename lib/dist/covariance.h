@@ -15,13 +15,21 @@ pbd_norm pbd_norm_pool(const pbd_norm norms[2], const int64_t counts[2]);
 void pbd_covariance_add(double *sums, pbd_range rows, pbd_view from, int64_t points,
                         int64_t features, const pbd_norm *norms, double *room, pbd_isa isa);
 
-/* One step of inverting a covariance in place: take it for every feature, in order. It is false if
- * the feature adds nothing to those before it. The diagonal must have started near 1. */
-bool pbd_covariance_eliminate(double *matrix, int64_t features, int64_t feature, pbd_isa isa);
+/* mahalanobis is a weighted euclidean distance between products with a matrix. These two find that
+ * matrix and its weights a row at a time: call one of them for every step, in order. A weight is
+ * negative where its square is to be subtracted. */
 
-/* A point x becomes (x, high, x, low) at each feature, where high + low is the matrix times x to
- * twice the precision of f64. So close points keep their digits when they are subtracted. */
-enum { PBD_MULTIPLIED_VALUES = 4 };
+/* From a covariance whose diagonal is near 1, in place. It is false if the feature `step` adds
+ * nothing to those before it. */
+bool pbd_covariance_factor(double *matrix, int64_t features, int64_t step, double *weight,
+                           pbd_isa isa);
+
+/* From any symmetric matrix, which is used up. Returns the weight of `row`. */
+double pbd_inverse_covariance_factor(double *matrix, int64_t features, double *row, pbd_isa isa);
+
+/* A point becomes (high, low) at each feature, whose sum is its product with the matrix to twice
+ * the precision of f64. So close points keep their digits when they are subtracted. */
+enum { PBD_MULTIPLIED_VALUES = 2 };
 
 /* Writes the values for some `features` of a whole point, whose values are in the metric's units.
  */

@@ -49,7 +49,7 @@ static bool pack(run *r, int side, pbd_range slab, int64_t feature, pbd_error *e
             return false;
         w->kernel->pack(pbd_walk_panel(w, side, points.begin),
                         pbd_view_from(r->views[side], 0, feature - slab.begin),
-                        points.end - points.begin, w->sweep.depth, &work->metric);
+                        points.end - points.begin, &w->sweep);
         if (!pbd_walk_proceed(w, err))
             return false;
     }

@@ -59,6 +59,7 @@ typedef struct {
 
     const void *row_panel;
     int row_lane, rows; /* where the tiles' rows start in that panel, and how many there are */
+    int64_t diagonal;   /* the first row's own number among the columns, in a triangle; or else -1 */
     const void *column_panels;
     pbd_range columns; /* the points in those panels */
 
@@ -68,8 +69,8 @@ typedef struct {
 } pbd_sweep;
 
 typedef struct {
-    /* Packs a stretch of `depth` features. The last panel is filled up with its last point. */
-    void (*pack)(void *panels, pbd_view from, int64_t points, int depth, const pbd_metric *metric);
+    /* Packs the stretch of a sweep. The last panel is filled up with its last point. */
+    void (*pack)(void *panels, pbd_view from, int64_t points, const pbd_sweep *stretch);
     void (*sweep)(const pbd_sweep *sweep);
     void (*fold)(const pbd_sweep *sweep);
 } pbd_dist_kernel;

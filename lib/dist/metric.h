@@ -58,7 +58,8 @@ typedef struct {
     /* Set from the parameter (parameter.h), in memory that the caller owns. */
     const double *weights; /* a factor for each feature: for the preparation, or else the steps */
     double total_weight, least_weight, greatest_weight; /* of those factors; the least above 0 */
-    const double *matrix;                               /* features x features */
+    bool indefinite;              /* some are negative, and those three are of their magnitudes */
+    const double *units, *matrix; /* that a point is multiplied by, in this order */
 } pbd_metric;
 
 /* Only minkowski reads `p`. With `scipy`, the metric has SciPy's meaning where R's differs. */

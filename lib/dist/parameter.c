@@ -25,9 +25,11 @@ void pbd_metric_set_factors(pbd_metric *metric, const double *factors, int64_t f
     long double total = 0;
     double least = INFINITY, greatest = 0;
     for (int64_t k = 0; k < features; k++) {
-        total += factors[k];
-        least = factors[k] > 0 && factors[k] < least ? factors[k] : least;
-        greatest = factors[k] > greatest ? factors[k] : greatest;
+        const double size = fabs(factors[k]);
+        total += size;
+        least = size > 0 && size < least ? size : least;
+        greatest = size > greatest ? size : greatest;
+        metric->indefinite |= factors[k] < 0;
     }
     metric->weights = factors;
     metric->total_weight = (double)total;
@@ -67,17 +69,18 @@ bool pbd_metric_set_variances(pbd_metric *metric, double *variances, int64_t fea
     return true;
 }
 
-/* Powers of two move from the matrix to the features, which leaves its diagonal near 1. */
-void pbd_metric_set_inverse_covariance(pbd_metric *metric, double *matrix, double *units,
-                                       int64_t features)
+void pbd_balance_inverse_covariance(double *matrix, double *units, int64_t features)
 {
     for (int64_t k = 0; k < features; k++) {
         double diagonal = matrix[k * features + k];
         units[k] = isnormal(diagonal) ? ldexp(1, ilogb(diagonal) / 2) : 1;
     }
     for (int64_t j = 0; j < features; j++)
-        for (int64_t k = 0; k < features; k++)
-            matrix[j * features + k] /= units[j] * units[k];
-    pbd_metric_set_factors(metric, units, features);
-    metric->matrix = matrix;
+        for (int64_t k = 0; k <= j; k++) {
+            double *below = &matrix[j * features + k], *above = &matrix[k * features + j];
+            const double unit = units[j] * units[k];
+            *below = *above = (*below / unit + *above / unit) / 2;
+            if (!isfinite(*below))
+                units[k] = NAN;
+        }
 }

@@ -11,6 +11,6 @@ bool pbd_metric_set_weights(pbd_metric *metric, double *weights, int64_t feature
 bool pbd_metric_set_variances(pbd_metric *metric, double *variances, int64_t features,
                               pbd_error *err);
 
-/* `units` has room for a value for each feature. */
-void pbd_metric_set_inverse_covariance(pbd_metric *metric, double *matrix, double *units,
-                                       int64_t features);
+/* Makes the matrix symmetric, and moves powers of two from it to the `units` of the features, which
+ * leaves its diagonal near 1. A value that is not finite gives a unit of NaN. */
+void pbd_balance_inverse_covariance(double *matrix, double *units, int64_t features);

@@ -132,7 +132,7 @@ static void multiply_points(const pbd_preparer *preparer, pbd_view from, int64_t
     for (int64_t point = 0; point < points; point++, to += prepared.end - prepared.begin) {
         const double *values = pbd_view_point(from, point, preparer->features, scaled);
         for (int64_t k = 0; k < preparer->features; k++)
-            scaled[k] = values[k] * preparer->metric->weights[k];
+            scaled[k] = values[k] * preparer->metric->units[k];
         pbd_multiply_point(preparer, scaled, features, to);
     }
 }

@@ -91,6 +91,7 @@ static void sweep_rows(pbd_walk *w, int64_t row, pbd_range columns, int64_t earl
     } else {
         sweep->row_panel = pbd_walk_panel(w, 0, row);
         sweep->row_lane = (int)((row - w->block.rows.begin) % w->panel_points);
+        sweep->diagonal = w->work->problem.pairs.triangle ? row : -1;
         sweep->column_panels = pbd_walk_panel(w, 1, columns.begin);
         w->kernel->sweep(sweep);
     }

@@ -115,7 +115,7 @@ def test_given_variances_and_any_inverse_covariance_are_used(client):
 
 
 def test_mahalanobis_has_the_same_bits_when_its_products_are_too_many_to_keep(client):
-    x, y = counts(2, 130), counts(33_000, 130, seed=1)
+    x, y = counts(2, 130), counts(66_000, 130, seed=1)
     options = {"method": "mahalanobis", "inverse_covariance": np.eye(130) + 0.5}
     assert_array_equal(
         client.dist(x, y, **options).get()[:, -50:], client.dist(x, y[-50:], **options)
@@ -200,6 +200,60 @@ def test_huge_and_tiny_parameters_neither_overflow_nor_vanish(client, unit):
 def test_a_large_offset_costs_no_digits(client, method):
     x = counts(60, 6)
     assert_close(client.dist(x + 1e14, method=method), oracle(method, x))
+
+
+def weighted_squares(columns):
+    """Options for each method that is one, and the matrix that they stand for."""
+    w = counts(1, columns, seed=4)[0] + 0.1
+    matrix = np.linalg.inv(np.cov(counts(5 * columns, columns).T))
+    yield {"weights": w}, np.diag(w)
+    yield {"method": "seuclidean", "variances": 1 / w}, np.diag(w)
+    yield {"method": "mahalanobis", "inverse_covariance": matrix}, matrix
+
+
+@pytest.mark.parametrize("columns", [70, 601])
+@pytest.mark.parametrize("offset", [0, 1e3, 1e9])
+def test_weighted_pairs_keep_their_digits_and_their_bits_at_any_closeness(daemons, columns, offset):
+    random = np.random.default_rng(0)
+    near = random.normal(size=(60, columns)) * np.logspace(-15, 0, 60)[:, None]
+    x = offset + np.vstack([random.normal(size=columns) + near, random.normal(size=(9, columns))])
+    x[5] = x[66]
+    first, second = np.triu_indices(len(x), 1)
+    steps, order = x[first] - x[second], random.permutation(len(x))
+    for options, matrix in weighted_squares(columns):
+        with pbdclient.connect(daemons(2, None).url) as client:
+            result = client.dist(x, **options).get()
+            square = distance.squareform(result)
+            nearest = client.knn(x, k=3, **options)[0]
+        assert_allclose(result, np.sqrt((steps @ matrix * steps).sum(axis=1)), rtol=1e-12)
+        assert_array_equal(nearest, np.sort(square)[:, 1:4])
+        isa = "avx2" if "avx2" in machine_isas() else None
+        with pbdclient.connect(daemons(3, isa).url) as client:
+            assert_array_equal(client.dist(x[order], x, **options), square[order])
+
+
+def test_equal_steps_between_narrow_integer_rows_tie_under_weights(client):
+    x = np.arange(40)[:, None] * np.arange(1, 13) + 7
+    w = np.arange(12) + 0.3
+    for options in [
+        {"weights": w},
+        {"method": "seuclidean"},
+        {"method": "mahalanobis", "inverse_covariance": np.diag(w)},
+    ]:
+        assert len(set(client.dist(x, form="square", **options).get().diagonal(1))) == 1
+
+
+@pytest.mark.parametrize("columns", [2, 5, 40])
+def test_an_inverse_covariance_need_not_be_definite(client, columns):
+    x, random = counts(30, columns), np.random.default_rng(0)
+    mixed = random.normal(size=(columns, columns))
+    missing = np.eye(columns)
+    missing[0, 1] = NAN
+    for matrix in mixed, mixed - np.diag(mixed.diagonal()), 0 * mixed, -np.eye(columns), missing:
+        result, expected = pbdclient.pdist(x, "mah", VI=matrix), oracle("mahalanobis", x, VI=matrix)
+        clear = ~(oracle("mahalanobis", x, VI=matrix + 1e-6 * np.eye(columns)) < 0.1)
+        assert_allclose(result[clear], expected[clear], rtol=1e-9)
+    assert not pbdclient.pdist(x, "mah", VI=0 * mixed).any()
 
 
 def test_close_points_keep_their_digits_under_mahalanobis(client):

@@ -1,6 +1,7 @@
 /* The metrics that are a length of x - y. */
 #include "dist/kernels/finishes.h"
 #include "dist/kernels/loop.h"
+#include "dist/kernels/weighted.h"
 
 /* |x - y|, or 0 at a gap. */
 PBD_INLINE vec known_difference(vec x, vec y)
@@ -74,17 +75,17 @@ TILE_LOOP(known_rounded_squares, .one_shape = true)
  * the roots take most of the time. */
 PBD_INLINE bool rounds_each_square(const tile *t)
 {
-    return sizeof(elem) == sizeof(double) && t->depth <= 64;
+    return sizeof(elem) == sizeof(double) && t->depth <= FEW_FEATURES;
 }
 
 static void squares(const tile *t, tally *out)
 {
-    (rounds_each_square(t) ? rounded_squares : fused_squares)(t, out);
+    sum_squares(rounds_each_square(t) ? rounded_squares : fused_squares, t, out);
 }
 
 static void known_squares(const tile *t, tally *out)
 {
-    (rounds_each_square(t) ? known_rounded_squares : known_fused_squares)(t, out);
+    sum_squares(rounds_each_square(t) ? known_rounded_squares : known_fused_squares, t, out);
 }
 
 FORMULA_OF(SQEUCLIDEAN) = {squares, known_squares, .merge = add_sums};
@@ -228,17 +229,27 @@ FORMULA_OF(MINKOWSKI) = {powers, powers, rescue_powers, add_powers, .finish = ta
 
 #ifdef PBD_ELEMENT_F64
 
-/* mahalanobis, on features that alternate with their products by the matrix (covariance.h). */
+/* mahalanobis, on the high and low parts of products with a matrix (covariance.h). */
 
-STEP(products)
+PBD_INLINE vec add_signed_square(vec sum, vec difference, elem weight)
 {
-    return vec_fma(x - y, context.partner, sum);
+    return vec_fma(difference * weight, difference * fabs(weight), sum);
 }
-TILE_LOOP(products, .paired = true, .one_shape = true)
+
+STEP(exact_products)
+{
+    return add_signed_square(sum, (x - y) + context.partner, context.weight);
+}
+TILE_LOOP(exact_products, .paired = true, .weighted = true)
+
+static void products(const tile *t, tally *out)
+{
+    sum_squares(exact_products, t, out);
+}
 
 STEP(scaled_products)
 {
-    return sum + (x - y) / *context.scale * (context.partner / *context.scale);
+    return add_signed_square(sum, ((x - y) + context.partner) / *context.scale, context.weight);
 }
 TILE_LOOP(scaled_products, .paired = true, .costly = true)
 

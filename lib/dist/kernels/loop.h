@@ -113,6 +113,8 @@ PBD_INLINE void sum_features(const tile *t, tally *out, loop how)
         memset(out->sums[how.into], 0, sizeof out->sum);
     if (how.costly)
         sum_runs(t, out, how, 1, 1);
+    else if (how.weighted && how.lean && t->rows > FEW_ROWS)
+        sum_runs(t, out, how, HELD_ROWS, HELD_VECTORS);
     else if (how.weighted || (PBD_BY_TYPE(!how.paired, false) && t->weights))
         sum_runs(t, out, with_weights(how), FEW_ROWS, HELD_VECTORS);
     else if (how.one_shape)

@@ -53,13 +53,17 @@ static void multiply(double *to, const double *matrix, int64_t width, const doub
                 add_product(
                     &high[v], &low[v], vec_splat(values[k]),
                     vec_load_first(matrix + k * width + column + v * LANES, lanes_of(v, left)));
+        for (int v = 0; v < HELD; v++) {
+            const vec rest = low[v];
+            low[v] = (vec){0};
+            add_product(&high[v], &low[v], rest, vec_splat(1));
+        }
         double highs[HELD_COLUMNS], lows[HELD_COLUMNS];
         memcpy(highs, high, sizeof highs);
         memcpy(lows, low, sizeof lows);
         for (int i = 0; i < pbd_min(left, HELD_COLUMNS); i++, to += PBD_MULTIPLIED_VALUES) {
-            to[0] = to[2] = values[column + i];
-            to[1] = highs[i];
-            to[3] = lows[i];
+            to[0] = highs[i];
+            to[1] = lows[i];
         }
     }
 }

@@ -189,8 +189,26 @@ static void count_zeros(panel *of, int depth)
     of->flags |= vec_any(other) ? NOT_BOOLEAN : 0;
 }
 
-void pack_panels(void *panels, pbd_view from, int64_t points, int depth, const pbd_metric *metric)
+static void sum_squares(panel *of, int depth, const double *weights)
 {
+    enum { SUMS = 4 };
+    for (int point = 0; point < PANEL_POINTS; point += LANES) {
+        vec sums[SUMS] = {0};
+        for (int first = 0; first < depth; first += SUMS)
+#pragma GCC unroll 4
+            for (int i = 0; i < SUMS; i++) {
+                const int64_t k = pbd_min(first + i, depth - 1); /* too much does no harm */
+                const vec v = vec_load(of->values + k * PANEL_POINTS + point) * (elem)weights[k];
+                sums[i] = vec_fma(v, v, sums[i]);
+            }
+        vec_store(of->squares + point, (sums[0] + sums[1]) + (sums[2] + sums[3]));
+    }
+}
+
+void pack_panels(void *panels, pbd_view from, int64_t points, const pbd_sweep *stretch)
+{
+    const pbd_metric *metric = stretch->metric;
+    const int depth = stretch->depth;
     magnitudes ordinary = ordinary_magnitudes(metric);
     pbd_gap_rule rule = metric->rule;
     rule.two_zeros_are_a_gap |= pbd_metric_counts_bits(metric); /* which has zeros marked */
@@ -204,6 +222,8 @@ void pack_panels(void *panels, pbd_view from, int64_t points, int depth, const p
             mark_values(packed, depth, rule);
         if (pbd_metric_counts_bits(metric))
             count_zeros(packed, depth);
+        if (weighs_points(metric, depth))
+            sum_squares(packed, depth, metric->weights + stretch->feature);
         next += pbd_panel_bytes(depth, sizeof(elem));
     }
 }

@@ -135,6 +135,14 @@ PBD_INLINE void deliver(const formula *f, tally *total, const pbd_sweep *sweep, 
     (whole ? store_whole : store_part)(total, sweep, column);
 }
 
+static const panel *weigh_rows(const tile *t, panel *to)
+{
+    for (int k = 0; k < t->depth; k++)
+        for (int at = k * PANEL_POINTS; at < (k + 1) * PANEL_POINTS; at += LANES)
+            vec_store(to->values + at, vec_load(t->row_panel->values + at) * (elem)t->weights[k]);
+    return to;
+}
+
 static void sweep_tiles(const pbd_sweep *sweep)
 {
     const formula *f = formulas[sweep->metric->formula];
@@ -142,17 +150,24 @@ static void sweep_tiles(const pbd_sweep *sweep)
     const pbd_range common = common_columns(sweep);
     const char *panels = sweep->column_panels;
     const double *weights = step_weights(sweep->metric);
+    _Alignas(PBD_LINE) elem room[sizeof(panel) / sizeof(elem) + PBD_STRETCH * PANEL_POINTS];
+    bool crowded = false;
     tile t = {.metric = sweep->metric,
               .weights = weights ? weights + sweep->feature : NULL,
               .depth = sweep->depth,
               .row_panel = sweep->row_panel,
               .row_lane = sweep->row_lane,
-              .rows = sweep->rows};
+              .rows = sweep->rows,
+              .crowded = &crowded};
+    if (weights && weighs_points(t.metric, t.depth))
+        t.weighted_rows = weigh_rows(&t, (panel *)room);
     tally only, *kept = sweep->tallies;
     for (int64_t column = sweep->columns.begin; column < sweep->columns.end;
          column += TILE_COLUMNS, panels += PBD_TILE_PANELS * panel_bytes) {
         int last = (int)pbd_min(TILE_COLUMNS, sweep->columns.end - column) - 1;
         t.row_vectors = last / LANES + 1;
+        t.columns = last + 1;
+        t.diagonal = sweep->diagonal < 0 ? -PBD_TILE_ROWS : sweep->diagonal - column;
         t.flags = t.row_panel->flags;
         for (int i = 0; i < PBD_TILE_PANELS; i++) {
             t.column_panels[i] =

@@ -11,6 +11,9 @@ enum {
     ROW_VECTORS = PBD_TILE_PANELS * PANEL_VECTORS,
     TILE_VECTORS = PBD_TILE_ROWS * ROW_VECTORS,
     WORD_BITS = 8 * sizeof(elem),
+    /* Up to these depths, ties are worth more than speed. */
+    FEW_FEATURES = 64,
+    FEW_PRODUCTS = 32,
 };
 
 /* A stretch's sum of powers is trusted between these. Below, its terms may have vanished; above,
@@ -27,8 +30,11 @@ enum {
 
 typedef struct {
     _Alignas(PBD_LINE) unsigned flags;
-    _Alignas(PBD_LINE) elem zeros[PANEL_POINTS]; /* in each point, if the metric counts bits */
-    elem values[];                               /* [feature][point] */
+    union {
+        _Alignas(PBD_LINE) elem zeros[PANEL_POINTS]; /* in each point, if the metric counts bits */
+        elem squares[PANEL_POINTS];                  /* of each weighted point, if weighs_points */
+    };
+    elem values[]; /* [feature][point] */
 } panel;
 
 typedef struct {
@@ -39,6 +45,12 @@ typedef struct {
     const panel *row_panel, *column_panels[PBD_TILE_PANELS];
     int row_lane;
     int rows, row_vectors; /* how much of the tile holds pairs */
+
+    /* If weighs_points: */
+    const panel *weighted_rows;
+    int columns;
+    int64_t diagonal; /* nobody wants the columns up to this one plus the row */
+    bool *crowded;    /* the tile before this one had only close pairs */
 } tile;
 
 /* What is known of each pair of a tile. */
@@ -77,7 +89,7 @@ typedef struct {
 #define FORMULA_OF(name) const formula PBD_KERNEL(pbd_formula_##name)
 
 #define pack_panels PBD_KERNEL(pbd_pack_panels)
-void pack_panels(void *panels, pbd_view from, int64_t points, int depth, const pbd_metric *metric);
+void pack_panels(void *panels, pbd_view from, int64_t points, const pbd_sweep *stretch);
 
 /* With an excess this is Kahan's sum, whose error does not grow with the number of chapters. */
 static inline void add_sums(tally *total, tally *part, const pbd_metric *metric)
@@ -95,10 +107,22 @@ static inline void add_sums(tally *total, tally *part, const pbd_metric *metric)
     }
 }
 
-/* A preparation has applied the weights already. */
+/* The other preparations have applied the weights already. */
 PBD_INLINE const double *step_weights(const pbd_metric *metric)
 {
-    return metric->preparation ? NULL : metric->weights;
+    return metric->preparation && metric->preparation != PBD_MULTIPLIED ? NULL : metric->weights;
+}
+
+/* Whether a stretch weighs the points in place of their differences, where that is accurate enough.
+ * A short one does not, so that equal differences tie. */
+PBD_INLINE bool weighs_points(const pbd_metric *metric, int depth)
+{
+    if (sizeof(elem) < sizeof(double) || !step_weights(metric) || metric->indefinite)
+        return false;
+    return metric->formula == PBD_MAHALANOBIS
+               ? depth > FEW_PRODUCTS
+               : depth > FEW_FEATURES &&
+                     (metric->formula == PBD_EUCLIDEAN || metric->formula == PBD_SQEUCLIDEAN);
 }
 
 PBD_INLINE vec features_used(const tally *of, int i, const pbd_sweep *sweep)
