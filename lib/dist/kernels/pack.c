@@ -1,7 +1,7 @@
 /* Packing points into panels, and noting what is special about their values. */
 #include "dist/kernels/tile.h"
 
-enum { AHEAD = 1 }; /* panels */
+enum { AHEAD_BYTES = 8 * PBD_KIB };
 
 #define LOAD_AS(type)                                                                              \
     {                                                                                              \
@@ -64,9 +64,12 @@ PBD_INLINE int copy_squares(elem *to, pbd_view from, pbd_type type,
 {
     if (depth < LANES)
         return 0;
-    /* The processor does not foresee reads that hop between points. */
+    /* The processor does not foresee reads that hop between points. Memory is quickest if it is
+     * asked in order. */
+    const int64_t size = pbd_type_size(type), next_panel = PANEL_POINTS * from.point_stride * size;
+    const bool in_order = from.point_stride == depth;
     const char *later =
-        (const char *)from.data + AHEAD * PANEL_POINTS * from.point_stride * pbd_type_size(type);
+        (const char *)from.data + (in_order ? pbd_max(next_panel, AHEAD_BYTES) : next_panel);
     for (int point = 0; point < PANEL_POINTS; point += LANES)
         for (int next = 0; next < depth; next += LANES) {
             const int k = (int)pbd_min(next, depth - LANES);
@@ -75,7 +78,8 @@ PBD_INLINE int copy_squares(elem *to, pbd_view from, pbd_type type,
             for (int i = 0; i < LANES; i++) {
                 square[i] = load(from.data, type, starts[point + i] + k);
                 note(seen, square[i]);
-                __builtin_prefetch(later + (starts[point + i] + k) * pbd_type_size(type));
+                __builtin_prefetch(later + size * (in_order ? point * depth + (k + i) * LANES
+                                                            : starts[point + i] + k));
             }
             vec_transpose(square);
 #pragma GCC unroll 16
