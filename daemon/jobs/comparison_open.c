@@ -51,7 +51,8 @@ static bool open_side(pbd_comparison *c, const pbd_task *task, int side, pbd_err
         return false;
     if (!c->ranks_entries)
         return true;
-    bool ok = pbd_sparse_rank(&dealt->entries, dealt->type, dealt->fill, dealt->length, err);
+    bool ok =
+        pbd_sparse_rank(&dealt->entries, dealt->type, dealt->fill, dealt->length, task->isa, err);
     dealt->type = PBD_F64;
     dealt->fill = 0;
     return ok;

@@ -55,18 +55,37 @@ static bool add_chapter(const measuring *m, pbd_range points, int64_t chapter, p
     return true;
 }
 
-static bool measure_by_points(const measuring *m, pbd_error *err)
+static bool measure_short(const measuring *m, pbd_range points, pbd_norm *norms, pbd_error *err)
+{
+    pbd_view view;
+    if (!pbd_points_fetch(m->team, m->from, points, (pbd_range){0, m->from->features}, m->buffer,
+                          &view, err))
+        return false;
+    pbd_measure_stretch(m->preparer, view, points.end - points.begin, norms);
+    return true;
+}
+
+static bool measure_long(const measuring *m, pbd_range points, pbd_norm *norms, pbd_error *err)
 {
     pbd_spread spreads[MOST_BATCH];
+    memset(spreads, 0, (size_t)m->batch * sizeof *spreads);
+    for (int64_t chapter = 0; chapter < m->chapters; chapter++)
+        if (!add_chapter(m, points, chapter, spreads, err))
+            return false;
+    for (int64_t i = 0; i < points.end - points.begin; i++)
+        norms[i] = pbd_spread_norm(spreads[i], m->preparer->metric);
+    return true;
+}
+
+static bool measure_by_points(const measuring *m, pbd_error *err)
+{
+    const bool is_short = m->from->features > 0 && m->from->features <= PBD_STRETCH;
     const int64_t most = pbd_ceil_div(m->from->count, pbd_team_size(m->team));
     for (int64_t done = 0; done < most; done += m->batch) {
         const pbd_range points = batch_in(m, m->own, done);
-        memset(spreads, 0, (size_t)m->batch * sizeof *spreads);
-        for (int64_t chapter = 0; chapter < m->chapters; chapter++)
-            if (!add_chapter(m, points, chapter, spreads, err))
-                return false;
-        for (int64_t i = 0; i < points.end - points.begin; i++)
-            m->norms[done + i] = pbd_spread_norm(spreads[i], m->preparer->metric);
+        pbd_norm *norms = m->norms + (points.begin - m->own.begin);
+        if (!(is_short ? measure_short : measure_long)(m, points, norms, err))
+            return false;
     }
     return true;
 }

@@ -34,6 +34,11 @@ int64_t pbd_statistics_bytes(const pbd_metric *metric, bool given, int64_t point
     return pbd_plus(pbd_times(each, workers), columns);
 }
 
+static int64_t points_in(const pbd_evidence *e)
+{
+    return e->points[0].count + (e->count == 2 ? e->points[1].count : 0);
+}
+
 static bool fetch_all(pbd_team *team, const pbd_part *part, void *to, pbd_error *err)
 {
     return pbd_redistribute(team, part, PBD_FETCH, pbd_region_of((pbd_range){0, part->cut.count}),
@@ -82,9 +87,8 @@ static bool measure_features(const pbd_evidence *e, pbd_norm *norms, pbd_error *
         if (!measure_side(e, side, norms + side * features, err))
             return false;
     }
-    for (int64_t k = 0; k < features; k++)
-        norms[k] =
-            pbd_norm_pool((pbd_norm[]){norms[k], norms[(e->count - 1) * features + k]}, counts);
+    for (int64_t k = 0; k < features && e->count == 2; k++)
+        norms[k] = pbd_norm_pool((pbd_norm[]){norms[k], norms[features + k]}, counts);
     return true;
 }
 
@@ -114,7 +118,6 @@ static bool find_covariance(const pbd_evidence *e, const pbd_norm *norms, double
                             pbd_error *err)
 {
     const int64_t features = e->points[0].features;
-    const int64_t points = e->points[0].count + (e->count == 2 ? e->points[1].count : 0);
     pbd_part sums;
     if (!pbd_points_allocate(e->team, features, features, PBD_F64, &sums, err))
         return false;
@@ -122,7 +125,7 @@ static bool find_covariance(const pbd_evidence *e, const pbd_norm *norms, double
     bool ok = add_products(e, norms, &sums, err) && fetch_all(e->team, &sums, matrix, err);
     pbd_buffer_free(sums.data);
     for (int64_t i = 0; ok && i < features * features; i++)
-        matrix[i] /= (double)(points - 1);
+        matrix[i] /= (double)(points_in(e) - 1);
     return ok;
 }
 
@@ -169,15 +172,17 @@ static bool complete_from_data(pbd_metric *metric, const pbd_evidence *e, double
                                pbd_error *err)
 {
     const int64_t features = e->points[0].features;
-    pbd_norm *norms = pbd_buffer(2 * features * (int64_t)sizeof *norms, err);
+    pbd_norm *norms = pbd_buffer(e->count * features * (int64_t)sizeof *norms, err);
     bool ok = norms && measure_features(e, norms, err);
     if (ok && metric->parameter == PBD_INVERSE_COVARIANCE) {
-        for (int64_t k = 0; k < features; k++)
+        for (int64_t k = 0; k < features; k++) {
+            norms[k] = pbd_norm_standardise(norms[k], points_in(e));
             values[features * features + k] = norms[k].unit;
+        }
         ok = find_covariance(e, norms, values, err) && set_matrix(metric, e, values, err);
     } else if (ok) {
         for (int64_t k = 0; k < features; k++)
-            values[k] = norms[k].scale;
+            values[k] = pbd_norm_precision(norms[k], points_in(e));
         pbd_metric_set_factors(metric, values, features);
     }
     pbd_buffer_free(norms);

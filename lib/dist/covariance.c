@@ -14,9 +14,15 @@ pbd_norm pbd_norm_pool(const pbd_norm norms[2], const int64_t counts[2])
     for (int side = 0; side < 2; side++)
         if (counts[side] > 0)
             pbd_spread_add(&all, pbd_spread_of(norms[side], (double)counts[side], 1, &centring));
-    double scale = (double)(1 / sqrtl(all.sum / (all.weight - 1)));
-    double unit = isnormal(scale) ? ldexp(1, ilogb(scale)) : 1;
-    return (pbd_norm){unit, all.origin * unit, (double)(all.mean * unit), scale};
+    return pbd_spread_norm(all, &centring);
+}
+
+pbd_norm pbd_norm_standardise(pbd_norm norm, int64_t points)
+{
+    const double scale = pbd_norm_precision(norm, points);
+    const double unit = isnormal(scale) ? ldexp(1, ilogb(scale)) : norm.unit,
+                 change = unit / norm.unit;
+    return (pbd_norm){unit, norm.origin * change, norm.mean * change, scale};
 }
 
 void pbd_covariance_add(double *sums, pbd_range rows, pbd_view from, int64_t points,
@@ -70,7 +76,8 @@ static int64_t place_of_pivot(const double *matrix, int64_t features)
     return fabs(matrix[place]) > bound ? place : k * features + k;
 }
 
-/* Taking (Mu)(Mu)' / u'Mu from M lowers its rank by one. Here u is 1 at j and k, and otherwise 0. */
+/* Taking (Mu)(Mu)' / u'Mu from M lowers its rank by one. Here u is 1 at j and k, and otherwise 0.
+ */
 double pbd_inverse_covariance_factor(double *matrix, int64_t features, double *row, pbd_isa isa)
 {
     const int64_t place = place_of_pivot(matrix, features);

@@ -4,10 +4,19 @@
 
 #include "dist/prepare.h"
 
-/* Joins the centred norms of one feature in X and in Y, which have these many points. The result
- * centres the feature over both, in a unit near its standard deviation, and its scale is exactly 1
- * over that deviation, before the unit. */
+#include <math.h>
+
+/* Joins the centred norms of one feature in X and in Y, which have these many points. */
 pbd_norm pbd_norm_pool(const pbd_norm norms[2], const int64_t counts[2]);
+
+/* 1 over the standard deviation of a feature with this centred norm. */
+static inline double pbd_norm_precision(pbd_norm norm, int64_t points)
+{
+    return norm.scale * sqrt((double)(points - 1)) * norm.unit;
+}
+
+/* The same centring, in a unit near that deviation. */
+pbd_norm pbd_norm_standardise(pbd_norm norm, int64_t points);
 
 /* Adds the products of these points' centred features to some `rows` of a features x features
  * matrix. `sums` starts at the first of those rows, and `room` has space for one more row than

@@ -59,7 +59,7 @@ typedef struct {
 
     const void *row_panel;
     int row_lane, rows; /* where the tiles' rows start in that panel, and how many there are */
-    int64_t diagonal;   /* the first row's own number among the columns, in a triangle; or else -1 */
+    int64_t diagonal; /* the first row's own number among the columns, in a triangle; or else -1 */
     const void *column_panels;
     pbd_range columns; /* the points in those panels */
 

@@ -9,12 +9,13 @@ PBD_DECLARE_KERNEL(pbd_norm_kernel, pbd_norm_kernel, f64);
 static const pbd_norm_kernel *const kernels[PBD_ISAS] = PBD_KERNEL_TABLE(pbd_norm_kernel, f64);
 
 /* Points are taken in groups that stay in the level 1 cache. */
-enum { LEAST_GROUP = 8, MOST_GROUP = 64, GROUP_VALUES = LEAST_GROUP * PBD_STRETCH };
+enum { LEAST_GROUP = 8, MOST_GROUP = PBD_MOST_RANKED, GROUP_VALUES = LEAST_GROUP * PBD_STRETCH };
 
 int64_t pbd_preparer_room(const pbd_preparer *preparer)
 {
-    int64_t sorting = preparer->metric->preparation == PBD_RANKED ? PBD_RANK_ROOM : 0;
-    return preparer->features * ((int64_t)sizeof(double) + sorting);
+    const bool ranks = preparer->metric->preparation == PBD_RANKED;
+    return pbd_plus(pbd_times(preparer->features, sizeof(double)),
+                    ranks ? pbd_rank_room(preparer->features) : 0);
 }
 
 int64_t pbd_prepared_features(const pbd_metric *metric, int64_t features)
@@ -73,13 +74,27 @@ void pbd_measure_chapter(const pbd_preparer *preparer, pbd_view from, int64_t po
     }
 }
 
+void pbd_measure_stretch(const pbd_preparer *preparer, pbd_view from, int64_t points,
+                         pbd_norm *norms)
+{
+    _Alignas(PBD_LINE) double room[2 * GROUP_VALUES];
+    const pbd_stretch s = stretch_at(preparer->metric, 0, preparer->features);
+    for (int64_t first = 0, group = group_of(s.depth); first < points; first += group) {
+        const int count = (int)pbd_min(group, points - first);
+        const pbd_view given = pbd_view_from(from, first, 0);
+        kernels[preparer->isa]->measure(&s, pbd_view_doubles(given, count, s.depth, room), count,
+                                        norms + first);
+    }
+}
+
 /* The points may lie in `ranks`. */
 static pbd_view rank_points(const pbd_preparer *preparer, pbd_view from, int points, double *ranks)
 {
     const int64_t features = preparer->features;
-    for (int point = 0; point < points; point++)
-        pbd_rank(ranks + point * features, pbd_view_from(from, point, 0).data, features,
-                 (double *)preparer->room + features);
+    for (int point = 0; point < points && from.data != ranks; point++)
+        memcpy(ranks + point * features, pbd_view_from(from, point, 0).data,
+               (size_t)features * sizeof *ranks);
+    pbd_rank(ranks, points, features, (double *)preparer->room + features, preparer->isa);
     return (pbd_view){ranks, PBD_F64, features, 1};
 }
 

@@ -25,6 +25,10 @@ int64_t pbd_prepared_features(const pbd_metric *metric, int64_t features);
 void pbd_measure_chapter(const pbd_preparer *preparer, pbd_view from, int64_t points,
                          pbd_range features, pbd_spread *spreads);
 
+/* The norms of points that have from 1 to PBD_STRETCH features, and so nothing to pool. */
+void pbd_measure_stretch(const pbd_preparer *preparer, pbd_view from, int64_t points,
+                         pbd_norm *norms);
+
 /* Writes these features of the prepared points to `to`, point after point. With `norms`, `from`
  * shows the same features as given. Without, it shows whole points, and only a product by a matrix
  * can be had in part. */

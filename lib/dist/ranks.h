@@ -1,10 +1,14 @@
-/* The ranks of a point's values. */
+/* The ranks of each point's values. */
 #pragma once
+
+#include "simd/isa.h"
 
 #include <stdint.h>
 
-enum { PBD_RANK_ROOM = 24 }; /* bytes for each value */
+enum { PBD_MOST_RANKED = 64 }; /* points at once */
 
-/* Ranks count from 1, and ties share their average. One NaN makes all ranks NaN. `ranks` may be
- * `values`. */
-void pbd_rank(double *ranks, const double *values, int64_t count, void *room);
+int64_t pbd_rank_room(int64_t features);
+
+/* Replaces the values, which lie point after point. Ranks count from 1, and ties share their
+ * average. One NaN makes all ranks of its point NaN. */
+void pbd_rank(double *values, int points, int64_t features, void *room, pbd_isa isa);

@@ -51,4 +51,4 @@ bool pbd_sparse_run(const pbd_dist_work *work, const pbd_block *block,
 
 /* Replaces each point's values by their ranks in it, less the rank of the fill, as f64. */
 bool pbd_sparse_rank(pbd_entries *entries, pbd_type type, uint64_t fill, int64_t features,
-                     pbd_error *err);
+                     pbd_isa isa, pbd_error *err);

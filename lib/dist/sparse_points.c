@@ -166,12 +166,12 @@ void pbd_sparse_show(const pbd_sparse_points *points, pbd_range range, pbd_range
 
 /* One more value stands for all the absent ones. */
 static void rank_point(pbd_entry *entries, int64_t count, pbd_type type, double fill,
-                       int64_t absent, double *ranks)
+                       int64_t absent, double *ranks, pbd_isa isa)
 {
     for (int64_t i = 0; i < count; i++)
         ranks[i] = value_of(entries[i].value, type);
     ranks[count] = absent > 0 ? fill : 0;
-    pbd_rank(ranks, ranks, count + 1, ranks + count + 1);
+    pbd_rank(ranks, 1, count + 1, ranks + count + 1, isa);
     for (int64_t i = 0; i < count; i++) {
         double above = ranks[i] - ranks[count];
         above += ((above > 0) - (above < 0)) * (double)(absent - 1) / 2;
@@ -180,18 +180,19 @@ static void rank_point(pbd_entry *entries, int64_t count, pbd_type type, double 
 }
 
 bool pbd_sparse_rank(pbd_entries *entries, pbd_type type, uint64_t fill, int64_t features,
-                     pbd_error *err)
+                     pbd_isa isa, pbd_error *err)
 {
     for (int64_t first = 0, end = 0; first < entries->count; first = end) {
         const int64_t end_key = (entries->at[first].key / features + 1) * features;
         while (end < entries->count && entries->at[end].key < end_key)
             end++;
         const int64_t count = end - first;
-        const int64_t bytes = (count + 1) * (PBD_RANK_ROOM + (int64_t)sizeof(double));
+        const int64_t bytes = (count + 1) * (int64_t)sizeof(double) + pbd_rank_room(count + 1);
         double *ranks = pbd_metered(bytes, err);
         if (!ranks)
             return false;
-        rank_point(entries->at + first, count, type, value_of(fill, type), features - count, ranks);
+        rank_point(entries->at + first, count, type, value_of(fill, type), features - count, ranks,
+                   isa);
         pbd_metered_free(ranks, bytes);
     }
     return true;

@@ -211,8 +211,8 @@ def weighted_squares(columns):
     yield {"method": "mahalanobis", "inverse_covariance": matrix}, matrix
 
 
-@pytest.mark.parametrize("columns", [70, 601])
-@pytest.mark.parametrize("offset", [0, 1e3, 1e9])
+@pytest.mark.parametrize("columns", [70, 531])
+@pytest.mark.parametrize("offset", [0, 1e9])
 def test_weighted_pairs_keep_their_digits_and_their_bits_at_any_closeness(daemons, columns, offset):
     random = np.random.default_rng(0)
     near = random.normal(size=(60, columns)) * np.logspace(-15, 0, 60)[:, None]

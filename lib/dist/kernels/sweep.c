@@ -137,9 +137,10 @@ PBD_INLINE void deliver(const formula *f, tally *total, const pbd_sweep *sweep, 
 
 static const panel *weigh_rows(const tile *t, panel *to)
 {
-    for (int k = 0; k < t->depth; k++)
-        for (int at = k * PANEL_POINTS; at < (k + 1) * PANEL_POINTS; at += LANES)
-            vec_store(to->values + at, vec_load(t->row_panel->values + at) * (elem)t->weights[k]);
+    const elem *from = t->row_panel->values;
+    const double *weights = t->weights;
+    for (int64_t at = 0, end = t->depth * PANEL_POINTS; at < end; at += LANES)
+        vec_store(to->values + at, vec_load(from + at) * (elem)weights[at / PANEL_POINTS]);
     return to;
 }
 
