@@ -95,11 +95,17 @@ static pbd_value without(pbd_compiler *c, pbd_value value, pbd_value negated)
     if (pbd_known(c, negated, &one) && !value.keep)
         return pbd_concat(c, pbd_window(c, value, 0, (int64_t)-one - 1),
                           pbd_window(c, value, (int64_t)-one, length + (int64_t)one));
-    negated = positions_up_to(c, pbd_padded(c, negated, 0), pbd_whole(c, length));
+    negated = pbd_padded(c, negated, 0);
+    pbd_value positions = positions_up_to(c, negated, pbd_whole(c, length));
     pbd_value rest = {.node = pbd_emit(c, (pbd_node){PBD_OP_EXCLUDE, PBD_I64, length,
-                                                     .operands = {negated.node}}),
+                                                     .operands = {positions.node}}),
                       .keep = value.keep,
                       .mode = PBD_LOGICAL};
+    /* As in R, an index that is empty or all zeros selects nothing. */
+    pbd_value zero = pbd_whole(c, 0), counts = pbd_binary(c, PBD_OP_LESS, negated, zero);
+    counts = pbd_choose(c, PBD_OP_WHERE, counts, pbd_whole(c, 1), zero);
+    if (pbd_bounds_of(c, counts).low < 1)
+        rest = pbd_binary(c, PBD_OP_AND, rest, pbd_fold(c, PBD_OP_MAX, counts));
     return filter(c, value, rest);
 }
 
@@ -137,13 +143,17 @@ pbd_value pbd_subscript(pbd_compiler *c, pbd_value value, pbd_value index)
     if (index.mode == PBD_LOGICAL)
         return filter(c, value, index);
     value = pbd_packed(c, value);
+    bool has_minus = pbd_node_of(c, index)->op == PBD_OP_NEGATE;
     index = pbd_unary(c, PBD_OP_TRUNC, index);
     pbd_bounds bounds = pbd_bounds_of(c, index);
     pbd_value zero = pbd_whole(c, 0);
     if (pbd_capacity(c, index) == 0 || (bounds.low == 0 && bounds.high == 0 && !bounds.nan))
         return pbd_window(c, value, 0, 0);
-    if (bounds.low < 0 && bounds.high <= 0)
-        return without(c, value, index);
+    /* Where only the data can tell the sign, the minus in x[-i] does. */
+    if (bounds.low < 0 && (bounds.high <= 0 || has_minus))
+        return without(c, value,
+                       pbd_unless(c, index, pbd_binary(c, PBD_OP_MORE, index, zero),
+                                  "in x[-i], an element of i is negative"));
     index = pbd_unless(c, index, pbd_binary(c, PBD_OP_LESS, index, zero),
                        "an index is negative: to leave elements out, write x[-i] with i positive");
     if (bounds.low < 1)

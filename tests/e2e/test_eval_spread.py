@@ -116,7 +116,8 @@ def test_positions_pick_and_leave_out_elements(evaluate, dtype, length, count):
     padded = np.concatenate([[0], x, [np.nan]])
     assert_equal(evaluate("x[i]", x=x, i=i), padded[i[i > 0]], "x[i]")
     left = np.delete(x, i[(i > 0) & (i <= length)] - 1)
-    assert_equal(evaluate("x[-abs(i)]", x=x, i=i), left, "x[-i]")
+    assert_equal(evaluate("x[-i]", x=x, i=i), left, "x[-i]")
+    assert evaluate("x[-i]", x=x, i=0 * i).size == 0
 
 
 @pytest.mark.parametrize("function", ["sort", "order", "rank", "cumsum", "rev", "diff"])

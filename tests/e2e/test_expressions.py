@@ -38,6 +38,7 @@ max(x[w > 0]); sum(x[x > 0] * w[x > 0]); sum(diff(x[is.finite(x)])); rev(x[!is.n
 cumsum(x[is.finite(x)])[2]; sum(rank(x[w > 0]) * seq_along(x[w > 0])); order(x[w > 0])[1]
 sum(sort(x[is.finite(x)]) * x[is.finite(x)]); c(x[x > 1], x[x < 0])[2]; x[x > 0][w[x > 0] > 0][1]
 sum(x[1:max(1, which.max(x[!is.na(x)]), na.rm = TRUE)]); sum(x[-which.max(c(x, -Inf))])
+length(x[-seq_along(x)[!is.na(x) & x > 2]]); sum(x[-floor(w[is.finite(w) & w >= 0])])
 sum(abs(x)); max(abs(x)); sum(x - w); sum(abs(x - w)); sum((w - x)^2); sum((x - w) * (w - 1))
 { m <- mean(x); d = x - m; sum(d^3) / sum(d^2)^1.5 }; sum(if (anyone(x)) x else x[1])
 if (anyone(x) && length(x) > 1) 1 else 2; { y <- 1; if (anyone(x)) y <- sum(x); y }
