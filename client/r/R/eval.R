@@ -2,7 +2,7 @@ pbd_eval <- function(.program, ..., .keep = FALSE, .at = NULL, .keep_storage = F
   translated <- if (is.function(.program)) {
     translate_on_arrays(.program, list(...))
   } else {
-    list(text = as_string(.program, ".program"), inputs = named_operands(list(...)))
+    c(list(text = as_string(.program, ".program")), named_values(list(...)))
   }
   translated$at <- if (!is.null(.at)) list(as_operand(.at, ".at"))
   translated$keep_storage <- as_flag(.keep_storage, ".keep_storage")
@@ -17,7 +17,8 @@ evaluate <- function(translated, keep) {
     named <- seq_along(pointers) <= length(translated$inputs)
     at <- if (!all(named)) pointers[!named][[1]]
     keep_storage <- isTRUE(translated$keep_storage)
-    .Call(c_run_eval, connection, translated$text, pointers[named], at, keep_storage, target)
+    values <- c(pointers[named], translated$constants)
+    .Call(c_run_eval, connection, translated$text, values, at, keep_storage, target)
   }
   # Only the daemon knows which labels a program keeps, so they travel as for a kept result.
   result <- run_job(operands, keep, start)
@@ -37,12 +38,22 @@ evaluate <- function(translated, keep) {
   values
 }
 
-named_operands <- function(arguments) {
+# A single number is a constant, as in pbdctl and Python: it keeps f32 narrow, and may be a lag.
+named_values <- function(arguments) {
   tags <- enc2utf8(as.character(names(arguments)))
   if (length(tags) < length(arguments) || any(tags == "")) {
     fail("usage", "each argument of a program in text needs a name")
   }
-  `names<-`(Map(as_operand, arguments, tags), tags)
+  names(arguments) <- tags
+  single <- vapply(arguments, is_single_number, NA)
+  list(
+    inputs = Map(as_operand, arguments[!single], tags[!single]),
+    constants = lapply(arguments[single], literals)
+  )
+}
+
+is_single_number <- function(x) {
+  (is.numeric(x) || is.logical(x)) && is.null(attributes(x)) && length(x) == 1 && !is.na(x)
 }
 
 # Short arguments after the first stay constants, as options such as `probs` must.

@@ -49,9 +49,14 @@ static pbd_arguments arguments_of(SEXP inputs)
     int count = Rf_length(inputs);
     pbd_named_value *values = (pbd_named_value *)R_alloc(count, sizeof *values);
     SEXP names = Rf_getAttrib(inputs, R_NamesSymbol);
-    for (int i = 0; i < count; i++)
-        values[i] = (pbd_named_value){.name = CHAR(STRING_ELT(names, i)),
-                                      .dataset = dataset_of(VECTOR_ELT(inputs, i))};
+    for (int i = 0; i < count; i++) {
+        SEXP input = VECTOR_ELT(inputs, i);
+        values[i] = (pbd_named_value){.name = CHAR(STRING_ELT(names, i))};
+        if (Rf_isString(input))
+            values[i].constant = text_of(input);
+        else
+            values[i].dataset = dataset_of(input);
+    }
     return (pbd_arguments){count, values};
 }
 
