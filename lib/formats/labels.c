@@ -120,13 +120,13 @@ static bool needs_quotes(const char *label, pbd_cell cell)
            strncmp(label, "sep=", 4) == 0;
 }
 
-/* Letters, digits and the like, after a letter. */
-static bool is_one_word(pbd_cell cell)
+/* Copies letters, digits and the like, and says whether they are the whole cell. */
+static bool copy_word(char *to, pbd_cell cell)
 {
     const char *c = cell.text;
     while (isalnum((unsigned char)*c) || *c == '_' || *c == '-' || *c == '.')
-        c++;
-    return c == cell.end && isalpha((unsigned char)*cell.text);
+        *to++ = *c++;
+    return c == cell.end;
 }
 
 bool pbd_label_to_cell(pbd_text *cells, const char *label, bool for_terminal, pbd_error *err)
@@ -136,9 +136,11 @@ bool pbd_label_to_cell(pbd_text *cells, const char *label, bool for_terminal, pb
         return false;
     char *to = cells->text + cells->size;
     /* The commonest label, such as s12, is no word that has a meaning here. */
-    if (is_one_word(cell) && isdigit((unsigned char)cell.end[-1]) &&
-        pbd_classify_cell(cell) == PBD_TEXT)
-        return pbd_text_append(cells, label, (size_t)(cell.end - label), err);
+    if (isalpha((unsigned char)*label) && isdigit((unsigned char)cell.end[-1]) &&
+        copy_word(to, cell) && pbd_classify_cell(cell) == PBD_TEXT) {
+        cells->size += (size_t)(cell.end - label);
+        return true;
+    }
     bool is_quoted = needs_quotes(label, cell);
     if (is_quoted)
         *to++ = '"';

@@ -36,6 +36,8 @@ static bool open_npy(pbd_writer *writer, const pbd_write_options *options, pbd_e
 static bool write_npy(pbd_writer *writer, const void *elements, int64_t count, pbd_error *err)
 {
     size_t size = (size_t)(count * pbd_type_size(writer->array->type));
+    if (writer->position == 0)
+        pbd_sink_expect(&writer->sink, pbd_array_bytes(writer->array));
     return pbd_sink_write(&writer->sink, elements, size, err);
 }
 

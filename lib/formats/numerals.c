@@ -169,10 +169,9 @@ static bool is_plainly_text(pbd_cell cell)
     if (cell.end - cell.text < 3 || !isalpha((unsigned char)cell.text[0]) ||
         !isalnum((unsigned char)cell.text[1]) || !isalnum((unsigned char)cell.text[2]))
         return false;
-    const char start[4] = {(char)(cell.text[0] | 0x20), (char)(cell.text[1] | 0x20),
-                           (char)(cell.text[2] | 0x20)};
     for (size_t i = 0; i < PBD_COUNT(starts); i++)
-        if (memcmp(start, starts[i], sizeof start) == 0)
+        if ((cell.text[0] | 0x20) == starts[i][0] && (cell.text[1] | 0x20) == starts[i][1] &&
+            (cell.text[2] | 0x20) == starts[i][2])
             return false;
     return true;
 }

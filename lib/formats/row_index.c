@@ -79,11 +79,72 @@ static void reset(stretch *part, int64_t doubtful_line)
     part->found.labels.size = 0;
 }
 
+/* Copies text, and up to 7 bytes more, as far as a separator, a quote or what is not printable ASCII.
+ * Returns that place. */
+static const char *copy_simple_text(char *to, const char *text, char sep)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (uint64_t word;; text += sizeof word, to += sizeof word) {
+        memcpy(&word, text, sizeof word);
+        memcpy(to, &word, sizeof word);
+        uint64_t stops = (word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+                          ((word ^ ones * (uint8_t)sep) - ones)) &
+                         ones << 7;
+        if (stops)
+            return text + __builtin_ctzll(stops) / 8;
+    }
+}
+
+/* Takes the next lines for as long as each is a label that needs no mending, followed by a value and
+ * no quote. `labels` has room for the scanner's text. */
+static void count_simple_rows(stretch *part, pbd_scanner *scanner)
+{
+    const char sep = scanner->dialect->sep, newline = scanner->dialect->newline;
+    const char *line = scanner->next, *end = scanner->end, *quote = scanner->quote;
+    pbd_findings *found = &part->found;
+    char *to = found->labels.text + found->labels.size;
+    int64_t rows = 0;
+    for (const char *stop; (stop = memchr(line, newline, (size_t)(end - line))); line = stop + 1) {
+        bool is_quoted = *line == '"';
+        const char *label = line + is_quoted, *label_end = copy_simple_text(to, label, sep);
+        const char *after = label_end + is_quoted;
+        if (*label <= '\'' || label_end == label || label_end[-1] == ' ' ||
+            (is_quoted && *label_end != '"') || *after != sep || after[1] <= '#' || after[1] == sep)
+            break;
+        const char *next_quote = is_quoted ? memchr(after, '"', (size_t)(end - after)) : quote;
+        if (next_quote && next_quote < stop)
+            break;
+        quote = next_quote ? next_quote : end;
+        to += label_end - label;
+        *to++ = '\0';
+        found->quoted = (found->quoted & 1) << 1 | is_quoted;
+        rows++;
+    }
+    if (!rows)
+        return;
+    found->labels.size = (size_t)(to - found->labels.text);
+    found->ends_in_label = false;
+    found->last_line = scanner->line + rows - 1;
+    scanner->offset += line - scanner->next;
+    scanner->line += rows;
+    scanner->next = line;
+    scanner->quote = quote;
+    part->block.rows += rows;
+    part->block.end = scanner->offset;
+    part->block.lines = scanner->line - part->block.line;
+}
+
 /* Those that start before `end`. */
 static bool count_records(stretch *part, const pbd_layout *layout, pbd_scanner *scanner,
                           int64_t end, pbd_error *err)
 {
     pbd_block *block = &part->block;
+    /* Only a stretch's lines, which are scanned without a source, have a margin. */
+    bool may_be_simple = layout->has_labels && !scanner->source && !layout->dialect.margin &&
+                         layout->dialect.sep != ' ';
+    if (may_be_simple &&
+        !pbd_text_reserve(&part->found.labels, (size_t)part->lines.size + PBD_TEXT_MARGIN, err))
+        return false;
     for (pbd_record record; scanner->offset < end;) {
         if (!pbd_scan_record(scanner, &record, err))
             return false;
@@ -100,6 +161,8 @@ static bool count_records(stretch *part, const pbd_layout *layout, pbd_scanner *
         block->lines = scanner->line - block->line;
         if (layout->has_labels && !take_label(&part->found, &layout->dialect, record, err))
             return false;
+        if (may_be_simple)
+            count_simple_rows(part, scanner);
     }
     part->end = scanner->offset;
     part->end_line = scanner->line;

@@ -3,6 +3,7 @@
 #include "base/arithmetic.h"
 #include "base/size.h"
 #include "formats/gzip.h"
+#include "formats/tasks.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -17,7 +18,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
-enum { MOST_LINKS = 40 };
+enum { MOST_LINKS = 40, LARGE_WRITE = 2 * PBD_MIB };
 
 static bool fail_to_write(pbd_error *err)
 {
@@ -101,6 +102,7 @@ static int open_path(pbd_sink *sink, const char *path)
     }
     if (!exists)
         return errno == ENOENT && *path ? open_draft(sink, 0666) : -1;
+    sink->replaces = true;
     int fd = access(path, W_OK) == 0 ? open_draft(sink, 0600) : -1;
     if (fd >= 0) {
         /* The old group's rights must not pass to another group. */
@@ -147,6 +149,13 @@ bool pbd_sink_check_room(const pbd_sink *sink, int64_t bytes, pbd_error *err)
                     pbd_size(bytes).text, pbd_size(room).text);
 }
 
+void pbd_sink_expect(const pbd_sink *sink, int64_t bytes)
+{
+    if (sink->target[0] && !sink->gzip && bytes >= LARGE_WRITE &&
+        pbd_sink_check_room(sink, bytes, &(pbd_error){0}))
+        (void)!fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, sink->size, bytes);
+}
+
 static bool fail_to_repeat(pbd_error *err)
 {
     return pbd_fail(err, PBD_INVALID,
@@ -170,13 +179,40 @@ static bool skip_written(pbd_sink *sink, const void **bytes, size_t *size, pbd_e
     return true;
 }
 
+typedef struct {
+    pbd_sink *sink;
+    const void *bytes;
+    size_t size;
+} large_write;
+
+static bool write_or_dispatch(void *context, int64_t index, void *desk, pbd_error *err)
+{
+    (void)desk;
+    const large_write *next = context;
+    pbd_sink *sink = next->sink;
+    if (index == 0)
+        return pbd_write_all(sink->fd, next->bytes, next->size) || fail_to_write(err);
+    int64_t whole = sink->size - sink->size % LARGE_WRITE;
+    if (whole > sink->dispatched)
+        sync_file_range(sink->fd, sink->dispatched, whole - sink->dispatched,
+                        SYNC_FILE_RANGE_WRITE);
+    sink->dispatched = whole;
+    return true;
+}
+
 bool pbd_sink_write(pbd_sink *sink, const void *bytes, size_t size, pbd_error *err)
 {
     if (sink->written && !skip_written(sink, &bytes, &size, err))
         return false;
-    bool ok = sink->gzip ? pbd_gzip_write(sink->gzip, sink->fd, bytes, size, false)
-                         : pbd_write_all(sink->fd, bytes, size);
-    return ok || fail_to_write(err);
+    if (sink->gzip)
+        return pbd_gzip_write(sink->gzip, sink->fd, bytes, size, false) || fail_to_write(err);
+    /* Meanwhile, a second thread does a part of the work of pbd_sink_commit. */
+    static const pbd_task_kind writing = {.run = write_or_dispatch};
+    bool ok = sink->replaces && size >= LARGE_WRITE
+                  ? pbd_run_tasks(&writing, &(large_write){sink, bytes, size}, 2, err)
+                  : pbd_write_all(sink->fd, bytes, size) || fail_to_write(err);
+    sink->size += (int64_t)size;
+    return ok;
 }
 
 bool pbd_sink_commit(pbd_sink *sink, pbd_error *err)
@@ -187,6 +223,9 @@ bool pbd_sink_commit(pbd_sink *sink, pbd_error *err)
         return fail_to_write(err);
     if (!sink->target[0])
         return true;
+    /* The old content must not be given up for one that the disk has not been sent. */
+    if (sink->replaces)
+        sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
     char self[32];
     snprintf(self, sizeof self, "/proc/self/fd/%d", sink->fd);
     if (!sink->draft[0] && linkat(AT_FDCWD, self, AT_FDCWD, name_draft(sink), AT_SYMLINK_FOLLOW))

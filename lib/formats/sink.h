@@ -7,8 +7,9 @@
 #include <limits.h>
 
 typedef struct {
-    bool is_open, is_terminal;
+    bool is_open, is_terminal, replaces;
     int fd;
+    int64_t size, dispatched; /* bytes taken, and those on their way to the disk */
     struct pbd_gzip *gzip;
     char target[PATH_MAX];     /* empty when writing in place */
     char draft[PATH_MAX + 32]; /* the name of the unfinished file, while it has one */
@@ -23,6 +24,9 @@ bool pbd_sink_check(const char *path, pbd_error *err);
 bool pbd_sink_open(pbd_sink *sink, const char *path, bool gzip, pbd_written *written,
                    pbd_error *err);
 bool pbd_sink_check_room(const pbd_sink *sink, int64_t bytes, pbd_error *err);
+
+/* Says that at least so many more bytes will come. Their room is cheaper to find all at once. */
+void pbd_sink_expect(const pbd_sink *sink, int64_t bytes);
 bool pbd_sink_write(pbd_sink *sink, const void *bytes, size_t size, pbd_error *err);
 bool pbd_sink_commit(pbd_sink *sink, pbd_error *err);
 void pbd_sink_close(pbd_sink *sink);

@@ -6,10 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-bool pbd_text_reserve(pbd_text *text, size_t more, pbd_error *err)
+bool pbd_text_grow(pbd_text *text, size_t more, pbd_error *err)
 {
-    if (text->size + more <= text->capacity)
-        return true;
     size_t capacity = (size_t)pbd_max((int64_t)(text->size + more), 2 * (int64_t)text->capacity);
     char *grown = realloc(text->text, capacity);
     if (!grown)

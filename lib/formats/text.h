@@ -9,8 +9,14 @@ typedef struct {
     size_t size, capacity;
 } pbd_text;
 
+/* The rare case of pbd_text_reserve. */
+bool pbd_text_grow(pbd_text *text, size_t more, pbd_error *err);
+
 /* Makes room for `more` bytes after `size`. */
-bool pbd_text_reserve(pbd_text *text, size_t more, pbd_error *err);
+static inline bool pbd_text_reserve(pbd_text *text, size_t more, pbd_error *err)
+{
+    return text->size + more <= text->capacity || pbd_text_grow(text, more, err);
+}
 
 bool pbd_text_append(pbd_text *text, const void *bytes, size_t size, pbd_error *err);
 
