@@ -7,7 +7,8 @@ target_link_libraries(pbd_verbs pbd pbd_formats pbd_predict pbd_proto pbd_json P
 
 add_executable(pbdctl main.c)
 target_link_libraries(pbdctl pbd_verbs)
-set_target_properties(pbdctl PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
+# A path that CMake is to rewrite ends in a colon, which has the loader search the current folder.
+set_target_properties(pbdctl PROPERTIES INSTALL_RPATH $ORIGIN/../lib BUILD_WITH_INSTALL_RPATH ON)
 add_dependencies(pbdctl pbdd)
 install(TARGETS pbdctl)
 

@@ -2,25 +2,19 @@
 
 #include "formats/gzip.h"
 #include "formats/labels.h"
+#include "formats/zipped.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <zip.h>
 
 static const char suffix[] = ".npy";
-
-static bool fail_damaged(zip_error_t *error, pbd_error *err)
-{
-    return pbd_fail(err, PBD_INVALID, "the zip is damaged or cut short: %s",
-                    zip_error_strerror(error));
-}
 
 bool pbd_archive_open(pbd_archive *archive, const pbd_source *source,
                       const pbd_read_options *options, pbd_error *err)
 {
     *archive = (pbd_archive){.options = options};
-    FILE *file = archive->file = fdopen(fcntl(source->fd, F_DUPFD_CLOEXEC, 0), "rb");
+    FILE *file = fdopen(fcntl(source->fd, F_DUPFD_CLOEXEC, 0), "rb");
     if (!file)
         return pbd_fail(err, PBD_SYSTEM, "cannot read it: %m");
     rewind(file);
@@ -32,7 +26,7 @@ bool pbd_archive_open(pbd_archive *archive, const pbd_source *source,
         fclose(file);
     else if (!(archive->zip = zip_open_from_source(bytes, ZIP_RDONLY, &error)))
         zip_source_free(bytes);
-    bool ok = archive->zip || fail_damaged(&error, err);
+    bool ok = archive->zip || pbd_fail_damaged_zip(&error, err);
     zip_error_fini(&error);
     return ok;
 }
@@ -83,25 +77,6 @@ bool pbd_archive_choose(const pbd_archive *archive, char name[PBD_LONGEST_MEMBER
            pbd_fail(err, PBD_INVALID, "it holds several arrays: give --member one of %s", list);
 }
 
-/* The member's bytes as the zip holds them. libzip has no call that says where they start, but
- * reading the first takes its file there, and the member's checksum confirms the place. */
-static bool locate(const pbd_archive *archive, const zip_stat_t *status, pbd_source *held,
-                   pbd_error *err)
-{
-    zip_file_t *file = zip_fopen_index(archive->zip, status->index, ZIP_FL_COMPRESSED);
-    if (!file)
-        return fail_damaged(zip_get_error(archive->zip), err);
-    char first;
-    bool ok = zip_fread(file, &first, 1) >= 0 || fail_damaged(zip_file_get_error(file), err);
-    *held = (pbd_source){.fd = fcntl(fileno(archive->file), F_DUPFD_CLOEXEC, 0),
-                         .start = ftello(archive->file) - 1,
-                         .size = (int64_t)status->comp_size,
-                         .watch = archive->options->watch};
-    held->is_open = held->fd >= 0;
-    zip_fclose(file);
-    return ok;
-}
-
 static bool inflate_member(pbd_source *source, int64_t declared, pbd_error *err)
 {
     pbd_source packed = *source;
@@ -134,8 +109,11 @@ bool pbd_archive_unpack(pbd_archive *archive, const char *name, pbd_source *sour
     if (status.comp_method != ZIP_CM_STORE && status.comp_method != ZIP_CM_DEFLATE)
         return pbd_fail(err, PBD_INVALID,
                         "the zip is packed in a way that NumPy does not use: unzip it");
+    *source = (pbd_source){.zipped = pbd_zipped_open(archive->zip, status.index, err),
+                           .size = (int64_t)status.comp_size,
+                           .watch = archive->options->watch};
     bool ok =
-        locate(archive, &status, source, err) &&
+        source->zipped &&
         (status.comp_method == ZIP_CM_STORE || inflate_member(source, (int64_t)status.size, err)) &&
         check_member(source, &status, err);
     source->watch = NULL;

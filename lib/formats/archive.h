@@ -3,11 +3,8 @@
 
 #include "formats/format.h"
 
-#include <stdio.h>
-
 typedef struct {
     struct zip *zip;
-    FILE *file; /* through which libzip reads */
     const pbd_read_options *options;
     double unpacked; /* bytes, which count against the budget */
 } pbd_archive;
@@ -25,7 +22,7 @@ enum { PBD_LONGEST_MEMBER = 256 };
 /* The member that the options name, or else the only one. */
 bool pbd_archive_choose(const pbd_archive *archive, char name[PBD_LONGEST_MEMBER], pbd_error *err);
 
-/* The bytes of a member. Close `source` even if this fails. */
+/* The bytes of a member. Close `source` even if this fails, and before the archive. */
 bool pbd_archive_unpack(pbd_archive *archive, const char *name, pbd_source *source, pbd_error *err);
 
 /* Opens a member for pbd_npy_decoder, in a zeroed reader. Close it even if this fails. */

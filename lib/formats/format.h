@@ -66,6 +66,14 @@ extern const pbd_decoder pbd_libsvm_decoder, pbd_market_decoder, pbd_npy_decoder
 extern const pbd_encoder pbd_npy_encoder;
 bool pbd_is_libsvm(const char *start, int64_t size);
 
-/* The start of a .npy of this shape and order, whose elements NumPy describes as `dtype`. */
-bool pbd_npy_write_header(pbd_sink *sink, const pbd_array *array, const char *dtype,
-                          pbd_error *err);
+typedef struct {
+    char text[1024];
+    size_t size;
+} pbd_npy_header;
+
+/* The start of a .npy of this shape and order, whose elements NumPy describes as `dtype`. NULL is
+ * the array's own type. */
+pbd_npy_header pbd_npy_header_of(const pbd_array *array, const char *dtype);
+
+/* Fails if the options are for text. */
+bool pbd_npy_check_options(const pbd_write_options *options, pbd_error *err);

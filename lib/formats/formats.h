@@ -87,7 +87,7 @@ typedef struct {
     pbd_written *written; /* optional */
     bool lower;           /* of a square matrix, the triangle that R prints for a dist */
     bool diag, upper;     /* with these parts filled in */
-    const char *member;   /* the name of the array in an archive; NULL for NumPy's arr_0 */
+    const char *member;   /* its name in an archive; NULL for NumPy's arr_0, which stays alone */
     bool sparse;          /* an archive is to take entries, as SciPy's */
     int64_t entries;      /* that a sparse format will be given */
 } pbd_write_options;

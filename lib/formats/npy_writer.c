@@ -8,11 +8,14 @@
 
 enum { PREFIX = 10, ALIGNMENT = 64 };
 
-bool pbd_npy_write_header(pbd_sink *sink, const pbd_array *array, const char *dtype, pbd_error *err)
+pbd_npy_header pbd_npy_header_of(const pbd_array *array, const char *dtype)
 {
-    char header[1024] = "\x93NUMPY\1";
-    char *end = header + PREFIX;
-    end += sprintf(end, "{'descr': '%s', 'fortran_order': %s, 'shape': (", dtype,
+    static const char *const dtypes[] = {
+        [PBD_F64] = "<f8", [PBD_F32] = "<f4", [PBD_I64] = "<i8", [PBD_I32] = "<i4"};
+    pbd_npy_header whole = {.text = "\x93NUMPY\1"};
+    char *header = whole.text, *end = header + PREFIX;
+    end += sprintf(end, "{'descr': '%s', 'fortran_order': %s, 'shape': (",
+                   dtype ? dtype : dtypes[array->type],
                    array->order == PBD_COLUMN_MAJOR ? "True" : "False");
     for (int d = 0; d < array->ndim; d++)
         end += sprintf(end, "%s%" PRId64, d ? ", " : "", array->dims[d].length);
@@ -21,16 +24,21 @@ bool pbd_npy_write_header(pbd_sink *sink, const pbd_array *array, const char *dt
     memset(end, ' ', (size_t)(header + size - end));
     header[size - 1] = '\n';
     memcpy(header + PREFIX - 2, &(uint16_t){(uint16_t)(size - PREFIX)}, 2);
-    return pbd_sink_write(sink, header, (size_t)size, err);
+    whole.size = (size_t)size;
+    return whole;
+}
+
+bool pbd_npy_check_options(const pbd_write_options *options, pbd_error *err)
+{
+    return !options->lower ||
+           pbd_fail(err, PBD_USAGE, "the form \"lower\" is for text: use condensed or square");
 }
 
 static bool open_npy(pbd_writer *writer, const pbd_write_options *options, pbd_error *err)
 {
-    static const char *const dtypes[] = {
-        [PBD_F64] = "<f8", [PBD_F32] = "<f4", [PBD_I64] = "<i8", [PBD_I32] = "<i4"};
-    if (options->lower)
-        return pbd_fail(err, PBD_USAGE, "the form \"lower\" is for text: use condensed or square");
-    return pbd_npy_write_header(&writer->sink, writer->array, dtypes[writer->array->type], err);
+    pbd_npy_header header = pbd_npy_header_of(writer->array, NULL);
+    return pbd_npy_check_options(options, err) &&
+           pbd_sink_write(&writer->sink, header.text, header.size, err);
 }
 
 static bool write_npy(pbd_writer *writer, const void *elements, int64_t count, pbd_error *err)

@@ -6,11 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+typedef struct {
+    pbd_archive archive;
+    pbd_reader member;
+} npz_file;
+
 static bool open_member(pbd_reader *reader, pbd_archive *archive, pbd_error *err)
 {
-    pbd_reader *member = reader->state = pbd_new(1, sizeof *member, err);
+    pbd_reader *member = &((npz_file *)reader->state)->member;
     char name[PBD_LONGEST_MEMBER];
-    if (!member || !pbd_archive_choose(archive, name, err) ||
+    if (!pbd_archive_choose(archive, name, err) ||
         !pbd_member_open(member, archive, name, archive->options, err))
         return false;
     reader->array = member->array;
@@ -21,24 +26,25 @@ static bool open_member(pbd_reader *reader, pbd_archive *archive, pbd_error *err
 
 static bool open_npz(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
 {
-    pbd_archive archive;
-    bool ok = pbd_archive_open(&archive, &reader->source, options, err);
-    reader->is_sparse = ok && !options->member && pbd_archive_is_sparse(&archive);
-    ok = ok && (reader->is_sparse ? pbd_scipy_read : open_member)(reader, &archive, err);
-    pbd_archive_close(&archive);
-    return ok;
+    npz_file *file = reader->state = pbd_new(1, sizeof *file, err);
+    if (!file || !pbd_archive_open(&file->archive, &reader->source, options, err))
+        return false;
+    reader->is_sparse = !options->member && pbd_archive_is_sparse(&file->archive);
+    return (reader->is_sparse ? pbd_scipy_read : open_member)(reader, &file->archive, err);
 }
 
 static bool read_npz(pbd_reader *reader, int64_t first, int64_t count, void *elements,
                      pbd_error *err)
 {
-    return pbd_npy_decoder.read(reader->state, first, count, elements, err);
+    return pbd_npy_decoder.read(&((npz_file *)reader->state)->member, first, count, elements, err);
 }
 
-static void close_npz(void *member)
+static void close_npz(void *state)
 {
-    pbd_member_close(member);
-    free(member);
+    npz_file *file = state;
+    pbd_member_close(&file->member);
+    pbd_archive_close(&file->archive);
+    free(file);
 }
 
 const pbd_decoder pbd_npz_decoder = {.open = open_npz, .read = read_npz, .close = close_npz};

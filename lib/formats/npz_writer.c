@@ -1,9 +1,10 @@
-/* NumPy's archive: a zip of .npy files. libzip reads its members only when it closes, so each waits
- * in a temporary file until then. */
+/* NumPy's archive: a zip of .npy files. libzip reads its members only when it closes, so each of
+ * several waits in a temporary file until then. */
 #include "formats/format.h"
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "formats/zip_feed.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -24,7 +25,8 @@ enum { VALUES, ROWS, COLUMNS, PLACES };
 typedef struct {
     zip_t *zip;
     member members[PLACES];
-    FILE *file; /* the sink; libzip writes a few pages at a time */
+    pbd_zip_feed *feed; /* in their place, for an array that is alone */
+    FILE *file;         /* the sink; libzip writes a few pages at a time */
     char buffer[PBD_MIB];
     zip_error_t error;
 } archive;
@@ -82,6 +84,16 @@ static bool open_archive(pbd_writer *writer, pbd_error *err)
 }
 
 /* Numbers pack poorly, so members are stored as they are, as numpy.savez does. */
+static bool add_source(archive *self, const char *name, zip_source_t *source, pbd_error *err)
+{
+    zip_int64_t index = source ? zip_file_add(self->zip, name, source, 0) : -1;
+    if (index < 0)
+        zip_source_free(source);
+    return (index >= 0 &&
+            zip_set_file_compression(self->zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0) ||
+           fail_with(zip_get_error(self->zip), err);
+}
+
 static bool add_member(archive *self, member *whole, pbd_error *err)
 {
     FILE *file = fdopen(whole->npy.sink.fd, "rb");
@@ -90,14 +102,9 @@ static bool add_member(archive *self, member *whole, pbd_error *err)
     whole->npy.sink.is_open = false;
     rewind(file);
     zip_source_t *source = zip_source_filep(self->zip, file, 0, -1);
-    zip_int64_t index = source ? zip_file_add(self->zip, whole->name, source, 0) : -1;
     if (!source)
         fclose(file);
-    else if (index < 0)
-        zip_source_free(source);
-    return (index >= 0 &&
-            zip_set_file_compression(self->zip, (zip_uint64_t)index, ZIP_CM_STORE, 0) == 0) ||
-           fail_with(zip_get_error(self->zip), err);
+    return add_source(self, whole->name, source, err);
 }
 
 static bool add_members(archive *self, pbd_error *err)
@@ -127,7 +134,9 @@ static bool add_small(archive *self, const char *name, pbd_array array, const ch
                       const void *bytes, size_t size, pbd_error *err)
 {
     member *file = self->members;
-    return begin(file, name, err) && pbd_npy_write_header(&file->npy.sink, &array, dtype, err) &&
+    pbd_npy_header header = pbd_npy_header_of(&array, dtype);
+    return begin(file, name, err) &&
+           pbd_sink_write(&file->npy.sink, header.text, header.size, err) &&
            pbd_sink_write(&file->npy.sink, bytes, size, err) && add_member(self, file, err);
 }
 
@@ -154,21 +163,50 @@ static bool begin_sparse(archive *self, const pbd_array *array, const pbd_write_
                              : begin_array(&files[ROWS], "coords", coords, options, err));
 }
 
+static bool close_zip(archive *self, pbd_error *err)
+{
+    if (self->feed ? !pbd_zip_feed_end(self->feed) : zip_close(self->zip) != 0)
+        return fail_with(zip_get_error(self->zip), err);
+    self->zip = NULL;
+    return true;
+}
+
+static bool feed(archive *self, const void *bytes, size_t size, pbd_error *err)
+{
+    return pbd_zip_feed_write(self->feed, bytes, size) || close_zip(self, err);
+}
+
+static bool begin_alone(pbd_writer *writer, pbd_error *err)
+{
+    archive *self = writer->state;
+    pbd_npy_header header = pbd_npy_header_of(writer->array, NULL);
+    int64_t size = (int64_t)header.size + pbd_array_bytes(writer->array);
+    zip_source_t *source;
+    return (self->feed = pbd_zip_feed_new(self->zip, size, &source, err)) &&
+           add_source(self, "arr_0.npy", source, err) && pbd_zip_feed_start(self->feed, err) &&
+           feed(self, header.text, header.size, err);
+}
+
 static bool open_member(pbd_writer *writer, const pbd_write_options *options, pbd_error *err)
 {
     if (!(writer->state ? add_members(writer->state, err) : open_archive(writer, err)))
         return false;
     archive *self = writer->state;
-    return options->sparse
-               ? begin_sparse(self, writer->array, options, err)
-               : begin_array(&self->members[VALUES], options->member ? options->member : "arr_0",
-                             *writer->array, options, err);
+    if (options->sparse)
+        return begin_sparse(self, writer->array, options, err);
+    return options->member
+               ? begin_array(&self->members[VALUES], options->member, *writer->array, options, err)
+               : pbd_npy_check_options(options, err) && begin_alone(writer, err);
 }
 
 static bool write_member(pbd_writer *writer, const void *elements, int64_t count, pbd_error *err)
 {
-    return pbd_npy_encoder.write(&((archive *)writer->state)->members[VALUES].npy, elements, count,
-                                 err);
+    archive *self = writer->state;
+    if (!self->feed)
+        return pbd_npy_encoder.write(&self->members[VALUES].npy, elements, count, err);
+    if (writer->position == 0)
+        pbd_sink_expect(&writer->sink, pbd_array_bytes(writer->array));
+    return feed(self, elements, (size_t)(count * pbd_type_size(writer->array->type)), err);
 }
 
 /* The indices of the keys along the dimensions from `first` to `end`. */
@@ -197,20 +235,16 @@ static bool write_entries(pbd_writer *writer, const int64_t *keys, const void *v
 
 static bool finish_archive(pbd_writer *writer, pbd_error *err)
 {
-    archive *self = writer->state;
-    if (!add_members(self, err))
-        return false;
-    if (zip_close(self->zip) != 0)
-        return fail_with(zip_get_error(self->zip), err);
-    self->zip = NULL;
-    return true;
+    return add_members(writer->state, err) && close_zip(writer->state, err);
 }
 
 static void close_archive(void *state)
 {
     archive *self = state;
-    if (self->zip)
+    bool is_closed = self->feed && pbd_zip_feed_end(self->feed);
+    if (self->zip && !is_closed)
         zip_discard(self->zip);
+    free(self->feed);
     if (self->file)
         fclose(self->file);
     zip_error_fini(&self->error);

@@ -79,8 +79,8 @@ static void reset(stretch *part, int64_t doubtful_line)
     part->found.labels.size = 0;
 }
 
-/* Copies text, and up to 7 bytes more, as far as a separator, a quote or what is not printable ASCII.
- * Returns that place. */
+/* Copies text, and up to 7 bytes more, as far as a separator, a quote or what is not printable
+ * ASCII. Returns that place. */
 static const char *copy_simple_text(char *to, const char *text, char sep)
 {
     const uint64_t ones = UINT64_MAX / 0xff;
@@ -95,8 +95,8 @@ static const char *copy_simple_text(char *to, const char *text, char sep)
     }
 }
 
-/* Takes the next lines for as long as each is a label that needs no mending, followed by a value and
- * no quote. `labels` has room for the scanner's text. */
+/* Takes the next lines for as long as each is a label that needs no mending, followed by a value
+ * and no quote. `labels` has room for the scanner's text. */
 static void count_simple_rows(stretch *part, pbd_scanner *scanner)
 {
     const char sep = scanner->dialect->sep, newline = scanner->dialect->newline;
@@ -212,6 +212,17 @@ static bool count_again(const indexing *all, stretch *part, int64_t end, pbd_err
     return ok;
 }
 
+/* Room for as many bytes as the first stretch foretells, which saves moving and faulting them. */
+static bool expect_labels(const indexing *all, size_t first, pbd_error *err)
+{
+    pbd_text *labels = &all->index->found.labels;
+    int64_t size = all->source->size, likely = (int64_t)first * 3 / 2 * (size / PBD_STRETCH);
+    if (!pbd_text_reserve(labels, (size_t)pbd_min(pbd_min(likely, size), PBD_GIB), err))
+        return false;
+    pbd_prefer_huge_pages(labels->text, labels->capacity);
+    return true;
+}
+
 /* `lines_before` are those that the part's own numbers leave out. */
 static bool append(indexing *all, const stretch *part, int64_t lines_before, pbd_error *err)
 {
@@ -231,7 +242,9 @@ static bool append(indexing *all, const stretch *part, int64_t lines_before, pbd
     found->last_line = lines_before + part->found.last_line;
     found->ends_in_label = part->found.ends_in_label;
     found->quoted = part->found.quoted | (block->rows == 1 ? (found->quoted & 1) << 1 : 0);
-    return pbd_text_append(&found->labels, part->found.labels.text, part->found.labels.size, err);
+    const pbd_text *labels = &part->found.labels;
+    return (index->block_count > 1 || expect_labels(all, labels->size, err)) &&
+           pbd_text_append(&found->labels, labels->text, labels->size, err);
 }
 
 static bool take_count(void *context, int64_t number, void *desk, pbd_error *err)

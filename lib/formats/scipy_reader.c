@@ -63,6 +63,24 @@ static void add(matrix *self, int64_t key, uint64_t value)
     pbd_listing_add(self->listing, self->array->type, key, value);
 }
 
+/* Where each entry has an index of its own, and they are taken in order, keys take their place. */
+static void list_in_place(matrix *self, const member *indices)
+{
+    *self->listing = (pbd_listing){
+        .capacity = self->data.count, .keys = indices->elements, .values = self->data.elements};
+}
+
+static bool list_apart(matrix *self, pbd_error *err)
+{
+    return pbd_listing_reserve(self->listing, self->array->type, self->data.count, err);
+}
+
+static void release(const matrix *self, const member *array)
+{
+    if (array->elements != self->listing->keys && array->elements != self->listing->values)
+        pbd_buffer_free(array->elements);
+}
+
 /* Runs of blocks along the rows, or else the columns. Only in BSR is a block more than a number. */
 static bool read_runs(matrix *self, bool by_rows, int64_t height, int64_t width, pbd_error *err)
 {
@@ -76,6 +94,8 @@ static bool read_runs(matrix *self, bool by_rows, int64_t height, int64_t width,
     if (self->array->ndim > 2 || self->indices[0].count - 1 != runs ||
         self->indices[1].count != data->dims[0].length || starts[0] != 0)
         return fail_to_agree(err);
+    if (data->ndim == 1)
+        list_in_place(self, &self->indices[1]);
     int64_t strides[3] = {0};
     for (int d = 0; d < data->ndim; d++)
         strides[d] = pbd_array_stride(data, d);
@@ -109,7 +129,8 @@ static bool read_columns(matrix *self, pbd_error *err)
 static bool read_blocks(matrix *self, pbd_error *err)
 {
     int64_t height = self->data.array.dims[1].length, width = self->data.array.dims[2].length;
-    return height && width ? read_runs(self, true, height, width, err) : fail_to_agree(err);
+    return height && width ? list_apart(self, err) && read_runs(self, true, height, width, err)
+                           : fail_to_agree(err);
 }
 
 /* A matrix has the arrays "row" and "col"; other shapes have one, "coords". */
@@ -126,6 +147,7 @@ static bool read_coordinates(matrix *self, pbd_error *err)
               : lists->array.ndim != 2 || lists->array.dims[0].length != ndim ||
                     lists->array.dims[1].length != count)
         return fail_to_agree(err);
+    list_in_place(self, lists);
     int64_t across = apart ? 0 : pbd_array_stride(&lists->array, 0),
             along = apart ? 1 : pbd_array_stride(&lists->array, 1);
     for (int64_t at = 0; at < count; at++) {
@@ -147,7 +169,7 @@ static bool read_diagonals(matrix *self, pbd_error *err)
 {
     const int64_t *offsets = load_integers(self, "offsets", &self->indices[0], err);
     const pbd_array *data = &self->data.array;
-    if (!offsets)
+    if (!offsets || !list_apart(self, err))
         return false;
     if (self->array->ndim != 2 || self->indices[0].count != data->dims[0].length)
         return fail_to_agree(err);
@@ -228,12 +250,11 @@ bool pbd_scipy_read(pbd_reader *reader, pbd_archive *archive, pbd_error *err)
               load(&self, "data", archive->options, &self.data, err) &&
               (self.data.array.ndim == kind->data_ndim || fail_to_agree(err));
     reader->array.type = self.data.array.type;
-    ok = ok && pbd_listing_reserve(self.listing, reader->array.type, self.data.count, err) &&
-         kind->read(&self, err);
-    pbd_buffer_free(self.data.elements);
-    pbd_buffer_free(self.shape.elements);
-    pbd_buffer_free(self.indices[0].elements);
-    pbd_buffer_free(self.indices[1].elements);
+    ok = ok && kind->read(&self, err);
+    release(&self, &self.data);
+    release(&self, &self.shape);
+    release(&self, &self.indices[0]);
+    release(&self, &self.indices[1]);
     if (ok)
         snprintf(reader->summary, sizeof reader->summary, "a SciPy sparse array in %s format",
                  kind->name);

@@ -4,6 +4,7 @@
 #include "base/size.h"
 #include "formats/gzip.h"
 #include "formats/sink.h"
+#include "formats/zipped.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -163,13 +164,9 @@ bool pbd_source_as_text(pbd_source *source, const char *encoding, pbd_error *err
     return true;
 }
 
-bool pbd_source_read(const pbd_source *source, int64_t offset, void *bytes, int64_t size,
-                     pbd_error *err)
+static bool read_file(const pbd_source *source, int64_t offset, void *bytes, int64_t size,
+                      pbd_error *err)
 {
-    if (source->memory) {
-        memcpy(bytes, source->memory + offset, (size_t)size);
-        return true;
-    }
     for (int64_t done = 0, got; done < size; done += got) {
         got = TEMP_FAILURE_RETRY(pread(source->fd, (char *)bytes + done, (size_t)(size - done),
                                        source->start + offset + done));
@@ -178,6 +175,17 @@ bool pbd_source_read(const pbd_source *source, int64_t offset, void *bytes, int6
         if (got == 0)
             return pbd_fail(err, PBD_INVALID, "it shrank while it was being read");
     }
+    return true;
+}
+
+bool pbd_source_read(const pbd_source *source, int64_t offset, void *bytes, int64_t size,
+                     pbd_error *err)
+{
+    if (source->memory)
+        memcpy(bytes, source->memory + offset, (size_t)size);
+    else if (source->zipped ? !pbd_zipped_read(source->zipped, offset, bytes, size, err)
+                            : !read_file(source, offset, bytes, size, err))
+        return false;
     if (source->watch && size)
         source->watch((double)(offset + size) / (double)source->size);
     return true;
@@ -187,5 +195,7 @@ void pbd_source_close(pbd_source *source)
 {
     if (source->is_open)
         close(source->fd);
+    pbd_zipped_close(source->zipped);
     source->is_open = false;
+    source->zipped = NULL;
 }

@@ -8,6 +8,8 @@ typedef struct {
     bool is_open;
     int fd;
     const char *memory; /* unless NULL, it holds the bytes in place of a file */
+    /* Likewise, unless NULL. It belongs to the source. */
+    struct pbd_zipped *zipped;
     int64_t start, size;
     void (*watch)(double done); /* unless NULL, it hears where each read ends */
 } pbd_source;

@@ -4,8 +4,11 @@ import csv
 import gzip
 import itertools
 import json
+import resource
+import signal
 import subprocess
 import sys
+import zipfile
 
 import numpy as np
 import pandas as pd
@@ -258,6 +261,42 @@ def test_a_large_npy_arrives_whole_and_a_fault_in_it_names_the_file(daemon):
     values[-1, -1] = 0.5
     path = daemon.file(values)
     assert f"{path}: element 8999999" in daemon.fails("put", path, "@faulty", "--type", "i32")
+
+
+@pytest.mark.parametrize("extension", ["npy", "npz"])
+def test_a_large_result_replaces_a_file_whole_or_not_at_all(daemon, tmp_path, extension):
+    def limit_files():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (5 << 20, 5 << 20))
+
+    values, out = np.random.default_rng(0).random((1301, 1009)), tmp_path / f"out.{extension}"
+    daemon.ctl("put", daemon.file(values), "@file", "--replace", "--scratch")
+    out.write_text("old")
+    words = ["pbdctl", "get", "@file", "-o", out]
+    done = subprocess.run(words, env=daemon.env, preexec_fn=limit_files, capture_output=True)
+    assert b"File too large" in done.stderr
+    assert out.read_text() == "old"
+    assert list(tmp_path.iterdir()) == [out]
+    daemon.ctl(*words[1:])
+    if extension == "npz":
+        with zipfile.ZipFile(out) as archive:
+            assert np.array_equal(np.load(archive.open("arr_0.npy")), values)
+            assert archive.testzip() is None
+    again = through_pbd(daemon, out, extension="npy")
+    assert np.array_equal(np.load(again), values)
+
+
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_NONNUMERIC])
+def test_simple_labels_mix_with_any_others(daemon, tmp_path, quoting):
+    rng = np.random.default_rng(1)
+    odd = [",", '"', "\n", "é", " b", "\t.", ";", "'", "\\"]
+    tails = rng.choice(odd + ["x" * n for n in range(24)], 30_000)
+    frame = pd.DataFrame(rng.integers(-9, 9, (len(tails), 2)) / 4, columns=["a", "b"])
+    frame.index = [f"r{i}{tail}" for i, tail in enumerate(tails)]
+    frame = frame.mask(rng.random(frame.shape) < 0.05)
+    frame.iloc[-1] = 1.5
+    frame.to_csv(tmp_path / "in.csv", quoting=quoting)
+    pd.testing.assert_frame_equal(read_frame(through_pbd(daemon, tmp_path / "in.csv")), frame)
 
 
 def test_a_client_on_the_network_cannot_lend_a_file_and_sends_it_instead(fresh, monkeypatch):

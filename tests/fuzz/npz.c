@@ -19,13 +19,12 @@ static int take(recipe *from)
 static void add(zip_t *zip, const char *name, const pbd_array *array, const char *dtype,
                 const void *bytes, int64_t size)
 {
-    pbd_sink sink = {.fd = memfd_create("member", 0)};
-    if (!pbd_npy_write_header(&sink, array, dtype, &(pbd_error){0}) ||
-        !pbd_write_all(sink.fd, bytes, (size_t)size))
+    int fd = memfd_create("member", 0);
+    pbd_npy_header header = pbd_npy_header_of(array, dtype);
+    if (!pbd_write_all(fd, header.text, header.size) || !pbd_write_all(fd, bytes, (size_t)size))
         abort();
-    lseek(sink.fd, 0, SEEK_SET);
-    zip_int64_t index =
-        zip_file_add(zip, name, zip_source_filep(zip, fdopen(sink.fd, "rb"), 0, -1), 0);
+    lseek(fd, 0, SEEK_SET);
+    zip_int64_t index = zip_file_add(zip, name, zip_source_filep(zip, fdopen(fd, "rb"), 0, -1), 0);
     zip_set_file_compression(zip, (zip_uint64_t)index, ZIP_CM_STORE, 0);
 }
 
