@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "base/size.h"
 
 #include <string.h>
 
@@ -30,9 +31,21 @@ const pbd_job_kind *pbd_job_kind_of(const Pbd__Job *spec, pbd_error *err)
     return NULL;
 }
 
+/* One reply describes all results, so a job must not make more labels than it can hold. */
+static bool check_labels(const pbd_plan *plan, pbd_error *err)
+{
+    const int64_t most = PBD__LIMIT__LIMIT_FRAME - PBD_MIB;
+    int64_t bytes = 0;
+    for (int r = 0; r < pbd_plan_answers(plan); r++)
+        bytes += pbd_array_label_bytes(&plan->results[r]);
+    return bytes <= most ||
+           pbd_fail(err, PBD_LIMIT, "the labels of the result take %s, past the limit of %s",
+                    pbd_size(bytes).text, pbd_size(most).text);
+}
+
 bool pbd_plan_make(pbd_plan *plan, const pbd_job_kind *kind, pbd_error *err)
 {
-    if (!kind->plan(plan, err))
+    if (!kind->plan(plan, err) || !check_labels(plan, err))
         return false;
     for (int i = 0; !plan->takes_sparse && i < plan->input_count; i++)
         if (plan->sparse_inputs[i].parts) {

@@ -146,6 +146,19 @@ def test_an_oversized_request_is_refused(wire):
     assert wire.stream.read() == b""
 
 
+@pytest.mark.release_only
+def test_a_result_whose_labels_no_reply_could_hold_is_not_made(daemon):
+    with Wire(daemon) as wire:
+        point = {"dims": [{"length": 1, "labels": b"x" * (130 << 20) + b"\0"}]}
+        wire.ask(create={"array": point, "target": {"handle": 1}})
+        wire.ask(bytes(8), write={"handle": 1, "count": 1})
+        wire.ask(commit={"handle": 1})
+        run = {"job": 2, "spec": {"dist": {"form": "SQUARE"}}, "inputs": [{"handle": 1}] * 2}
+        run |= {"results": [{"handle": 3, "name": "d"}], "wait_ms": 9000}
+        assert "take 260.0 MiB, past the limit" in wire.refusal(frame(run=run))
+    assert daemon.json("ls") == []
+
+
 def test_a_request_repeated_on_a_new_connection_is_not_run(service, wire):
     with Wire(service, hello=False) as reconnected:
         assert "Hello" in reconnected.refusal(frame(remove={"name": "kept"}))
