@@ -1,4 +1,5 @@
-/* The index of a block of columns by feature, and the rows that pass it. */
+/* Finding overlaps: rows pass an index of the columns by feature, or the columns pass a dense table
+ * of a few rows. */
 #include "dist/sparse_pair.h"
 #include "vector/meter.h"
 
@@ -10,6 +11,8 @@ static const pbd_sparse_kernel *const kernels[PBD_ISAS] = PBD_KERNEL_TABLE(pbd_s
 enum {
     BLOCK_ENTRIES = 1 << 19,
     BLOCK_POINTS = 1 << 14, /* whose overlaps stay in the level 2 cache */
+    TABLE_FEATURES = 1 << 14,
+    TABLE_SPARSITY = 22, /* values for each entry, at most */
     AT_ONCE = 4,
     AHEAD = 16, /* entries of a row whose postings are asked for together */
 };
@@ -150,40 +153,112 @@ static void find_overlaps(pbd_term term, const feature_index *index, meeting m, 
         add_overlaps(term, index, m, overlaps);
 }
 
-bool pbd_sparse_run(const pbd_dist_work *work, const pbd_block *block,
-                    const pbd_sparse_points *rows, const pbd_sparse_points *columns, pbd_error *err)
+typedef struct {
+    const pbd_dist_work *work;
+    const pbd_block *block;
+    const pbd_sparse_points *rows, *columns;
+} pass;
+
+/* The columns that a row wants, numbered from the block's first. They may end before they begin. */
+static pbd_range wanted_by(const pass *p, int64_t row)
 {
+    const pbd_range all = p->block->columns;
+    const pbd_range wanted =
+        pbd_block_row(p->block, p->work->problem.pairs.triangle, p->block->rows.begin + row, all);
+    return (pbd_range){wanted.begin - all.begin, wanted.end - all.begin};
+}
+
+static bool deliver(const pass *p, int64_t row, const double *overlaps, pbd_error *err)
+{
+    const pbd_dist_work *work = p->work;
     const pbd_consumer *consumer = &work->consumer;
-    const int64_t left = block->columns.begin;
+    const pbd_range wanted = wanted_by(p, row);
+    const int64_t left = p->block->columns.begin;
     double spare[PBD_SWEEP_COLUMNS];
+    for (int64_t at = wanted.begin; at < wanted.end; at += PBD_SWEEP_COLUMNS) {
+        const pbd_range piece = {at, pbd_min(at + PBD_SWEEP_COLUMNS, wanted.end)};
+        const pbd_pair first = {p->block->rows.begin + row, left + at};
+        pbd_line line = {consumer->place ? consumer->place(consumer->self, first) : spare,
+                         {first.column, left + piece.end}};
+        kernels[work->isa]->finish(&work->metric, p->rows, row, p->columns, piece, overlaps,
+                                   line.values);
+        if (consumer->take)
+            consumer->take(consumer->self, first.row, &line);
+    }
+    return work->source.proceed(work->source.self, (double)(row + 1) / (double)p->rows->count, err);
+}
+
+static bool run_by_index(const pass *p, pbd_error *err)
+{
+    const pbd_metric *metric = &p->work->metric;
+    const int64_t count = p->columns->count;
+    const int sets = 1 + pbd_counts_shared(metric);
     feature_index index;
-    bool ok = make_index(&index, columns, err);
-    for (int64_t row = 0; ok && row < rows->count; row++) {
-        pbd_pair next = {block->rows.begin + row, 0};
-        pbd_range wanted =
-            pbd_block_row(block, work->problem.pairs.triangle, next.row, block->columns);
+    bool ok = make_index(&index, p->columns, err);
+    for (int64_t row = 0; ok && row < p->rows->count; row++) {
+        const pbd_range wanted = wanted_by(p, row);
         if (wanted.begin >= wanted.end)
             continue;
-        const meeting m = {rows, columns, row, wanted.begin - left, work->metric.power};
-        const int sets = 1 + pbd_counts_shared(&work->metric);
+        const meeting m = {p->rows, p->columns, row, wanted.begin, metric->power};
         for (int set = 0; set < sets; set++)
-            find_overlaps(set ? PBD_ONE_IS_ZERO : pbd_term_of(&work->metric), &index, m,
-                          index.overlaps + set * columns->count);
-        for (next.column = wanted.begin; ok && next.column < wanted.end;
-             next.column += PBD_SWEEP_COLUMNS) {
-            pbd_line line = {consumer->place ? consumer->place(consumer->self, next) : spare,
-                             {next.column, pbd_min(next.column + PBD_SWEEP_COLUMNS, wanted.end)}};
-            kernels[work->isa]->finish(&work->metric, rows, row, columns,
-                                       (pbd_range){next.column - left, line.columns.end - left},
-                                       index.overlaps, line.values);
-            if (consumer->take)
-                consumer->take(consumer->self, next.row, &line);
-        }
+            find_overlaps(set ? PBD_ONE_IS_ZERO : pbd_term_of(metric), &index, m,
+                          index.overlaps + set * count);
+        ok = deliver(p, row, index.overlaps, err);
         for (int set = 0; set < sets; set++)
-            memset(index.overlaps + set * columns->count + m.first, 0,
-                   (size_t)(columns->count - m.first) * sizeof *index.overlaps);
-        ok = work->source.proceed(work->source.self, (double)(row + 1) / (double)rows->count, err);
+            memset(index.overlaps + set * count + m.first, 0,
+                   (size_t)(count - m.first) * sizeof *index.overlaps);
     }
     pbd_metered_free(index.slots, index.slots ? index.bytes : 0);
     return ok;
+}
+
+/* Writes twice the entries of a group of rows into the table, or takes them out again. */
+static void set_table(double *table, const pbd_sparse_points *rows, pbd_range group, bool filled)
+{
+    for (int64_t row = group.begin; row < group.end; row++)
+        for (int64_t i = rows->starts[row]; i < rows->starts[row + 1]; i++)
+            table[rows->entries[i].feature * PBD_TABLE_ROWS + (row - group.begin)] =
+                filled ? 2 * (rows->entries[i].value - rows->backgrounds[row]) : 0;
+}
+
+static bool run_by_table(const pass *p, pbd_error *err)
+{
+    const int64_t cells = p->rows->features * PBD_TABLE_ROWS, count = p->columns->count;
+    const int64_t bytes = (cells + count * PBD_TABLE_ROWS) * (int64_t)sizeof(double);
+    double *table = pbd_metered(bytes, err);
+    if (!table)
+        return false;
+    memset(table, 0, (size_t)cells * sizeof *table);
+    bool ok = true;
+    for (int64_t first = 0; ok && first < p->rows->count; first += PBD_TABLE_ROWS) {
+        const pbd_range group = {first, pbd_min(first + PBD_TABLE_ROWS, p->rows->count)};
+        int64_t left = count;
+        for (int64_t row = group.begin; row < group.end; row++)
+            left = pbd_min(left, pbd_max(0, wanted_by(p, row).begin));
+        set_table(table, p->rows, group, true);
+        kernels[p->work->isa]->multiply(table, p->columns, left, table + cells);
+        set_table(table, p->rows, group, false);
+        for (int64_t row = group.begin; ok && row < group.end; row++)
+            ok = deliver(p, row, table + cells + (row - first) * count, err);
+    }
+    pbd_metered_free(table, bytes);
+    return ok;
+}
+
+/* Both ways add the same products in the same order. The table adds zeros between them, but a whole
+ * vector at a time. */
+static bool suits_table(const pass *p)
+{
+    const pbd_sparse_points *rows = p->rows;
+    const int64_t places = pbd_round_up(rows->count, PBD_TABLE_ROWS);
+    return pbd_term_of(&p->work->metric) == PBD_SQUARED_DIFFERENCE && rows->count > 0 &&
+           rows->features <= TABLE_FEATURES &&
+           rows->starts[rows->count] * TABLE_SPARSITY > places * rows->features;
+}
+
+bool pbd_sparse_run(const pbd_dist_work *work, const pbd_block *block,
+                    const pbd_sparse_points *rows, const pbd_sparse_points *columns, pbd_error *err)
+{
+    const pass p = {work, block, rows, columns};
+    return suits_table(&p) ? run_by_table(&p, err) : run_by_index(&p, err);
 }

@@ -58,8 +58,14 @@ static inline double pbd_overlap(pbd_term term, double x, double y, double given
 double pbd_sparse_distance(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
                            const pbd_sparse_points *columns, int64_t column);
 
-/* The vector code: turns the overlaps of a row with some columns into distances. */
+/* A table holds this many rows densely, as [feature][row]. */
+enum { PBD_TABLE_ROWS = 16 };
+
 typedef struct {
+    /* Writes [row][column] the products of a table with the columns from `first` on. */
+    void (*multiply)(const double *table, const pbd_sparse_points *columns, int64_t first,
+                     double *products);
+    /* Turns the overlaps of a row with some columns into distances. */
     void (*finish)(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
                    const pbd_sparse_points *columns, pbd_range wanted, const double *overlaps,
                    double *distances);

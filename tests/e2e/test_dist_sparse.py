@@ -127,6 +127,16 @@ def test_columns_without_entries_cost_nothing(client, method):
     assert_close(pbdclient.pdist(wide, method, **options), expected, method)
 
 
+@pytest.mark.parametrize("method", ["euclidean", "cosine", "correlation"])
+def test_a_row_has_the_same_bits_among_many_full_rows_as_alone(any_workers, method):
+    x = np.vstack([awkward(18, 700), scattered(200, 700, density=0.08) / 3])
+    given = sparse.csr_array(x)
+    with pbdclient.connect(any_workers.url) as client:
+        result = client.dist(given, given, method=method).get()
+        assert_close(result, client.dist(x, x, method=method), method)
+        assert_array_equal(client.dist(given[[50]], given, method=method), result[[50]])
+
+
 def test_a_square_of_rows_that_share_many_entries_is_mirrored(any_workers):
     x = scattered(150, 1000, density=0.08).astype("f4")
     with pbdclient.connect(any_workers.url) as client:

@@ -91,6 +91,27 @@ static void finish(const pbd_metric *metric, const pbd_sparse_points *rows, int6
     }
 }
 
-const pbd_sparse_kernel PBD_KERNEL(pbd_sparse_kernel) = {finish};
+static void multiply(const double *table, const pbd_sparse_points *columns, int64_t first,
+                     double *products)
+{
+    enum { VECTORS = PBD_TABLE_ROWS / LANES };
+    for (int64_t column = first, count = columns->count; column < count; column++) {
+        const pbd_feature *entry = columns->entries + columns->starts[column];
+        const pbd_feature *end = columns->entries + columns->starts[column + 1];
+        const double background = columns->backgrounds[column];
+        vec sums[VECTORS] = {0};
+        for (; entry < end; entry++) {
+            const vec y = vec_splat(entry->value) - background;
+#pragma GCC unroll 8
+            for (int v = 0; v < VECTORS; v++)
+                sums[v] += vec_load(table + entry->feature * PBD_TABLE_ROWS + v * LANES) * y;
+        }
+#pragma GCC unroll 16
+        for (int row = 0; row < PBD_TABLE_ROWS; row++)
+            products[row * count + column] = sums[row / LANES][row % LANES];
+    }
+}
+
+const pbd_sparse_kernel PBD_KERNEL(pbd_sparse_kernel) = {multiply, finish};
 
 #endif
