@@ -18,6 +18,8 @@ typedef struct {
     int64_t step;  /* indices of it at a time, where they pass through a buffer */
     bool sparse;   /* the array stays sparse, and the slices are gathered from its entries */
     bool shortens; /* and whatever the arguments hold, none need be made dense */
+    bool folds;    /* nor even put together */
+    bool dealt;    /* each entry has gone to the owner of its slice */
     pbd_slices slices;
 } pbd_apply;
 
@@ -46,6 +48,12 @@ void pbd_classes_free(pbd_classes *classes); /* NULL is allowed */
 
 /* Runs some of this worker's own slices. */
 bool pbd_classes_run(pbd_classes *classes, pbd_range indices, const pbd_place *to, pbd_error *err);
+
+/* apply_folds.c: one that only maps, adds and takes extremes runs on the entries in any order, if
+ * the slices are few beside the `stored` entries of all workers. The second is collective. */
+bool pbd_apply_can_fold(const pbd_apply *apply, int64_t stored, bool *can, pbd_error *err);
+bool pbd_apply_fold(const pbd_apply *apply, const pbd_task *task, const pbd_part *result,
+                    pbd_error *err);
 
 /* apply_stencil.c: whether the strategy can be PBD_APPLY_SLIDE, and the bytes of its buffer. */
 bool pbd_apply_can_slide(const pbd_slicing *slicing, int workers, int64_t *bytes);

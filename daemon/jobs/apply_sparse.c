@@ -1,5 +1,5 @@
-/* apply on a sparse array. Its slices are dealt out as entries, and where the function needs it
- * made dense a step at a time. */
+/* apply on a sparse array. Its slices are folded where they lie, or dealt out as entries and where
+ * the function needs it made dense a step at a time. */
 #include "base/memory.h"
 #include "expr/bounds.h"
 #include "jobs/apply.h"
@@ -33,6 +33,19 @@ static void hide_array(stand_in *s)
     s->task.inputs[0] = &s->parts[0];
 }
 
+/* Entries stay where they lie, unless a subtotal of each slice on each worker would outweigh them.
+ */
+static bool place_entries(pbd_apply *apply, const pbd_task *task, pbd_error *err)
+{
+    int64_t stored = pbd_vector_stored(task->vectors[0]);
+    if (!pbd_team_sum(task->team, &stored, 1, err) ||
+        !pbd_apply_can_fold(apply, stored, &apply->folds, err))
+        return false;
+    apply->dealt = !apply->folds || apply->slices.count > stored / 2 / pbd_team_size(task->team);
+    pbd_slices_assign(task->team, task->vectors[0], &apply->slices);
+    return !apply->dealt || pbd_slices_deal(task->team, task->vectors[0], &apply->slices, err);
+}
+
 bool pbd_apply_to_entries(pbd_apply *apply, const pbd_task *task,
                           bool (*run)(pbd_task *, pbd_error *), pbd_error *err)
 {
@@ -46,7 +59,7 @@ bool pbd_apply_to_entries(pbd_apply *apply, const pbd_task *task,
     hide_array(s);
     apply->slices = (pbd_slices){count, pbd_array_count(array) / count,
                                  .stride = pbd_array_stride(array, apply->dim)};
-    bool ok = pbd_slices_deal(task->team, task->vectors[0], &apply->slices, err);
+    bool ok = place_entries(apply, task, err);
     for (int i = 1; ok && i < plan->input_count; i++)
         ok = !plan->sparse_inputs[i].parts || densify_argument(s, i, err);
     ok = ok && run(&s->task, err);

@@ -252,6 +252,8 @@ bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, con
 {
     if (result->cut.count == 0)
         return true;
+    if (apply->folds)
+        return pbd_apply_fold(apply, task, result, err);
     run r; /* most of its views are never used, and so not cleared */
     r.apply = apply, r.team = task->team, r.input = task->inputs[0], r.result = result;
     r.tally = (pbd_tally){.team = task->team};

@@ -12,15 +12,28 @@ typedef struct {
     int64_t count, length; /* of the slices, and of each */
     int64_t stride;        /* in the array, from one slice to the next */
 
-    /* From pbd_slices_deal. */
+    /* From pbd_slices_assign. */
     pbd_type type;
     uint64_t fill;
     pbd_range own;       /* the slices here: this member's pbd_share of them */
-    pbd_entries entries; /* sorted */
+    pbd_entries entries; /* sorted, from pbd_slices_deal */
 } pbd_slices;
 
-/* Collective. The entries are for pbd_entries_free, also after a failure. */
+void pbd_slices_assign(const pbd_team *team, const pbd_vector *vector, pbd_slices *slices);
+
+/* Collective: assigns the slices, and moves the entries. They are for pbd_entries_free, also after
+ * a failure. */
 bool pbd_slices_deal(pbd_team *team, const pbd_vector *vector, pbd_slices *slices, pbd_error *err);
+
+/* The next block of values, each with the index of its slice, from a cursor that starts zeroed.
+ * Returns its size, which is 0 at the end. They are those that `vector` stores here; or if it is
+ * NULL those that were dealt, and the indices count from this worker's first slice. */
+typedef struct {
+    int partition;
+    int64_t entry;
+} pbd_slices_cursor;
+int64_t pbd_slices_scan(const pbd_slices *slices, const pbd_vector *vector,
+                        pbd_slices_cursor *cursor, int64_t *indices, void *values);
 
 /* Writes some of this worker's own slices as a dense array, in the order of the whole one. */
 void pbd_slices_show(const pbd_slices *slices, pbd_range indices, void *buffer);

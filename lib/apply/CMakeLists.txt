@@ -1,1 +1,2 @@
 pbd_module(apply pbd_expr)
+pbd_kernels(apply f64)

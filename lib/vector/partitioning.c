@@ -1,6 +1,11 @@
 #include "vector/partitioning.h"
 
 #include "base/arithmetic.h"
+#include "base/divisor.h"
+#include "vector/kernels/blocks.h"
+#include "vector/stripes.h"
+
+#include <string.h>
 
 enum { LONGEST_SHIFT = 6 };
 
@@ -33,57 +38,31 @@ static pbd_range range_of(const pbd_partitioning *self, int partition)
     return pbd_cut_range(&(pbd_cut){self->length, self->chunk, self->parts}, partition);
 }
 
-/* Divides numbers below 2^63 by multiplying, after Granlund and Montgomery. */
-typedef struct {
-    uint64_t by, factor;
-    int shift;
-} divisor;
-
-static divisor divisor_of(int64_t by)
-{
-    int shift = by > 1 ? 64 - __builtin_clzll((uint64_t)by - 1) : 0;
-    unsigned __int128 power = (unsigned __int128)1 << (63 + shift);
-    return (divisor){(uint64_t)by, (uint64_t)((power + (uint64_t)by - 1) / (uint64_t)by), shift};
-}
-
-static inline int64_t divide(int64_t number, divisor d)
-{
-    return (int64_t)((uint64_t)((unsigned __int128)((uint64_t)number << 1) * d.factor >> 64) >>
-                     d.shift);
-}
-
 static void locate_in_ranges(const pbd_partitioning *self, const pbd_entry *entries,
                              pbd_location *places, int64_t count)
 {
     int64_t chunks = pbd_ceil_div(self->length, self->chunk), chunk = self->chunk;
     int64_t each = pbd_max(chunks / self->parts, 1), longer = chunks % self->parts;
-    const divisor by_chunk = divisor_of(chunk), by_long = divisor_of(each + 1),
-                  by_short = divisor_of(each);
+    const pbd_divisor by_chunk = pbd_divisor_of(chunk), by_long = pbd_divisor_of(each + 1),
+                      by_short = pbd_divisor_of(each);
     for (int64_t i = 0; i < count; i++) {
-        int64_t number = divide(entries[i].key, by_chunk);
+        int64_t number = pbd_divide(entries[i].key, by_chunk);
         int64_t partition =
-            pbd_max(divide(number, by_long), divide(pbd_max(number - longer, 0), by_short));
+            pbd_max(pbd_divide(number, by_long), pbd_divide(pbd_max(number - longer, 0), by_short));
         places[i] = (pbd_location){(int)partition,
                                    entries[i].key -
                                        (each * partition + pbd_min(partition, longer)) * chunk};
     }
 }
 
-/* The partition that gets the first stripe of a round. */
-static int first_of_round(const pbd_partitioning *self, uint64_t round)
-{
-    uint64_t mixed = round * 0x9e3779b97f4a7c15U;
-    mixed = (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93U;
-    return (int)((mixed >> 32) * (uint64_t)self->parts >> 32);
-}
-
 static void locate_in_stripes(const pbd_partitioning self, const pbd_entry *entries,
                               pbd_location *places, int64_t count)
 {
-    const divisor by_parts = divisor_of(self.parts);
+    const pbd_divisor by_parts = pbd_divisor_of(self.parts);
     for (int64_t i = 0; i < count; i++) {
-        int64_t stripe = entries[i].key >> self.shift, round = divide(stripe, by_parts);
-        int partition = (int)(stripe - round * self.parts) + first_of_round(&self, (uint64_t)round);
+        int64_t stripe = entries[i].key >> self.shift, round = pbd_divide(stripe, by_parts);
+        int partition = (int)(stripe - round * self.parts) +
+                        (int)pbd_first_of_round(self.parts, (uint64_t)round);
         places[i] =
             (pbd_location){partition - (-(partition >= self.parts) & self.parts),
                            round << self.shift | (entries[i].key & ((1 << self.shift) - 1))};
@@ -134,24 +113,17 @@ void pbd_group_by_partition(const void *context, pbd_entry *entries, int64_t cou
     }
 }
 
-static int turn_in_round(const pbd_partitioning *self, int partition, int64_t round)
-{
-    int turn = partition - first_of_round(self, (uint64_t)round);
-    return turn + (-(turn < 0) & self->parts);
-}
-
 void pbd_globalise(const pbd_partitioning *self, int partition, const int64_t *locals,
                    int64_t *keys, int64_t count)
 {
-    const pbd_partitioning p = *self;
-    for (int64_t i = 0, first = p.chunk ? range_of(&p, partition).begin : 0; p.chunk && i < count;
-         i++)
-        keys[i] = first + locals[i];
-    for (int64_t i = 0; !p.chunk && i < count; i++) {
-        int64_t round = locals[i] >> p.shift;
-        int64_t stripe = round * p.parts + turn_in_round(&p, partition, round);
-        keys[i] = stripe << p.shift | (locals[i] & ((1 << p.shift) - 1));
+    if (self->chunk) {
+        for (int64_t i = 0, first = range_of(self, partition).begin; i < count; i++)
+            keys[i] = first + locals[i];
+        return;
     }
+    if (keys != locals)
+        memcpy(keys, locals, (size_t)count * sizeof *keys);
+    pbd_blocks_of_process()->globalise(self->parts, self->shift, partition, keys, count);
 }
 
 int64_t pbd_key_at(const pbd_partitioning *self, pbd_location place)
@@ -165,6 +137,7 @@ int64_t pbd_span(const pbd_partitioning *self, int partition)
     if (self->chunk)
         return range_of(self, partition).end - range_of(self, partition).begin;
     int64_t stripe = 1 << self->shift, round = stripe * self->parts, rounds = self->length / round;
-    int64_t left = self->length % round - turn_in_round(self, partition, rounds) * stripe;
+    int64_t left =
+        self->length % round - pbd_turn_in_round(self->parts, partition, rounds) * stripe;
     return rounds * stripe + pbd_max(0, pbd_min(left, stripe));
 }

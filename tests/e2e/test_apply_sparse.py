@@ -64,3 +64,28 @@ def test_the_work_follows_the_stored_entries_and_not_the_shape(client):
     assert not client.apply(held, "median", 1).get().any()
     largest = np.argmax(np.where(places[0] == 7, x.data, 0))
     assert client.apply(held, "which.max", 1).get()[7] == places[1][largest] + 1
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i4"])
+@pytest.mark.parametrize("each", [2, 5, 40])
+def test_sums_and_extremes_have_the_same_bits_wherever_the_entries_lie(daemons, dtype, each):
+    """With 5 entries to a row, three workers deal them out first and one does not."""
+    rng, shape = np.random.default_rng(each), (301, 500)
+    x = rng.normal(0, 1000, shape) * (rng.random(shape) < each / shape[1])
+    x[7], x[8] = -1 - rng.random(shape[1]), 0.1
+    x[9:] *= 10.0 ** rng.integers(-200, 200, (shape[0] - 9, 1)) if dtype == "f8" else 1
+    x = x.astype(dtype)
+    functions = ["sum(x)", "min(x)", "max(x)", "mean(x)", "sd(x)", "sum(x > mean(x))", "length(x)"]
+    wide = x.astype(np.longdouble)
+    above = (wide > wide.mean(1, keepdims=True).astype("f8")).sum(1)
+    oracles = wide.sum(1), x.min(1), x.max(1), wide.mean(1), wide.std(1, ddof=1), above, shape[1]
+    with pbdclient.connect(daemons(1).url) as one, pbdclient.connect(daemons(3).url) as three:
+        forms = [
+            (one, one.put(sparse.csr_array(x)), 1),
+            (three, three.put(sparse.csr_array(x), parts=7), 1),
+            (three, three.put(sparse.csr_array(x.T)), 0),
+        ]
+        for function, expected in zip(functions, oracles, strict=True):
+            a, b, turned = (c.apply(held, function, axis).get() for c, held, axis in forms)
+            assert a.tobytes() == b.tobytes() == turned.tobytes(), function
+            np.testing.assert_allclose(a, expected, 1e-6 if dtype == "f4" else 1e-12, 0, True, function)

@@ -2,6 +2,7 @@
 
 #include "simd/lanes.h"
 #include "vector/partition.h"
+#include "vector/stripes.h"
 
 /* Compares a vector of keys with as many stored ones, each with each, and goes on in the list whose
  * last is less. No branch depends on the keys, and one step is all that the next waits for. */
@@ -88,4 +89,14 @@ static bool distil(const double *terms, int64_t count, double few[PBD_DISTILLED]
     return !vec_any(left);
 }
 
-const pbd_block_kernels PBD_KERNEL(pbd_block_kernels) = {rank, differing, distil};
+static void globalise(int parts, int shift, int partition, int64_t *keys, int64_t count)
+{
+    const int64_t within = ((int64_t)1 << shift) - 1;
+    for (int64_t i = 0; i < count; i++) {
+        int64_t round = (int64_t)((uint64_t)keys[i] >> shift);
+        int64_t stripe = round * parts + pbd_turn_in_round(parts, partition, round);
+        keys[i] = stripe << shift | (keys[i] & within);
+    }
+}
+
+const pbd_block_kernels PBD_KERNEL(pbd_block_kernels) = {rank, differing, distil, globalise};

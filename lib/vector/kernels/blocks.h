@@ -15,6 +15,8 @@ typedef struct {
     int64_t (*differing)(const void *values, int64_t count, int64_t size, uint64_t fill);
     /* A few terms whose sum is exactly that of at most PBD_BLOCK. False if a few cannot hold it. */
     bool (*distil)(const double *terms, int64_t count, double few[PBD_DISTILLED]);
+    /* Replaces the local keys of a partition of stripes by those in the whole vector. */
+    void (*globalise)(int parts, int shift, int partition, int64_t *keys, int64_t count);
 } pbd_block_kernels;
 
 const pbd_block_kernels *pbd_blocks_of_process(void);
