@@ -94,15 +94,14 @@ static bool is_pick(const pbd_node *node)
     return node->op == PBD_OP_INDEX || node->op == PBD_OP_WINDOW;
 }
 
-/* Reduction `first`, with later ones that can share its sweep. */
-static bool reduce(pbd_keyed *keyed, int first, pbd_error *err)
+/* Reduction `first`, with later ones that are due and can share its sweep. */
+static bool reduce(pbd_keyed *keyed, int first, const pbd_turn *turns, pbd_error *err)
 {
     int nodes[PBD_MAX_OUTPUTS], roots[PBD_MAX_OUTPUTS] = {0}, count = 0;
     int64_t length = node_of(keyed, node_of(keyed, first)->operands[0])->length;
     for (int n = first; n < keyed->graph->count && count < PBD_MAX_OUTPUTS; n++) {
         const pbd_node *node = node_of(keyed, n);
-        if (keyed->castings[n].role == PBD_REDUCTION && !keyed->values[n] && !is_pick(node) &&
-            keyed->castings[n].level == keyed->castings[first].level &&
+        if (turns[n] == PBD_DUE && !is_pick(node) &&
             node_of(keyed, node->operands[0])->length == length) {
             nodes[count] = n;
             roots[count++] = node->operands[0];
@@ -123,14 +122,13 @@ static bool reduce(pbd_keyed *keyed, int first, pbd_error *err)
 
 static bool run_reductions(pbd_keyed *keyed, pbd_error *err)
 {
-    bool ok = true;
-    for (int level = 0, last = 0; ok && level <= last; level++)
-        for (int n = 1; ok && n < keyed->graph->count; n++) {
-            const pbd_casting *casting = &keyed->castings[n];
-            last = (int)pbd_max(last, casting->level);
-            if (casting->role == PBD_REDUCTION && casting->level == level && !keyed->values[n])
-                ok = (is_pick(node_of(keyed, n)) ? pick : reduce)(keyed, n, err);
-        }
+    pbd_turn *turns = pbd_new(keyed->graph->count, sizeof *turns, err);
+    bool ok = turns != NULL;
+    for (int n; ok && (n = pbd_keyed_next(keyed, turns));)
+        ok = keyed->castings[n].role != PBD_REDUCTION ? pbd_keyed_choose(keyed, n, err)
+             : is_pick(node_of(keyed, n))             ? pick(keyed, n, err)
+                                                      : reduce(keyed, n, turns, err);
+    free(turns);
     return ok;
 }
 

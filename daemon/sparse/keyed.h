@@ -1,6 +1,6 @@
 /* Running a program on sparse vectors, at the cost of the keys that matter.
  *
- * Reductions are computed level by level, each level in one sweep (sparse/sweep.h), and are then
+ * Reductions are computed as they fall due, several in one sweep (sparse/sweep.h), and are then
  * constants for the next. A last sweep makes the vectors. Operands that are partitioned differently
  * are first brought to one partitioning, their home. */
 #pragma once
@@ -46,6 +46,13 @@ bool pbd_keyed_short(pbd_keyed *keyed, int node, pbd_error *err);
 /* For each node, whether the roots need it, as far as nodes of the given role lead. For free(). */
 bool *pbd_keyed_needs(const pbd_keyed *keyed, const int *roots, int count, pbd_role role,
                       pbd_error *err);
+
+/* turns.c: finds the turn of each node, and returns one that is due, or 0 once no reduction is
+ * needed. That is a reduction, or else a RARELY, with which the second function goes on. Only the
+ * second is collective. */
+typedef enum { PBD_NEEDLESS, PBD_COMPUTABLE, PBD_DUE, PBD_WAITING } pbd_turn;
+int pbd_keyed_next(const pbd_keyed *keyed, pbd_turn *turns);
+bool pbd_keyed_choose(pbd_keyed *keyed, int node, pbd_error *err);
 
 /* stage.c: a sweep with a goal for each of some keyed nodes of one length. `at` is NULL, or a
  * vector at home that gives the keys. Close it also after a failure. */

@@ -1,7 +1,5 @@
 #include "sparse/roles.h"
 
-#include "base/arithmetic.h"
-
 enum { LONGEST_SHORT = 1 << 20 };
 
 static bool is_table(const pbd_array *array)
@@ -95,11 +93,6 @@ int pbd_roles_assign(const pbd_graph *graph, const bool *live, const pbd_operand
         if (!live[n])
             continue;
         casting->role = PBD_SHORT;
-        for (int i = 0; i < op->arity; i++) {
-            const pbd_casting *operand = &castings[node->operands[i]];
-            casting->level =
-                (int)pbd_max(casting->level, operand->level + (operand->role == PBD_REDUCTION));
-        }
         bool possible = op->kind == PBD_LEAF ? cast_leaf(node, operands, casting)
                         : op->kind == PBD_MAP
                             ? cast_map(graph, node, operands, castings, casting)

@@ -13,7 +13,6 @@ typedef enum {
 
 typedef struct {
     pbd_role role;
-    int level;  /* the longest chain of reductions that it needs */
     bool dense; /* it is made from a dense array or from positions, which have no fill */
 } pbd_casting;
 

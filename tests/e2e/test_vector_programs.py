@@ -318,3 +318,10 @@ def test_at_names_the_element_order_when_operands_differ_in_it(client):
     g = client.put(np.eye(3, 4), storage="sorted")
     with pytest.raises(pbdclient.InvalidError, match="row-major and some column-major"):
         client.eval("g + x", g=g, x=np.ones((3, 4), order="F"), at="g")
+
+
+@pytest.mark.parametrize("scale", [1, 1e200, 1e-200])
+def test_the_spread_of_a_sparse_vector_is_right_where_its_squares_are_out_of_range(client, scale):
+    a, dense = Sparse([1, 5], [2 * scale, 3 * scale], 9), np.array([0, 2, 0, 0, 0, 3, 0, 0, 0])
+    expected = [dense.std(ddof=1) * scale, abs(dense - dense.mean()).sum() / dense.std(ddof=1)]
+    assert_allclose(client.eval("c(sd(a), sum(abs(a - mean(a)) / sd(a)))", a=a), expected, 1e-14)
