@@ -21,10 +21,12 @@ static bool plan_memory(pbd_apply *apply, pbd_plan *plan, pbd_error *err)
         return false;
     int64_t machine = 0, buffers = pbd_apply_spread(apply, plan->workers, &busy);
     plan->takes_sparse = apply->sparse;
-    apply->compiled.wants_bounds = apply->sparse && !apply->shortens;
+    apply->compiled.wants_bounds = (apply->sparse && !apply->shortens) || apply->carries;
+    if (apply->lone && !pbd_apply_plan_lone(apply, plan, err))
+        return false;
     if (!apply->shortens && !pbd_compiled_bytes(&apply->compiled, &machine, err))
         return false;
-    plan->scratch = pbd_times(busy, pbd_plus(machine, buffers));
+    plan->scratch = pbd_plus(plan->scratch, pbd_times(busy, pbd_plus(machine, buffers)));
     for (int i = 1; i < plan->input_count; i++)
         plan->scratch =
             pbd_plus(plan->scratch, pbd_times(plan->workers, pbd_array_bytes(plan->inputs[i])));
@@ -49,6 +51,7 @@ static bool plan(pbd_plan *plan, pbd_error *err)
                             (pbd_range){1, plan->input_count}, err))
         return false;
     c->source.of_slice = true;
+    c->source.lone_slice = pbd_apply_is_lone(slicing);
     c->inputs[0] = &slicing->slice;
     if (!pbd_compiled_finish(c, plan, err) ||
         !pbd_slicing_shape(slicing, &c->source, &c->program, spec->r_layout, err) ||

@@ -14,6 +14,8 @@ typedef struct {
         PBD_APPLY_GATHER, /* each fetches its share of the slices, some at a time */
         PBD_APPLY_SLIDE,  /* each runs its part of every slice, with a little of its neighbours' */
     } strategy;
+    bool lone;     /* the one slice is shared, and its whole operators are spread */
+    bool carries;  /* it gathers only if a running sum may overflow */
     int dim;       /* the slices are dealt out along this one, as in pbd_section */
     int64_t step;  /* indices of it at a time, where they pass through a buffer */
     bool sparse;   /* the array stays sparse, and the slices are gathered from its entries */
@@ -54,6 +56,19 @@ bool pbd_classes_run(pbd_classes *classes, pbd_range indices, const pbd_place *t
 bool pbd_apply_can_fold(const pbd_apply *apply, int64_t stored, bool *can, pbd_error *err);
 bool pbd_apply_fold(const pbd_apply *apply, const pbd_task *task, const pbd_part *result,
                     pbd_error *err);
+
+/* apply_running.c: whether the function runs along slices that can stay where they lie; whether the
+ * bounds in the sheared graph forbid that after all; and the collective run. */
+bool pbd_apply_can_carry(const pbd_slicing *slicing, const pbd_graph *graph, int workers);
+bool pbd_apply_may_overflow(const pbd_graph *graph);
+bool pbd_apply_carry(const pbd_apply *apply, const pbd_task *task, const pbd_part *result,
+                     pbd_error *err);
+
+/* apply_lone.c: one long slice that is sorted, ranked or indexed is a vector that the workers
+ * share, as in eval. The first tells from the shape whether it may be, and the second gives the
+ * plan the scratch of those operators. */
+bool pbd_apply_is_lone(const pbd_slicing *slicing);
+bool pbd_apply_plan_lone(pbd_apply *apply, pbd_plan *plan, pbd_error *err);
 
 /* apply_stencil.c: whether the strategy can be PBD_APPLY_SLIDE, and the bytes of its buffer. */
 bool pbd_apply_can_slide(const pbd_slicing *slicing, int workers, int64_t *bytes);

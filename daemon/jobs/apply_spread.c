@@ -2,6 +2,7 @@
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "spread/spread.h"
 
 static int64_t indices_of(const pbd_apply *a)
 {
@@ -24,6 +25,13 @@ static int longest_kept(const pbd_slicing *s)
 static bool fills_slices(const pbd_slicing *s)
 {
     return s->vector_dim >= 0 && s->result.dims[s->vector_dim].length == pbd_array_count(&s->slice);
+}
+
+/* Whether each worker that shares the slices computes just its own part of the result. */
+static bool writes_own_part(const pbd_apply *a)
+{
+    const pbd_cut cut = pbd_cut_array(&a->slicing.result, 1);
+    return a->lone ? cut.count > cut.chunk : fills_slices(&a->slicing);
 }
 
 static bool can_share(const pbd_apply *a, const pbd_cut *cut)
@@ -58,7 +66,10 @@ int64_t pbd_apply_spread(pbd_apply *a, int workers, int *busy)
     }
     bool by_slices = !a->sparse && cut.parts > 1 && s->kept[leading];
     a->dim = by_slices ? leading : longest_kept(s);
+    a->lone = a->compiled.source.lone_slice && s->whole;
+    a->carries = !a->sparse && pbd_apply_can_carry(s, &a->compiled.program.graph, workers);
     a->strategy = a->sparse                     ? PBD_APPLY_GATHER
+                  : a->lone                     ? PBD_APPLY_SHARED
                   : by_slices || cut.parts == 1 ? PBD_APPLY_LOCAL
                   : can_share(a, &cut)          ? PBD_APPLY_SHARED
                                                 : PBD_APPLY_GATHER;
@@ -67,7 +78,7 @@ int64_t pbd_apply_spread(pbd_apply *a, int workers, int *busy)
     setting->crew.members = workers;
 
     bool gather = a->strategy == PBD_APPLY_GATHER;
-    bool in_place = (setting->shared && fills_slices(s)) ||
+    bool in_place = (setting->shared && writes_own_part(a)) ||
                     (!gather && cut.parts == 1 && pbd_cut_array(&s->result, workers).parts == 1);
     int64_t indices = indices_of(a);
     int64_t each = pbd_plus(gather && !a->shortens ? pbd_array_bytes(s->array) : 0,
@@ -136,7 +147,7 @@ static bool run_shared(run *r, pbd_error *err)
     int64_t count = indices_of(r->apply);
     pbd_place from = pbd_place_in_part(r->input);
     r->tally.slices = r->apply->slicing.slices;
-    if (fills_slices(&r->apply->slicing))
+    if (writes_own_part(r->apply))
         return compute(r, (pbd_range){0, count}, from, pbd_place_in_part(r->result), err);
     for (int64_t first = 0; first < count; first += r->apply->step) {
         pbd_range indices = {first, pbd_min(first + r->apply->step, count)};
@@ -254,12 +265,16 @@ bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, con
         return true;
     if (apply->folds)
         return pbd_apply_fold(apply, task, result, err);
+    if (apply->carries && !pbd_apply_may_overflow(graph))
+        return pbd_apply_carry(apply, task, result, err);
     run r; /* most of its views are never used, and so not cleared */
     r.apply = apply, r.team = task->team, r.input = task->inputs[0], r.result = result;
     r.tally = (pbd_tally){.team = task->team};
     r.fetched = r.computed = NULL, r.machine = NULL, r.classes = NULL;
     pbd_setting *setting = &apply->compiled.setting;
     setting->crew = pbd_crew_of(&r.tally);
+    pbd_spread spread = {task->team, graph, setting, result, NULL};
+    setting->spreader.context = &spread;
     setting->large_outputs =
         apply->strategy != PBD_APPLY_GATHER &&
         pbd_array_bytes(&result->array) / result->cut.parts > PBD_CACHED_RESULT;
@@ -277,5 +292,6 @@ bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, con
     pbd_buffer_free(r.computed);
     pbd_machine_free(r.machine);
     pbd_classes_free(r.classes);
+    pbd_spread_free(&spread);
     return ok;
 }

@@ -40,13 +40,6 @@ static pbd_arrangement arrangement_for(const pbd_eval *e, const bool *live, int6
         arrays, count, pbd_needs_of(&e->compiled.program.graph, live, length).ordered, workers);
 }
 
-static void share(pbd_setting *setting, pbd_cut cut)
-{
-    if (cut.count > cut.chunk && setting->cut_count < PBD_MAX_CUTS &&
-        !pbd_shared_cut(setting, cut.count))
-        setting->cuts[setting->cut_count++] = cut;
-}
-
 /* Returns the bytes of the operands' copies. */
 static int64_t arrange_operands(pbd_eval *e, const bool *live, int workers)
 {
@@ -55,7 +48,7 @@ static int64_t arrange_operands(pbd_eval *e, const bool *live, int workers)
         const pbd_array *array = operand(e, i);
         pbd_arrangement *way = &e->arrangements[i];
         *way = arrangement_for(e, live, pbd_array_count(array), workers);
-        share(&e->compiled.setting, way->cut);
+        pbd_setting_share(&e->compiled.setting, way->cut);
         int copies = pbd_arrangement_copies(way, array);
         e->moves |= copies > 0;
         copies += way->cut.count > way->cut.chunk ? 0 : workers - 1;
@@ -92,7 +85,8 @@ bool pbd_eval_dense_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
     for (int n = 1; n < graph->count; n++)
         if (live[n] && graph->nodes[n].length > 1 &&
             !pbd_shared_cut(setting, graph->nodes[n].length))
-            share(setting, arrangement_for(e, live, graph->nodes[n].length, plan->workers).cut);
+            pbd_setting_share(setting,
+                              arrangement_for(e, live, graph->nodes[n].length, plan->workers).cut);
     for (int n = 1; n < graph->count; n++)
         e->moves |= live[n] && (pbd_is_spread(setting, graph, n) || pbd_can_sift(graph, n));
     e->compiled.wants_bounds = copies_to_skip_missing(graph, live, setting);

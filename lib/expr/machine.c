@@ -25,6 +25,13 @@ const pbd_cut *pbd_shared_cut(const pbd_setting *setting, int64_t length)
     return NULL;
 }
 
+void pbd_setting_share(pbd_setting *setting, pbd_cut cut)
+{
+    if (cut.count > cut.chunk && setting->cut_count < PBD_MAX_CUTS &&
+        !pbd_shared_cut(setting, cut.count))
+        setting->cuts[setting->cut_count++] = cut;
+}
+
 bool pbd_is_spread(const pbd_setting *setting, const pbd_graph *graph, int node)
 {
     const pbd_node *own = &graph->nodes[node];

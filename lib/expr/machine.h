@@ -55,6 +55,9 @@ typedef struct {
     pbd_spreader spreader;
 } pbd_setting;
 
+/* Shares vectors of the cut's length, if they have several chunks and the setting has room. */
+void pbd_setting_share(pbd_setting *setting, pbd_cut cut);
+
 /* NULL unless vectors of this length are shared. */
 const pbd_cut *pbd_shared_cut(const pbd_setting *setting, int64_t length);
 bool pbd_is_spread(const pbd_setting *setting, const pbd_graph *graph, int node);

@@ -17,6 +17,7 @@ typedef struct {
     const char *text;
     /* Whether the text is a function of a slice, which is input 0, and not a list of statements. */
     bool of_slice;
+    bool lone_slice; /* which may be spread over workers, as the vectors of statements are */
     int input_count;
     const pbd_array *const *inputs; /* as one evaluation sees them */
     int argument_count;

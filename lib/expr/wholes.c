@@ -122,7 +122,8 @@ PBD_PRIMITIVE(sort)
 {
     pbd_value x = pbd_present(c, a->value, pbd_whole(c, 1));
     /* The kernel takes NaN for Inf itself, but a sort that is spread over workers does not. */
-    pbd_value padded = pbd_padded(c, c->source->of_slice ? a->value : x, INFINITY);
+    bool spread = !c->source->of_slice || c->source->lone_slice;
+    pbd_value padded = pbd_padded(c, spread ? x : a->value, INFINITY);
     return pbd_first(c, whole_operator(c, op, pbd_type_of(c, x), padded, 0), pbd_length(c, x));
 }
 

@@ -8,6 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
+import pbdclient
 from harness import r
 from harness.daemon import BUILD, ROOT, Daemon, eventually
 from harness.programs import Client
@@ -314,3 +315,45 @@ def test_a_plugin_is_a_function_of_the_language(configured):
 )
 def test_a_plugin_that_cannot_run_says_why(configured, program, message):
     assert message in configured.fails("eval", program)
+
+
+@pytest.mark.parametrize("dtype", ["f8", "f4", "i8", "i4"])
+def test_running_values_are_carried_from_worker_to_worker(any_workers, dtype):
+    x = np.random.default_rng(0).normal(0, 100, (1501, 131)).astype(dtype)
+    if dtype[0] == "f":
+        x[0, 0], x[3, 5], x[1200, 130] = np.nan, np.nan, np.nan
+    sums = x.cumsum(0, dtype[0] + "8").astype("f4" if dtype == "f4" else dtype[0] + "8")
+    oracles = {"cumsum": sums, "cummin": np.minimum.accumulate(x), "cummax": np.maximum.accumulate(x)}
+    with pbdclient.connect(any_workers.url) as client:
+        for function, expected in oracles.items():
+            np.testing.assert_array_equal(client.apply(x, function, 0).get(), expected)
+            np.testing.assert_array_equal(client.apply(x.T, function, 1).get(), expected.T)
+
+
+def test_a_running_sum_down_the_rows_notices_overflow(any_workers):
+    x = np.zeros((1501, 131))
+    x[[0, 1, 1400], 7] = 1e308, 1e308, -1e308
+    with pbdclient.connect(any_workers.url) as client:
+        assert client.apply(x, "cumsum", 0).get()[[1, -1], 7].tolist() == [np.inf, 1e308]
+        with pytest.raises(pbdclient.Error, match="overflow"):
+            client.apply(np.full(x.shape, 2**53), "cumsum", 0).get()
+
+
+def test_the_workers_share_the_sorting_of_one_long_slice(daemons):
+    rng = np.random.default_rng(0)
+    x, w = rng.normal(size=(2, 100_003))
+    holes = np.where(w > 2, np.nan, x)
+    cases = [
+        ("sort", holes, np.sort(x[w <= 2])),
+        ("order", x, x.argsort() + 1),
+        ("sum(rank(x) * w)", x, (x.argsort().argsort() + 1) @ w),
+        ("c(cumsum(x), rev(w))", x, np.r_[x.cumsum(), w[::-1]]),
+        ("quantile(x, 0:100 / 100)", x, np.quantile(x, np.arange(101) / 100)),
+    ]
+    with pbdclient.connect(daemons(1).url) as one, pbdclient.connect(daemons(3).url) as three:
+        for function, values, expected in cases:
+            named = {"w": w} if "w)" in function else {}
+            a = one.apply(values[None], function, 1, **named).get().ravel()
+            b = three.apply(values[:, None], function, 0, **named).get().ravel()
+            assert a.tobytes() == b.tobytes(), function
+            np.testing.assert_allclose(a, expected, 1e-10, 1e-10, err_msg=function)

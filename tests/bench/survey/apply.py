@@ -186,6 +186,7 @@ def scattered(draw):
         lambda rng: sparse.random_array(shape, density=5e6 / np.prod(shape), rng=rng, format="csr"),
     )
     yield job("sum", x, 1, {"SciPy": lambda x, axis: x.sum(axis)})
+    yield job("sum", x, 0, {"SciPy": lambda x, axis: x.sum(axis)})
     yield job("max", x, 0, {"SciPy": lambda x, axis: x.max(axis).toarray()})
 
 
