@@ -8,6 +8,14 @@ function(pbd_module name)
   target_link_libraries(pbd_${name} PUBLIC ${ARGN})
 endfunction()
 
+# pbd_folders(NAME FOLDER...): the sources of these folders below this one belong to pbd_NAME too.
+function(pbd_folders name)
+  foreach(folder ${ARGN})
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cpp)
+    target_sources(pbd_${name} PRIVATE ${sources})
+  endforeach()
+endfunction()
+
 # pbd_add_modules(): every folder below this one that has a CMakeLists.txt.
 function(pbd_add_modules)
   file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)

@@ -1,5 +1,5 @@
 #include "array/elements.h"
-#include "formats/digits.h"
+#include "formats/text/digits.h"
 #include "json.h"
 #include "output.h"
 #include "storage.h"

@@ -1,7 +1,7 @@
 #include "document.h"
 
-#include "formats/digits.h"
-#include "formats/sink.h"
+#include "formats/bytes/sink.h"
+#include "formats/text/digits.h"
 
 #include <stdlib.h>
 #include <string.h>

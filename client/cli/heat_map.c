@@ -4,7 +4,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "comparison.h"
-#include "formats/sink.h"
+#include "formats/bytes/sink.h"
 
 #include <math.h>
 #include <png.h>

@@ -1,6 +1,6 @@
 #include "array/array.h"
 #include "base/size.h"
-#include "formats/digits.h"
+#include "formats/text/digits.h"
 #include "input.h"
 #include "json.h"
 #include "terminal.h"

@@ -1,8 +1,8 @@
 #include "json.h"
 
 #include "array/array.h"
-#include "formats/digits.h"
-#include "formats/labels.h"
+#include "formats/table/labels.h"
+#include "formats/text/digits.h"
 
 #include <inttypes.h>
 #include <stdio.h>

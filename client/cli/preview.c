@@ -3,8 +3,8 @@
 #include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
-#include "formats/digits.h"
-#include "formats/labels.h"
+#include "formats/table/labels.h"
+#include "formats/text/digits.h"
 #include "terminal.h"
 
 #include <inttypes.h>

@@ -2,9 +2,9 @@
  * formats.c. */
 #pragma once
 
+#include "formats/bytes/sink.h"
+#include "formats/bytes/source.h"
 #include "formats/formats.h"
-#include "formats/sink.h"
-#include "formats/source.h"
 
 struct pbd_reader {
     const pbd_format *format;

@@ -1,7 +1,7 @@
 #include "formats/format.h"
 
 #include "base/arithmetic.h"
-#include "formats/records.h"
+#include "formats/table/records.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -70,7 +70,9 @@ const pbd_format *pbd_format_of_input(const pbd_source *source, const char *name
                           format->name);
             return NULL;
         }
-    return pbd_formats[0];
+    /* Rows without entries look like a table of one column. */
+    return pbd_cell_is(extension_of(name), pbd_format_libsvm.extension) ? &pbd_format_libsvm
+                                                                        : pbd_formats[0];
 }
 
 const pbd_format *pbd_format_of_output(const char *path, pbd_error *err)

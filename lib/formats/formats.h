@@ -1,7 +1,7 @@
 /* Arrays in files. Both directions stream, so memory does not grow with the file. */
 #pragma once
 
-#include "formats/listing.h"
+#include "formats/sparse/listing.h"
 
 typedef struct {
     const char *name, *extension;

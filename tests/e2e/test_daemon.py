@@ -190,3 +190,10 @@ def test_the_quickstart_prints_the_example_with_its_labels(fresh):
         [ROOT / "deploy/quickstart"], env=fresh.env, capture_output=True, text=True
     )
     assert done.stdout.splitlines()[:2] == [",origin,east,north-east,above", "origin,0,3,5,13"]
+
+
+def test_libraries_in_the_current_folder_are_not_loaded(fresh, tmp_path, monkeypatch):
+    for name in "libc.so.6", "libnng.so.1", "libuv.so.1":
+        (tmp_path / name).write_text("no library")
+    monkeypatch.chdir(tmp_path)
+    assert fresh.ctl("dist", "-", "--form", "condensed", input="0,0\n3,4\n") == "5\n"

@@ -133,3 +133,11 @@ def test_workers_read_the_same_formats_and_keep_to_the_same_budget(fresh, tmp_pa
         assert fresh.ctl(*words, tmp_path / "gaps.csv", "--empty-rows", "missing") == "3\nNaN\n7\n"
         for name in ("bomb.gz", "bomb.npz"):
             assert "past the memory budget of 32" in fresh.fails(*words, tmp_path / name)
+
+
+def test_a_libsvm_file_that_starts_with_many_empty_rows_is_known_by_its_name(daemon, tmp_path):
+    (tmp_path / "e.svm").write_text("1\n" * 9000 + "1 2:3\n")
+    assert daemon.array("apply", tmp_path / "e.svm", "--margin", 2, "--fun", "sum").tolist() == [
+        0,
+        3,
+    ]

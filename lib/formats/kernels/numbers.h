@@ -1,7 +1,7 @@
-/* The builds of what formats/numbers.h declares. */
+/* The builds of what formats/text/numbers.h declares. */
 #pragma once
 
-#include "formats/numbers.h"
+#include "formats/text/numbers.h"
 
 enum { PBD_HIGHEST_POWER = 270 };
 

@@ -1,7 +1,7 @@
 /* Numbers in bulk, on each instruction set, against the C and C++ libraries. */
-#include "formats/numbers.h"
+#include "formats/text/numbers.h"
 #include "array/array.h"
-#include "formats/digits.h"
+#include "formats/text/digits.h"
 #include "simd/isa.h"
 #include "unit.h"
 

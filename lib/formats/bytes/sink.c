@@ -1,0 +1,247 @@
+#include "formats/bytes/sink.h"
+
+#include "base/arithmetic.h"
+#include "base/size.h"
+#include "formats/bytes/gzip.h"
+#include "formats/tasks.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <isa-l/crc.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+enum { MOST_LINKS = 40, LARGE_WRITE = 2 * PBD_MIB };
+
+static bool fail_to_write(pbd_error *err)
+{
+    return pbd_fail(err, PBD_SYSTEM, "cannot write it: %m");
+}
+
+bool pbd_write_all(int fd, const void *bytes, size_t size)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t written = write(fd, (const char *)bytes + done, size - done);
+        if (written >= 0)
+            done += (size_t)written;
+        else if (errno == EAGAIN)
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        else if (errno != EINTR)
+            return false;
+    }
+    return true;
+}
+
+static int folder_length(const char *path)
+{
+    return (int)(basename(path) - path);
+}
+
+/* The descriptor that a path such as /dev/fd/1 stands for, or -1. */
+static int descriptor_named(const char *path)
+{
+    bool names_one = strncmp(path, "/dev/fd/", 8) == 0 || strncmp(path, "/proc/self/fd/", 14) == 0;
+    char *end;
+    long fd = strtol(basename(path), &end, 10);
+    return names_one && !*end && end > basename(path) ? (int)fd : -1;
+}
+
+/* Unlike realpath, this also follows a link to a file that does not exist yet. */
+static bool follow_links(const char *path, char target[PATH_MAX])
+{
+    int length = snprintf(target, PATH_MAX, "%s", path);
+    for (int hops = 0; hops < MOST_LINKS && length < PATH_MAX; hops++) {
+        char link[PATH_MAX] = "";
+        if (descriptor_named(target) >= 0 || readlink(target, link, sizeof link - 1) < 0)
+            return true;
+        length = link[0] == '/' ? 0 : folder_length(target);
+        length += snprintf(target + length, (size_t)(PATH_MAX - length), "%s", link);
+    }
+    errno = length < PATH_MAX ? ELOOP : ENAMETOOLONG;
+    return false;
+}
+
+static const char *name_draft(pbd_sink *sink)
+{
+    uint64_t noise;
+    if (getrandom(&noise, sizeof noise, 0) < 0)
+        noise = (uint64_t)getpid();
+    snprintf(sink->draft, sizeof sink->draft, "%.*s.pbd-%" PRIx64, folder_length(sink->target),
+             sink->target, noise);
+    return sink->draft;
+}
+
+/* A nameless file leaves nothing behind if the process is killed. NFS has none. */
+static int open_draft(pbd_sink *sink, mode_t mode)
+{
+    char folder[PATH_MAX + 1];
+    snprintf(folder, sizeof folder, "%.*s.", folder_length(sink->target), sink->target);
+    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    if (fd < 0 && errno == EOPNOTSUPP)
+        fd = open(name_draft(sink), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode);
+    return fd;
+}
+
+static int open_path(pbd_sink *sink, const char *path)
+{
+    if (!follow_links(path, sink->target))
+        return -1;
+    int named = descriptor_named(sink->target);
+    struct stat old;
+    bool exists = stat(path, &old) == 0;
+    if (named >= 0 || (exists && !S_ISREG(old.st_mode))) {
+        sink->target[0] = '\0';
+        return named >= 0 ? fcntl(named, F_DUPFD_CLOEXEC, 0) : open(path, O_WRONLY | O_CLOEXEC);
+    }
+    if (!exists)
+        return errno == ENOENT && *path ? open_draft(sink, 0666) : -1;
+    sink->replaces = true;
+    int fd = access(path, W_OK) == 0 ? open_draft(sink, 0600) : -1;
+    if (fd >= 0) {
+        /* The old group's rights must not pass to another group. */
+        bool same_group =
+            fchown(fd, old.st_uid, old.st_gid) == 0 || fchown(fd, -1, old.st_gid) == 0;
+        fchmod(fd, old.st_mode & (same_group ? 0777 : 0707));
+    }
+    return fd;
+}
+
+bool pbd_sink_check(const char *path, pbd_error *err)
+{
+    struct stat status;
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        return true;
+    pbd_sink sink = {0};
+    bool ok = pbd_sink_open(&sink, path, false, NULL, err);
+    pbd_sink_close(&sink);
+    return ok;
+}
+
+bool pbd_sink_open(pbd_sink *sink, const char *path, bool gzip, pbd_written *written,
+                   pbd_error *err)
+{
+    sink->fd = path ? open_path(sink, path) : fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+    if (sink->fd < 0)
+        return fail_to_write(err);
+    sink->is_open = true;
+    sink->is_terminal = isatty(sink->fd);
+    sink->written = sink->target[0] ? NULL : written;
+    if (sink->written && !written->is_held)
+        written->is_held = fcntl(sink->fd, F_DUPFD_CLOEXEC, 0) >= 0;
+    return !gzip || (sink->gzip = pbd_gzip_new(err));
+}
+
+bool pbd_sink_check_room(const pbd_sink *sink, int64_t bytes, pbd_error *err)
+{
+    struct statvfs disk;
+    if (!sink->target[0] || fstatvfs(sink->fd, &disk) != 0)
+        return true;
+    int64_t room = (int64_t)(disk.f_bavail * disk.f_frsize);
+    return bytes <= room ||
+           pbd_fail(err, PBD_NO_MEMORY, "the result needs at least %s, and its disk has %s free",
+                    pbd_size(bytes).text, pbd_size(room).text);
+}
+
+void pbd_sink_expect(const pbd_sink *sink, int64_t bytes)
+{
+    if (sink->target[0] && !sink->gzip && bytes >= LARGE_WRITE &&
+        pbd_sink_check_room(sink, bytes, &(pbd_error){0}))
+        (void)!fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, sink->size, bytes);
+}
+
+static bool fail_to_repeat(pbd_error *err)
+{
+    return pbd_fail(err, PBD_INVALID,
+                    "writing was interrupted and the data has changed since, so it is incomplete");
+}
+
+/* Passes over what an earlier sink has written, and counts the rest as written. */
+static bool skip_written(pbd_sink *sink, const void **bytes, size_t *size, pbd_error *err)
+{
+    pbd_written *all = sink->written, *own = &sink->repeated;
+    size_t known = (size_t)pbd_min((int64_t)*size, all->size - own->size);
+    if (known)
+        own->checksum = crc32_gzip_refl(own->checksum, *bytes, known);
+    if ((own->size += (int64_t)known) == all->size && own->checksum != all->checksum)
+        return fail_to_repeat(err);
+    if ((*size -= known) == 0)
+        return true;
+    *bytes = (const char *)*bytes + known;
+    all->checksum = own->checksum = crc32_gzip_refl(own->checksum, *bytes, *size);
+    all->size = own->size += (int64_t)*size;
+    return true;
+}
+
+typedef struct {
+    pbd_sink *sink;
+    const void *bytes;
+    size_t size;
+} large_write;
+
+static bool write_or_dispatch(void *context, int64_t index, void *desk, pbd_error *err)
+{
+    (void)desk;
+    const large_write *next = context;
+    pbd_sink *sink = next->sink;
+    if (index == 0)
+        return pbd_write_all(sink->fd, next->bytes, next->size) || fail_to_write(err);
+    int64_t whole = sink->size - sink->size % LARGE_WRITE;
+    if (whole > sink->dispatched)
+        sync_file_range(sink->fd, sink->dispatched, whole - sink->dispatched,
+                        SYNC_FILE_RANGE_WRITE);
+    sink->dispatched = whole;
+    return true;
+}
+
+bool pbd_sink_write(pbd_sink *sink, const void *bytes, size_t size, pbd_error *err)
+{
+    if (sink->written && !skip_written(sink, &bytes, &size, err))
+        return false;
+    if (sink->gzip)
+        return pbd_gzip_write(sink->gzip, sink->fd, bytes, size, false) || fail_to_write(err);
+    /* Meanwhile, a second thread does a part of the work of pbd_sink_commit. */
+    static const pbd_task_kind writing = {.run = write_or_dispatch};
+    bool ok = sink->replaces && size >= LARGE_WRITE
+                  ? pbd_run_tasks(&writing, &(large_write){sink, bytes, size}, 2, err)
+                  : pbd_write_all(sink->fd, bytes, size) || fail_to_write(err);
+    sink->size += (int64_t)size;
+    return ok;
+}
+
+bool pbd_sink_commit(pbd_sink *sink, pbd_error *err)
+{
+    if (sink->written && sink->repeated.size < sink->written->size)
+        return fail_to_repeat(err);
+    if (sink->gzip && !pbd_gzip_write(sink->gzip, sink->fd, "", 0, true))
+        return fail_to_write(err);
+    if (!sink->target[0])
+        return true;
+    /* The old content must not be given up for one that the disk has not been sent. */
+    if (sink->replaces)
+        sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+    char self[32];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", sink->fd);
+    if (!sink->draft[0] && linkat(AT_FDCWD, self, AT_FDCWD, name_draft(sink), AT_SYMLINK_FOLLOW))
+        return fail_to_write(err);
+    sink->is_open = false;
+    if (close(sink->fd) != 0 || rename(sink->draft, sink->target) != 0)
+        return fail_to_write(err);
+    sink->draft[0] = '\0';
+    return true;
+}
+
+void pbd_sink_close(pbd_sink *sink)
+{
+    free(sink->gzip);
+    if (sink->is_open)
+        close(sink->fd);
+    if (sink->draft[0])
+        unlink(sink->draft);
+}

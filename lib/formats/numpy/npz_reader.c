@@ -1,0 +1,50 @@
+/* NumPy's archive: one of its arrays, or the sparse matrix that SciPy has spread over them. */
+#include "base/memory.h"
+#include "formats/numpy/scipy_reader.h"
+#include "formats/table/labels.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    pbd_archive archive;
+    pbd_reader member;
+} npz_file;
+
+static bool open_member(pbd_reader *reader, pbd_archive *archive, pbd_error *err)
+{
+    pbd_reader *member = &((npz_file *)reader->state)->member;
+    char name[PBD_LONGEST_MEMBER];
+    if (!pbd_archive_choose(archive, name, err) ||
+        !pbd_member_open(member, archive, name, archive->options, err))
+        return false;
+    reader->array = member->array;
+    snprintf(reader->summary, sizeof reader->summary, "%s, %.60s",
+             pbd_quote(pbd_cell_of(name)).text, member->summary);
+    return true;
+}
+
+static bool open_npz(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
+{
+    npz_file *file = reader->state = pbd_new(1, sizeof *file, err);
+    if (!file || !pbd_archive_open(&file->archive, &reader->source, options, err))
+        return false;
+    reader->is_sparse = !options->member && pbd_archive_is_sparse(&file->archive);
+    return (reader->is_sparse ? pbd_scipy_read : open_member)(reader, &file->archive, err);
+}
+
+static bool read_npz(pbd_reader *reader, int64_t first, int64_t count, void *elements,
+                     pbd_error *err)
+{
+    return pbd_npy_decoder.read(&((npz_file *)reader->state)->member, first, count, elements, err);
+}
+
+static void close_npz(void *state)
+{
+    npz_file *file = state;
+    pbd_member_close(&file->member);
+    pbd_archive_close(&file->archive);
+    free(file);
+}
+
+const pbd_decoder pbd_npz_decoder = {.open = open_npz, .read = read_npz, .close = close_npz};

@@ -1,0 +1,137 @@
+/* LIBSVM: a line for each row, whose label is its class, with indices from 1. */
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "formats/format.h"
+#include "formats/table/labels.h"
+#include "formats/table/numerals.h"
+#include "formats/text/numbers.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { FLUSH_BYTES = 256 * PBD_KIB, LONGEST_PAIR = 2 * PBD_LONGEST_NUMBER + 4 };
+
+typedef struct {
+    pbd_text text;
+    const char *next_class;
+    int64_t row, column; /* the line that is open, and its last index; the row is -1 at first */
+} lines;
+
+static bool open_libsvm(pbd_writer *writer, const pbd_write_options *options, pbd_error *err)
+{
+    const pbd_array *array = writer->array;
+    pbd_labels labels = array->dims[0].labels;
+    if (array->ndim != 2 || array->order != PBD_ROW_MAJOR || options->lower || !labels.size ||
+        !array->dims[1].length)
+        return pbd_fail(
+            err, PBD_USAGE,
+            "LIBSVM holds a row-major matrix with classes as its row labels: use .mtx or .npz");
+    for (const char *label = labels.text; label < labels.text + labels.size;
+         label += strlen(label) + 1)
+        if (!pbd_is_class(pbd_cell_of(label)))
+            return pbd_fail(err, PBD_INVALID,
+                            "the row label %s is no number, so LIBSVM cannot have it as a class",
+                            pbd_quote(pbd_cell_of(label)).text);
+    lines *out = writer->state = pbd_new(1, sizeof *out, err);
+    if (out)
+        *out = (lines){.next_class = labels.text, .row = -1};
+    return out != NULL;
+}
+
+static bool make_room(pbd_writer *writer, size_t more, pbd_error *err)
+{
+    pbd_text *text = &((lines *)writer->state)->text;
+    if (text->size >= FLUSH_BYTES) {
+        if (!pbd_sink_write(&writer->sink, text->text, text->size, err))
+            return false;
+        text->size = 0;
+    }
+    return pbd_text_reserve(text, more, err);
+}
+
+static void print_pair(lines *out, const pbd_printed *column, const pbd_printed *value)
+{
+    char *to = out->text.text + out->text.size;
+    *to++ = ' ';
+    to = pbd_append_number(to, column);
+    *to++ = ':';
+    out->text.size = (size_t)(pbd_append_number(to, value) - out->text.text);
+}
+
+/* The first line names the last column, since nothing else tells a reader the width. */
+static bool go_to_row(pbd_writer *writer, int64_t row, pbd_error *err)
+{
+    lines *out = writer->state;
+    const pbd_dim *dims = writer->array->dims;
+    for (; out->row < row; out->row++) {
+        const char *class = out->row + 1 < dims[0].length ? out->next_class : "";
+        if (!make_room(writer, LONGEST_PAIR + strlen(class), err))
+            return false;
+        if (out->row == 0 && out->column < dims[1].length)
+            out->text.size +=
+                (size_t)sprintf(out->text.text + out->text.size, " %" PRId64 ":0", dims[1].length);
+        char *to = stpcpy(out->text.text + out->text.size, out->row < 0 ? "" : "\n");
+        out->text.size = (size_t)(stpcpy(to, class) - out->text.text);
+        out->next_class += *class ? strlen(class) + 1 : 0;
+    }
+    return true;
+}
+
+static bool write_batch(pbd_writer *writer, const int64_t *keys, const void *values, int count,
+                        pbd_error *err)
+{
+    lines *out = writer->state;
+    int64_t width = writer->array->dims[1].length, columns[PBD_BATCH] = {0};
+    for (int i = 0; i < count; i++)
+        columns[i] = keys[i] % width + 1;
+    pbd_printed_batch indices, numbers;
+    pbd_print_numbers(&indices, PBD_I64, columns, count);
+    pbd_print_numbers(&numbers, writer->array->type, values, count);
+    for (int i = 0; i < count; i++) {
+        if (!go_to_row(writer, keys[i] / width, err) || !make_room(writer, LONGEST_PAIR, err))
+            return false;
+        print_pair(out, &indices.at[i], &numbers.at[i]);
+        out->column = columns[i];
+    }
+    return true;
+}
+
+static bool write_entries(pbd_writer *writer, const int64_t *keys, const void *values,
+                          int64_t count, pbd_error *err)
+{
+    int64_t size = pbd_type_size(writer->array->type);
+    for (int64_t at = 0; at < count; at += PBD_BATCH)
+        if (!write_batch(writer, keys + at, (const char *)values + at * size,
+                         (int)pbd_min(PBD_BATCH, count - at), err))
+            return false;
+    return true;
+}
+
+static bool finish_libsvm(pbd_writer *writer, pbd_error *err)
+{
+    const pbd_text *text = &((lines *)writer->state)->text;
+    return go_to_row(writer, writer->array->dims[0].length, err) &&
+           pbd_sink_write(&writer->sink, text->text, text->size, err);
+}
+
+static void close_libsvm(void *state)
+{
+    free(((lines *)state)->text.text);
+    free(state);
+}
+
+static const pbd_encoder encoder = {.open = open_libsvm,
+                                    .write_entries = write_entries,
+                                    .finish = finish_libsvm,
+                                    .close = close_libsvm};
+
+const pbd_format pbd_format_libsvm = {"LIBSVM",
+                                      ".svm",
+                                      "LIBSVM: a sparse matrix, with a class for each row",
+                                      &pbd_libsvm_decoder,
+                                      &encoder,
+                                      .recognises = pbd_is_libsvm,
+                                      .is_text = true,
+                                      .has_columns = true,
+                                      .is_sparse = true};

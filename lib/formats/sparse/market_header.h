@@ -1,0 +1,29 @@
+/* The lines of a Matrix Market file, and what those before its entries say. */
+#pragma once
+
+#include "formats/format.h"
+#include "formats/table/records.h"
+
+extern const pbd_dialect pbd_market_dialect;
+
+typedef struct {
+    bool is_array, is_integer, is_pattern;
+    bool is_mirrored, is_skew;
+    int64_t rows, columns, entries;
+} pbd_market_header;
+
+/* Gives the offset and the number of the line after it. */
+bool pbd_market_read_header(pbd_market_header *header, const pbd_source *source, int64_t *offset,
+                            int64_t *line, pbd_error *err);
+
+enum { PBD_MARKET_WORDS = 4 };
+
+typedef struct {
+    pbd_cell words[PBD_MARKET_WORDS];
+    int count; /* of all words before any comment */
+} pbd_market_line;
+
+pbd_market_line pbd_market_split(const char *text, const char *end);
+
+bool pbd_market_whole(pbd_cell word, const char *what, int64_t least, int64_t most, int64_t *number,
+                      pbd_error *err);

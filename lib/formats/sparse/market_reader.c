@@ -1,0 +1,224 @@
+/* Matrix Market: coordinates or a whole array, of any symmetry. One column is a vector. Threads
+ * read the stretches that are plain in bulk; any other is read line by line when its turn comes. */
+#include "array/elements.h"
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "formats/sparse/market_header.h"
+#include "formats/table/numerals.h"
+#include "formats/tasks.h"
+#include "formats/text/lines.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+typedef struct {
+    pbd_reader *reader;
+    pbd_market_header header;
+    pbd_type type;
+    bool is_typed;       /* by the user */
+    int64_t offset;      /* of the first entry */
+    int64_t line, seen;  /* the next line, and the entries before it */
+    int64_t row, column; /* of an array's next entry, from 1 */
+} parser;
+
+typedef struct {
+    pbd_lines lines;
+    pbd_text fields; /* 8 bytes for each: all rows, all columns and then all values */
+    int64_t count;   /* of entries; 0 unless they were read in bulk */
+} stretch;
+
+static int count_fields(const pbd_market_header *header)
+{
+    return 2 * !header->is_array + !header->is_pattern;
+}
+
+static bool negate(pbd_type type, uint64_t *value, pbd_error *err)
+{
+    uint64_t sign = (uint64_t)1 << (8 * pbd_type_size(type) - 1);
+    if (!pbd_type_is_float(type) && *value == sign)
+        return pbd_fail(err, PBD_INVALID, "the opposite of the value overflows %s",
+                        pbd_type_name(type));
+    *value = pbd_type_is_float(type) && *value ? *value ^ sign : -*value & (2 * sign - 1);
+    return true;
+}
+
+/* An array goes down its columns, and so do its keys. */
+static void add(parser *p, int64_t row, int64_t column, uint64_t value)
+{
+    int64_t key = p->header.is_array ? (column - 1) * p->header.rows + row - 1
+                                     : (row - 1) * p->header.columns + column - 1;
+    pbd_listing_add(&p->reader->listing, p->type, key, value);
+}
+
+/* `row` and `column` count from 1. An array has its own. */
+static inline bool add_entry(parser *p, int64_t row, int64_t column, uint64_t value, pbd_error *err)
+{
+    const pbd_market_header *header = &p->header;
+    if (p->seen++ == header->entries)
+        return pbd_fail(err, PBD_INVALID, "the file should have only %" PRId64 " entries",
+                        header->entries);
+    if (header->is_array) {
+        row = p->row++;
+        column = p->column;
+        p->column += row == header->rows;
+        if (row == header->rows)
+            p->row = header->is_mirrored ? p->column + header->is_skew : 1;
+    }
+    add(p, row, column, value);
+    if (!header->is_mirrored || row == column)
+        return true;
+    if (header->is_skew && !negate(p->type, &value, err))
+        return false;
+    add(p, column, row, value); // NOLINT(readability-suspicious-call-argument)
+    return true;
+}
+
+static uint64_t one(pbd_type type)
+{
+    uint64_t value = 0;
+    pbd_convert(&value, type, &(int64_t){1}, PBD_I64, 1);
+    return value;
+}
+
+static bool read_value(const parser *p, pbd_cell word, uint64_t *value, pbd_error *err)
+{
+    int64_t whole;
+    if (p->header.is_integer && !p->is_typed && pbd_cell_integer(word, &whole) &&
+        (long double)(double)whole != whole)
+        return pbd_fail(err, PBD_INVALID, "f64 cannot hold %" PRId64 ": read the file as i64",
+                        whole);
+    return pbd_cell_value(word, &pbd_market_dialect, p->type, value, err);
+}
+
+static bool read_entry(parser *p, const pbd_market_line *line, pbd_error *err)
+{
+    const pbd_market_header *header = &p->header;
+    int wanted = count_fields(header);
+    int64_t row = 0, column = 0;
+    uint64_t value = one(p->type);
+    if (line->count != wanted)
+        return pbd_fail(err, PBD_INVALID, "it has %d fields, and should have %d", line->count,
+                        wanted);
+    return (header->is_array ||
+            (pbd_market_whole(line->words[0], "row", 1, header->rows, &row, err) &&
+             pbd_market_whole(line->words[1], "column", 1, header->columns, &column, err))) &&
+           (header->is_pattern || read_value(p, line->words[wanted - 1], &value, err)) &&
+           add_entry(p, row, column, value, err);
+}
+
+static bool read_lines(parser *p, const pbd_lines *lines, pbd_error *err)
+{
+    for (const char *text = lines->text; text < lines->text + lines->size; p->line++) {
+        const char *end = rawmemchr(text, '\n');
+        pbd_market_line line = pbd_market_split(text, end);
+        if (line.count && !read_entry(p, &line, err))
+            return false;
+        text = end + 1;
+    }
+    return true;
+}
+
+static bool are_indices(const int64_t *indices, int64_t count, int64_t length)
+{
+    bool are_within = true;
+    for (int64_t i = 0; i < count; i++)
+        are_within &= indices[i] >= 1 && indices[i] <= length;
+    return are_within;
+}
+
+static bool are_exact(const double *values, int64_t count)
+{
+    bool are_small = true;
+    for (int64_t i = 0; i < count; i++)
+        are_small &= fabs(values[i]) < 0x1p53;
+    return are_small;
+}
+
+static bool read_in_bulk(const parser *p, stretch *part, int64_t count)
+{
+    const pbd_market_header *header = &p->header;
+    const pbd_dialect *dialect = &pbd_market_dialect;
+    const int32_t places[] = {0, (int32_t)count, 2 * (int32_t)count};
+    int64_t indices = header->is_array ? 0 : 2 * count, *fields = (int64_t *)part->fields.text;
+    if (!pbd_lines_cut(&part->lines, &(pbd_grid){dialect, count, count_fields(header), 1, places}))
+        return false;
+    if (indices && !(pbd_lines_parse(&part->lines, dialect, 0, indices, PBD_I64, fields) &&
+                     are_indices(fields, count, header->rows) &&
+                     are_indices(fields + count, count, header->columns)))
+        return false;
+    void *values = fields + 2 * count;
+    if (header->is_pattern)
+        pbd_words_fill(values, count, pbd_type_size(p->type), one(p->type));
+    return header->is_pattern ||
+           (pbd_lines_parse(&part->lines, dialect, indices, count, p->type, values) &&
+            (!header->is_integer || p->is_typed || are_exact(values, count)));
+}
+
+static bool read_ahead(void *context, int64_t index, void *desk, pbd_error *err)
+{
+    const parser *p = context;
+    stretch *part = desk;
+    const pbd_lines *lines = &part->lines;
+    if (!pbd_lines_of_stretch(&part->lines, &p->reader->source, '\n', p->offset, index, err))
+        return false;
+    int64_t count = lines->size ? 1 + pbd_count_lines(lines->text, lines->size - 1, '\n').count : 0;
+    if (!pbd_text_reserve(&part->fields, 3 * (size_t)count * sizeof(int64_t), err))
+        return false;
+    part->count = count && read_in_bulk(p, part, count) ? count : 0;
+    return true;
+}
+
+static bool take_entries(void *context, int64_t index, void *desk, pbd_error *err)
+{
+    (void)index;
+    parser *p = context;
+    const stretch *part = desk;
+    const int64_t *fields = (const int64_t *)part->fields.text;
+    int64_t count = part->count, size = pbd_type_size(p->type);
+    bool ok = count || read_lines(p, &part->lines, err);
+    for (int64_t i = 0; ok && i < count; i++, p->line += ok)
+        ok = add_entry(p, fields[i], fields[count + i], pbd_word(fields + 2 * count, i, size), err);
+    return ok || pbd_fail_at(err, "line %" PRId64, p->line);
+}
+
+static void clear_stretch(void *desk)
+{
+    stretch *part = desk;
+    pbd_lines_free(&part->lines);
+    free(part->fields.text);
+}
+
+/* An entry takes two bytes or more, whatever the header claims. */
+static bool read_entries(parser *p, pbd_error *err)
+{
+    static const pbd_task_kind reading = {read_ahead, take_entries, sizeof(stretch), clear_stretch};
+    int64_t bytes = p->reader->source.size - p->offset, listed = p->header.entries;
+    int64_t most = pbd_min(listed, bytes / 2 + 1) * (1 + p->header.is_mirrored);
+    return pbd_listing_reserve(&p->reader->listing, p->type, most, err) &&
+           pbd_run_tasks(&reading, p, pbd_ceil_div(bytes, PBD_TEXT_STRETCH), err) &&
+           (p->seen == listed ||
+            pbd_fail(err, PBD_INVALID,
+                     "line %" PRId64 ": the file ends after %" PRId64 " of its %" PRId64 " entries",
+                     p->line - 1, p->seen, listed));
+}
+
+static bool open_market(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
+{
+    parser p = {reader, .type = options->has_type ? options->type : PBD_F64,
+                .is_typed = options->has_type, .column = 1};
+    if (!pbd_market_read_header(&p.header, &reader->source, &p.offset, &p.line, err))
+        return false;
+    p.row = 1 + p.header.is_skew;
+    bool is_vector = p.header.columns == 1;
+    reader->array = (pbd_array){
+        p.type, p.header.is_array && !is_vector ? PBD_COLUMN_MAJOR : PBD_ROW_MAJOR,
+        is_vector ? 1 : 2, .dims = {{.length = p.header.rows}, {.length = p.header.columns}}};
+    reader->is_sparse = !p.header.is_array;
+    snprintf(reader->summary, sizeof reader->summary, "a Matrix Market %s",
+             p.header.is_array ? "array" : "list of coordinates");
+    return read_entries(&p, err);
+}
+
+const pbd_decoder pbd_market_decoder = {.open = open_market};

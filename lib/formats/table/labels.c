@@ -1,0 +1,211 @@
+#include "formats/table/labels.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "formats/table/numerals.h"
+
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <xxhash.h>
+
+enum { LONGEST_EXCERPT = 40, SPELLED_BYTE = 4 };
+
+/* The bytes of the UTF-8 character at `text`; 0 if there is none, or it is NUL. */
+static int character_size(const char *text, const char *end)
+{
+    const unsigned char *byte = (const unsigned char *)text;
+    if (byte[0] < 0x80)
+        return byte[0] != 0;
+    int size = byte[0] < 0xc2   ? 0
+               : byte[0] < 0xe0 ? 2
+               : byte[0] < 0xf0 ? 3
+               : byte[0] < 0xf5 ? 4
+                                : 0;
+    if (size == 0 || size > end - text)
+        return 0;
+    for (int i = 1; i < size; i++)
+        if (byte[i] >> 6 != 2)
+            return 0;
+    int lowest = byte[0] == 0xe0 ? 0xa0 : byte[0] == 0xf0 ? 0x90 : 0x80;
+    int highest = byte[0] == 0xed ? 0x9f : byte[0] == 0xf4 ? 0x8f : 0xbf;
+    return byte[1] >= lowest && byte[1] <= highest ? size : 0;
+}
+
+bool pbd_check_utf8(pbd_cell cell, pbd_error *err)
+{
+    int size = 0;
+    for (const char *text = cell.text; text < cell.end; text += size)
+        if (!(size = *text > 0 ? 1 : character_size(text, cell.end)))
+            return pbd_fail(err, PBD_INVALID,
+                            "%s is not UTF-8 text: name the file's encoding, as in --encoding "
+                            "windows-1252 or --encoding utf-16",
+                            pbd_quote(cell).text);
+    return true;
+}
+
+void pbd_mend_utf8(char *text)
+{
+    for (const char *end = text + strlen(text); text < end; text += character_size(text, end))
+        if (!character_size(text, end))
+            *text = '?';
+}
+
+/* Copies one character, or spells out a byte that a terminal would act on or cannot show. */
+static char *copy_printable(char *to, const char **text, const char *end)
+{
+    const unsigned char *byte = (const unsigned char *)*text;
+    int size = character_size(*text, end);
+    if (size == 0 || byte[0] < ' ' || byte[0] == 0x7f || (byte[0] == 0xc2 && byte[1] < 0xa0)) {
+        ++*text;
+        return to + sprintf(to, "\\x%02x", byte[0]);
+    }
+    *text += size;
+    return mempcpy(to, byte, (size_t)size);
+}
+
+pbd_excerpt pbd_quote(pbd_cell cell)
+{
+    pbd_excerpt shown = {"\""};
+    char *to = shown.text + 1;
+    for (int i = 0; i < LONGEST_EXCERPT && cell.text < cell.end; i++)
+        to = copy_printable(to, &cell.text, cell.end);
+    stpcpy(to, cell.text < cell.end ? "...\"" : "\"");
+    return shown;
+}
+
+/* Apostrophes before it do not count, so that adding one can always be undone. */
+static bool is_formula(pbd_cell cell)
+{
+    while (cell.text < cell.end && (*cell.text == '\'' || isspace((unsigned char)*cell.text)))
+        cell.text++;
+    return cell.end - cell.text > 1 &&
+           (*cell.text == '=' || *cell.text == '+' || *cell.text == '-' || *cell.text == '@') &&
+           pbd_classify_cell(cell) != PBD_NUMBER;
+}
+
+bool pbd_label_from_cell(pbd_text *labels, pbd_cell cell, pbd_error *err)
+{
+    if (!pbd_check_utf8(cell, err) ||
+        !pbd_text_reserve(labels, (size_t)(cell.end - cell.text) + 1, err))
+        return false;
+    if (cell.text < cell.end && *cell.text == '\'' && is_formula(cell))
+        cell.text++;
+    char *to = labels->text + labels->size;
+    for (const char *text = cell.text; text < cell.end; text++) {
+        if (*text == cell.escape && text + 1 < cell.end && text[1] == '"')
+            text++;
+        *to++ = *text;
+    }
+    *to++ = '\0';
+    labels->size = (size_t)(to - labels->text);
+    return true;
+}
+
+static bool needs_quotes(const char *label, pbd_cell cell)
+{
+    static const bool is_special[256] = {
+        ['"'] = true,  [','] = true,  [';'] = true,  ['|'] = true,
+        ['\t'] = true, ['\r'] = true, ['\n'] = true, ['\x1a'] = true};
+    pbd_cell first_word = cell;
+    for (const char *c = cell.end; c-- > label; first_word.end = *c == ' ' ? c : first_word.end)
+        if (is_special[(unsigned char)*c])
+            return true;
+    return pbd_classify_cell(cell) != PBD_TEXT ||
+           (first_word.end < cell.end && pbd_classify_cell(first_word) == PBD_NUMBER) ||
+           pbd_names_rows(cell) || pbd_names_total(cell) || *label == ' ' || *label == '#' ||
+           *label == '%' || *label == '\xef' || cell.end[-1] == ' ' ||
+           strncmp(label, "sep=", 4) == 0;
+}
+
+/* Copies letters, digits and the like, and says whether they are the whole cell. */
+static bool copy_word(char *to, pbd_cell cell)
+{
+    const char *c = cell.text;
+    while (isalnum((unsigned char)*c) || *c == '_' || *c == '-' || *c == '.')
+        *to++ = *c++;
+    return c == cell.end;
+}
+
+bool pbd_label_to_cell(pbd_text *cells, const char *label, bool for_terminal, pbd_error *err)
+{
+    pbd_cell cell = pbd_cell_of(label);
+    if (!pbd_text_reserve(cells, SPELLED_BYTE * (size_t)(cell.end - label) + sizeof "\"'\"", err))
+        return false;
+    char *to = cells->text + cells->size;
+    /* The commonest label, such as s12, is no word that has a meaning here. */
+    if (isalpha((unsigned char)*label) && isdigit((unsigned char)cell.end[-1]) &&
+        copy_word(to, cell) && pbd_classify_cell(cell) == PBD_TEXT) {
+        cells->size += (size_t)(cell.end - label);
+        return true;
+    }
+    bool is_quoted = needs_quotes(label, cell);
+    if (is_quoted)
+        *to++ = '"';
+    if (is_formula(cell))
+        *to++ = '\'';
+    while (label < cell.end) {
+        if (*label == '"')
+            *to++ = '"';
+        if (for_terminal)
+            to = copy_printable(to, &label, cell.end);
+        else
+            *to++ = *label++;
+    }
+    *to = '"';
+    cells->size = (size_t)(to + is_quoted - cells->text);
+    return true;
+}
+
+static bool drop_repeating_labels(pbd_dim *dim, pbd_error *err)
+{
+    if (!dim->labels.size)
+        return true;
+    uint64_t slots = UINT64_C(1) << (65 - __builtin_clzll((uint64_t)dim->length));
+    const char **seen = (const char **)pbd_new((int64_t)slots, sizeof *seen, err);
+    if (!seen)
+        return false;
+    const char *label = dim->labels.text;
+    for (int64_t i = 0; dim->labels.size && i < dim->length; i++, label += strlen(label) + 1) {
+        uint64_t slot = XXH3_64bits_withSeed(label, strlen(label), (uintptr_t)seen) & (slots - 1);
+        while (seen[slot] && strcmp(seen[slot], label) != 0)
+            slot = (slot + 1) & (slots - 1);
+        dim->labels = seen[slot] ? (pbd_labels){0} : dim->labels;
+        seen[slot] = label;
+    }
+    free((void *)seen);
+    return true;
+}
+
+bool pbd_points_named(const pbd_array *array, pbd_dim points[2], pbd_error *err)
+{
+    memcpy(points, array->points, sizeof array->points);
+    return drop_repeating_labels(&points[0], err) && drop_repeating_labels(&points[1], err);
+}
+
+/* "id" as a word of its own at the end: "OTU ID", "gene_id", "SampleID", "userId"; not "lipid". */
+static bool ends_in_id(pbd_cell name)
+{
+    const char *tail = name.end - 2;
+    if (name.end - name.text < 3 || !pbd_cell_is((pbd_cell){tail, name.end, 0}, "id"))
+        return false;
+    unsigned char before = (unsigned char)tail[-1];
+    return !isalnum(before) || (islower(before) && *tail == 'I');
+}
+
+bool pbd_names_total(pbd_cell name)
+{
+    static const char *const names[] = {"total", "totals", "grand total", "sum", "all", NULL};
+    return pbd_cell_among(name, names);
+}
+
+bool pbd_names_rows(pbd_cell name)
+{
+    static const char *const names[] = {
+        "id",        "index",  "idx",       "name",       "names",  "row", "rowname", "rowid",
+        "row.names", "sample", "sampleid",  "gene",       "geneid", "otu", "taxon",   "subject",
+        "patient",   "it",     "iteration", "Unnamed: 0", "...1",   NULL};
+    return pbd_cell_among(name, names) || ends_in_id(name);
+}

@@ -1,0 +1,37 @@
+/* Labels on their way between cells and arrays. Wherever one is written, it stays text. */
+#pragma once
+
+#include "array/array.h"
+#include "formats/table/records.h"
+#include "formats/text/text.h"
+
+/* The message names --encoding. */
+bool pbd_check_utf8(pbd_cell cell, pbd_error *err);
+
+/* Puts a ? for each byte that is not UTF-8. */
+void pbd_mend_utf8(char *text);
+
+/* Appends the label that the cell holds, and a NUL. */
+bool pbd_label_from_cell(pbd_text *labels, pbd_cell cell, pbd_error *err);
+
+/* Appends the cell that holds the label: quoted where it could be read as anything else, and behind
+ * an apostrophe where a spreadsheet would run it. For a terminal, control characters are spelled
+ * out. */
+bool pbd_label_to_cell(pbd_text *cells, const char *label, bool for_terminal, pbd_error *err);
+
+/* The two sets of points of a list of pairs, as its text names them: a set whose labels repeat has
+ * none, and so goes by number. The labels still belong to the array. */
+bool pbd_points_named(const pbd_array *array, pbd_dim points[2], pbd_error *err);
+
+/* Whether a last row of this name may be the sum of the others: "Total". */
+bool pbd_names_total(pbd_cell name);
+
+/* Whether a column of this name tells which row is which: "id", "sample_id", "gene". */
+bool pbd_names_rows(pbd_cell name);
+
+typedef struct {
+    char text[192];
+} pbd_excerpt;
+
+/* The start of a cell in quotes, safe to print in a message. */
+pbd_excerpt pbd_quote(pbd_cell cell);

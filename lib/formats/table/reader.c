@@ -1,0 +1,255 @@
+/* Opening indexes the rows. Reading parses the blocks that it needs, several at a time. */
+#include "formats/format.h"
+
+#include "array/elements.h"
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "formats/table/row.h"
+#include "formats/table/row_index.h"
+#include "formats/tasks.h"
+#include "formats/text/lines.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    pbd_layout layout;
+    pbd_selection selection;
+    pbd_row_index index;
+    /* A read that ends inside a block leaves all of its elements here for the next. */
+    char *held;
+    int64_t held_block;
+} table;
+
+static void summarise(pbd_reader *reader, const table *in)
+{
+    const pbd_layout *layout = &in->layout;
+    char sep = layout->dialect.sep;
+    char *to = reader->summary;
+    const char *name = sep == ',' ? "comma" : sep == '\t' ? "tab" : sep == ';' ? "semicolon" : NULL;
+    if (layout->width == 1)
+        to = stpcpy(to, "one column of text");
+    else if (name || sep == ' ')
+        to += sprintf(to, "%s-separated text", name ? name : "space");
+    else
+        to += sprintf(to, "text separated by \"%c\"", sep);
+    to += sprintf(to, ", with %s header and %srow labels", layout->names.size ? "a" : "no",
+                  layout->has_labels ? "" : "no ");
+    if (layout->dialect.decimal == ',')
+        to = stpcpy(to, "; decimal commas");
+    if (layout->titles)
+        to += sprintf(to, "; title lines skipped: %" PRId64, layout->titles);
+    if (in->index.found.empty_rows)
+        sprintf(to, "; empty rows skipped: %" PRId64, in->index.found.empty_rows);
+}
+
+static bool parse_records(const pbd_reader *reader, const pbd_block *block, char *elements,
+                          pbd_error *err)
+{
+    const table *in = reader->state;
+    pbd_type type = reader->array.type;
+    pbd_scanner scanner = {&reader->source, &in->layout.dialect, block->offset, block->end,
+                           .line = block->line};
+    bool ok = true;
+    for (int64_t row = 0; ok && row < block->rows;) {
+        pbd_record record;
+        ok = pbd_scanner_done(&scanner)
+                 ? pbd_fail(err, PBD_INVALID, "it changed while it was being read")
+                 : pbd_scan_record(&scanner, &record, err);
+        if (!ok ||
+            !pbd_is_row(&in->layout, &record, pbd_classify_record(&record, in->layout.dialect.sep)))
+            continue;
+        ok = pbd_parse_row(&in->layout, &in->selection, &record, type, elements, err);
+        elements += in->selection.count * pbd_type_size(type);
+        row++;
+    }
+    pbd_buffer_free(scanner.buffer);
+    return ok;
+}
+
+/* Leaves one line for each row, without comments and blank lines. A line end in a cell becomes a
+ * letter, which changes no number into another. */
+static bool keep_rows(const pbd_layout *layout, pbd_lines *lines, int64_t rows)
+{
+    char newline = layout->dialect.newline, *to = lines->text;
+    pbd_scanner scanner = pbd_lines_scan(lines, &layout->dialect, 1);
+    pbd_error ignored;
+    for (pbd_record record;
+         !pbd_scanner_done(&scanner) && pbd_scan_record(&scanner, &record, &ignored);) {
+        if (!pbd_is_row(layout, &record, pbd_classify_record(&record, layout->dialect.sep)))
+            continue;
+        for (const char *c = record.text; c < record.end; c++)
+            *to++ = *c == newline ? 'x' : *c;
+        *to++ = newline;
+        rows--;
+    }
+    lines->size = to - lines->text;
+    return rows == 0;
+}
+
+static bool parse_block(const pbd_reader *reader, const pbd_block *block, pbd_lines *lines,
+                        char *elements, pbd_error *err)
+{
+    const table *in = reader->state;
+    const pbd_dialect *dialect = &in->layout.dialect;
+    pbd_grid grid = {dialect, block->rows, in->layout.width, in->selection.count,
+                     in->selection.places};
+    return (pbd_lines_read(lines, &reader->source, dialect->newline, block->offset, block->end,
+                           err) &&
+            (block->lines == block->rows || keep_rows(&in->layout, lines, block->rows)) &&
+            pbd_lines_cut(lines, &grid) &&
+            pbd_lines_parse(lines, dialect, 0, grid.rows * grid.row_step, reader->array.type,
+                            elements)) ||
+           parse_records(reader, block, elements, err);
+}
+
+typedef struct {
+    const pbd_reader *reader;
+    int64_t first, end; /* elements */
+    char *elements;
+    int64_t first_block, last_block;
+    char *to_hold; /* the elements of the last block, if only some were wanted */
+} request;
+
+static bool read_block(void *context, int64_t task, void *lines, pbd_error *err)
+{
+    request *wanted = context;
+    const table *in = wanted->reader->state;
+    int64_t index = wanted->first_block + task, size = pbd_type_size(wanted->reader->array.type);
+    const pbd_block *block = &in->index.blocks[index];
+    int64_t begin = block->row * in->selection.count,
+            end = begin + block->rows * in->selection.count;
+    int64_t from = pbd_max(begin, wanted->first), to = pbd_min(end, wanted->end);
+    char *target = wanted->elements + (from - wanted->first) * size;
+    if (from == begin && to == end)
+        return parse_block(wanted->reader, block, lines, target, err);
+    bool is_held = in->held && index == in->held_block;
+    char *whole = is_held ? in->held : pbd_buffer((end - begin) * size, err);
+    bool ok = is_held || (whole && parse_block(wanted->reader, block, lines, whole, err));
+    if (ok)
+        memcpy(target, whole + (from - begin) * size, (size_t)((to - from) * size));
+    if (!is_held && ok && index == wanted->last_block)
+        wanted->to_hold = whole;
+    else if (!is_held)
+        pbd_buffer_free(whole);
+    return ok;
+}
+
+static int64_t block_of(const table *in, int64_t element)
+{
+    int64_t row = element / in->selection.count, low = 0, high = in->index.block_count;
+    while (high - low > 1) {
+        int64_t middle = (low + high) / 2;
+        *(in->index.blocks[middle].row <= row ? &low : &high) = middle;
+    }
+    return low;
+}
+
+static void clear_lines(void *lines)
+{
+    pbd_lines_free(lines);
+}
+
+static bool read_table(pbd_reader *reader, int64_t first, int64_t count, void *elements,
+                       pbd_error *err)
+{
+    static const pbd_task_kind reading = {read_block, NULL, sizeof(pbd_lines), clear_lines};
+    table *in = reader->state;
+    request wanted = {reader,
+                      first,
+                      first + count,
+                      elements,
+                      .first_block = block_of(in, first),
+                      .last_block = block_of(in, first + count - 1)};
+    bool ok = pbd_run_tasks(&reading, &wanted, wanted.last_block - wanted.first_block + 1, err);
+    if (wanted.to_hold) {
+        pbd_buffer_free(in->held);
+        in->held = wanted.to_hold;
+        in->held_block = wanted.last_block;
+    }
+    return ok;
+}
+
+/* Whether the last of the first column's values is the sum of the others. */
+static bool ends_in_sum(pbd_reader *reader, const table *in)
+{
+    int64_t rows = reader->array.dims[0].length;
+    double sum = 0, value = 0;
+    for (int64_t row = 0; row < rows; row++) {
+        int64_t element;
+        sum += isnan(value) ? 0 : value;
+        if (!read_table(reader, row * in->selection.count, 1, &element, &(pbd_error){0}))
+            return false;
+        pbd_convert(&value, PBD_F64, &element, reader->array.type, 1);
+    }
+    return rows > 2 && fabs(value - sum) <= 1e-3 * fabs(sum);
+}
+
+static bool check_last_row(pbd_reader *reader, const table *in, pbd_error *err)
+{
+    const pbd_findings *found = &in->index.found;
+    pbd_text labels = found->labels;
+    const char *before = memrchr(labels.text, '\0', labels.size - 1);
+    pbd_cell last = pbd_cell_of(before ? before + 1 : labels.text);
+    /* Quotes that the label above does not have are the writer's word that this one is data. */
+    if (!found->ends_in_label &&
+        !(pbd_names_total(last) && found->quoted != 1 && ends_in_sum(reader, in)))
+        return true;
+    return pbd_fail(err, PBD_INVALID,
+                    "line %" PRId64
+                    ": the last row, %s, %s: delete it, or give --labels yes to read it as data",
+                    found->last_line, pbd_quote(last).text,
+                    found->ends_in_label ? "has no values and may be a note"
+                                         : "is the sum of the others");
+}
+
+static bool check_options(const pbd_read_options *options, pbd_error *err)
+{
+    if (options->decimal && !strchr(".,", options->decimal))
+        return pbd_fail(err, PBD_USAGE, "--decimal must be . or ,");
+    return !options->sep || pbd_may_separate(options->sep) ||
+           pbd_fail(err, PBD_USAGE, "--sep cannot be a quote, a line end or a part of a number");
+}
+
+static bool open_table(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
+{
+    table *in = reader->state = pbd_new(1, sizeof *in, err);
+    if (!in || !check_options(options, err) ||
+        !pbd_layout_find(&in->layout, &reader->source, options, err) ||
+        !pbd_select(&in->selection, &in->layout, options->columns, err))
+        return false;
+    /* Where they are stray, a value in one shows that a row is too long. */
+    for (pbd_layout *layout = &in->layout;
+         layout->edge && in->selection.places[layout->width - 1] < 0; layout->edge--)
+        layout->width--;
+    pbd_array *array = &reader->array;
+    array->type = options->has_type ? options->type : PBD_F64;
+    array->ndim = in->selection.count == 1 ? 1 : 2;
+    bool ok = pbd_index_rows(&in->index, &reader->source, &in->layout, err);
+    pbd_text labels = in->index.found.labels;
+    array->dims[0] = (pbd_dim){in->index.rows, {labels.text, labels.size}};
+    if (!ok || (labels.size && !options->labels && !check_last_row(reader, in, err)))
+        return false;
+    summarise(reader, in);
+    if (array->ndim == 1)
+        return true;
+    array->dims[1].length = in->selection.count;
+    return !in->layout.names.size ||
+           pbd_selected_names(&in->selection, &in->layout, &array->dims[1].labels, err);
+}
+
+static void close_table(void *state)
+{
+    table *in = state;
+    pbd_buffer_free(in->held);
+    free(in->index.blocks);
+    free(in->selection.places);
+    free(in->layout.names.text);
+    free(in);
+}
+
+const pbd_decoder pbd_table_decoder = {
+    .open = open_table, .read = read_table, .close = close_table};

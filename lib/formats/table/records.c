@@ -1,0 +1,219 @@
+#include "formats/table/records.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "base/size.h"
+#include "formats/text/digits.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WINDOW = 192 * PBD_KIB };
+
+static const char *find(const char *text, const char *end, char wanted)
+{
+    const char *found = memchr(text, wanted, (size_t)(end - text));
+    return found ? found : end;
+}
+
+/* Ctrl-Z closes files from old Windows programs. */
+static bool is_padding(char c, char sep)
+{
+    return c == ' ' || c == '\r' || c == '\x1a' || (c == '\t' && sep != '\t');
+}
+
+static const char *skip_padding(const char *text, const char *end, char sep)
+{
+    while (text < end && is_padding(*text, sep))
+        text++;
+    return text;
+}
+
+const char *pbd_trim_end(const char *text, const char *end, char sep)
+{
+    while (end > text && is_padding(end[-1], sep))
+        end--;
+    return end;
+}
+
+static bool separates(char c, char sep)
+{
+    return c == sep || (sep == ' ' && c == '\t') || (!sep && c && strchr(",;|\t ", c));
+}
+
+/* `end` if there is none. */
+static const char *closing_quote(const char *text, const char *end, char escape)
+{
+    for (; text < end; text++)
+        if (*text == escape && text + 1 < end && text[1] == '"')
+            text++;
+        else if (*text == '"')
+            break;
+    return text;
+}
+
+static bool starts_cell(const char *quote, const char *record, char sep)
+{
+    while (quote > record && !separates(quote[-1], sep) && is_padding(quote[-1], sep))
+        quote--;
+    return quote == record || separates(quote[-1], sep);
+}
+
+/* Where the next record ends: at the latest with the buffer. NULL inside an open quote. */
+static const char *record_end(pbd_scanner *scanner, int64_t *lines)
+{
+    const char *text = scanner->next, *end = scanner->end;
+    char newline = scanner->dialect->newline;
+    const char *stop = find(text, end, newline);
+    for (*lines = 1; scanner->quote < stop;) {
+        const char *quote = scanner->quote;
+        if (*text != '#' && starts_cell(quote, text, scanner->dialect->sep))
+            quote = closing_quote(quote + 1, end, '"');
+        if (quote == end)
+            return NULL;
+        for (; stop < quote; ++*lines)
+            stop = find(stop + 1, end, newline);
+        scanner->quote = find(quote + 1, end, '"');
+    }
+    return stop;
+}
+
+/* Reads from the start of the next record, and more than before if that did not hold it. */
+static bool refill(pbd_scanner *scanner, pbd_error *err)
+{
+    int64_t left = scanner->limit - scanner->offset;
+    if (!scanner->buffer || scanner->next == scanner->buffer) {
+        if (scanner->capacity >= PBD_LONGEST_RECORD)
+            return pbd_fail(err, PBD_LIMIT,
+                            "line %" PRId64 ": a row is longer than %s, or a quote is not closed",
+                            scanner->line, pbd_size(PBD_LONGEST_RECORD).text);
+        scanner->capacity =
+            pbd_min(pbd_max(2 * scanner->capacity, WINDOW), pbd_min(left, PBD_LONGEST_RECORD));
+        pbd_buffer_free(scanner->buffer);
+        if (!(scanner->buffer = pbd_buffer(scanner->capacity, err)))
+            return false;
+    }
+    int64_t size = pbd_min(scanner->capacity, left);
+    if (!pbd_source_read(scanner->source, scanner->offset, scanner->buffer, size, err))
+        return false;
+    scanner->next = scanner->buffer;
+    scanner->end = scanner->buffer + size;
+    scanner->quote =
+        scanner->dialect->is_unquoted ? scanner->end : find(scanner->next, scanner->end, '"');
+    return true;
+}
+
+bool pbd_scan_record(pbd_scanner *scanner, pbd_record *record, pbd_error *err)
+{
+    if (!scanner->next && !refill(scanner, err))
+        return false;
+    for (;;) {
+        int64_t lines;
+        const char *stop = record_end(scanner, &lines);
+        bool holds_all = scanner->end - scanner->next == scanner->limit - scanner->offset;
+        if (stop && (stop < scanner->end || holds_all)) {
+            *record = (pbd_record){scanner->next, stop, scanner->offset, scanner->line};
+            record->end -= stop > scanner->next && stop[-1] == '\r';
+            stop += stop < scanner->end;
+            scanner->offset += stop - scanner->next;
+            scanner->line += lines;
+            scanner->next = stop;
+            return true;
+        }
+        if (holds_all)
+            return pbd_fail(err, PBD_INVALID, "line %" PRId64 ": a quote is never closed",
+                            scanner->line);
+        if (!refill(scanner, err))
+            return false;
+    }
+}
+
+bool pbd_is_spreadsheet_error(pbd_cell cell)
+{
+    return cell.end - cell.text > 3 && cell.text[0] == '#' &&
+           isupper((unsigned char)cell.text[1]) && (cell.end[-1] == '!' || cell.end[-1] == '?') &&
+           !pbd_cell_has(cell, ' ');
+}
+
+static pbd_record_kind classify_hash(const char *text, const char *end, char sep)
+{
+    const char *cursor = text;
+    pbd_cell first = pbd_next_cell(&cursor, end, sep);
+    if (pbd_cell_is(first, "#N/A") || pbd_is_spreadsheet_error(first))
+        return PBD_ROW;
+    if (!cursor || text[1] == ' ' || text[1] == '#' || (sep == ' ' && text[1] == '\t'))
+        return PBD_COMMENT;
+    /* Prose has blanks and numbers too, so there only the second cell tells. */
+    do {
+        pbd_cell cell = pbd_next_cell(&cursor, end, sep);
+        double value;
+        const char *stop = pbd_parse_digits(cell.text, cell.end, PBD_F64, &value);
+        if ((stop && (stop == cell.end || *stop == ',')) || pbd_cell_is(cell, "NA"))
+            return PBD_HASH_ROW;
+    } while (cursor && sep != ' ');
+    return PBD_COMMENT;
+}
+
+pbd_record_kind pbd_classify_record(const pbd_record *record, char sep)
+{
+    const char *text = skip_padding(record->text, record->end, sep);
+    if (text == record->end)
+        return PBD_BLANK;
+    if (*text == '#')
+        return classify_hash(text, record->end, sep);
+    if (*text != sep && *text != '"')
+        return PBD_ROW;
+    int64_t cells = 0;
+    for (; text; cells++)
+        if (!pbd_cell_is_empty(pbd_next_cell(&text, record->end, sep)))
+            return PBD_ROW;
+    /* A lone "" is how pandas writes a missing value in a file of one column. */
+    return cells == 1 ? PBD_ROW : PBD_ONLY_SEPARATORS;
+}
+
+static const char *cell_end(const char *text, const char *end, char sep)
+{
+    if (sep != ' ')
+        return find(text, end, sep);
+    while (text < end && *text != ' ' && *text != '\t')
+        text++;
+    return text;
+}
+
+/* R's write.table puts a backslash before a quote where others double it. */
+static bool take_quoted(const char *text, const char *end, char sep, pbd_cell *cell)
+{
+    for (const char *escape = "\"\\"; *escape; escape++) {
+        const char *close = closing_quote(text + 1, end, *escape);
+        if (close < end && skip_padding(close + 1, end, sep) >= cell_end(close + 1, end, sep)) {
+            *cell = (pbd_cell){text + 1, close, *escape};
+            return true;
+        }
+    }
+    return false;
+}
+
+pbd_cell pbd_next_padded_cell(const char **cursor, const char *end, char sep)
+{
+    pbd_cell cell = {.text = skip_padding(*cursor, end, sep)};
+    const char *stop;
+    if (cell.text < end && *cell.text == '"' && take_quoted(cell.text, end, sep, &cell)) {
+        stop = cell_end(cell.end, end, sep);
+    } else {
+        stop = cell_end(cell.text, end, sep);
+        cell.end = pbd_trim_end(cell.text, stop, sep);
+    }
+    bool is_last = (sep == ' ' ? skip_padding(stop, end, sep) : stop) == end;
+    *cursor = is_last ? NULL : stop + 1;
+    return cell;
+}
+
+int64_t pbd_count_cells(const pbd_record *record, char sep)
+{
+    int64_t cells = 0;
+    for (const char *cursor = record->text; cursor; cells++)
+        pbd_next_cell(&cursor, record->end, sep);
+    return cells;
+}

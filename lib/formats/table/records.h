@@ -1,0 +1,125 @@
+/* Delimited text, cut into records (lines, unless a quoted cell runs on) and those into cells. */
+#pragma once
+
+#include "formats/bytes/source.h"
+
+#include <string.h>
+
+typedef struct {
+    char newline;
+    char sep; /* ' ' is any run of blanks; 0 is not known yet */
+    char decimal;
+    bool grouping;    /* the decimal mark is certain, so the other mark may group thousands */
+    bool is_unquoted; /* a quote is a character like any other */
+    int64_t margin;   /* separators before the first cell of every row */
+} pbd_dialect;
+
+static inline bool pbd_may_separate(char sep)
+{
+    return !strchr("\"\r\n0123456789+-.eE", sep);
+}
+
+typedef struct {
+    const char *text, *end;
+    int64_t offset, line;
+} pbd_record;
+
+enum { PBD_LONGEST_RECORD = 64 << 20 };
+
+/* Set the first five fields; give `buffer` to pbd_buffer_free at the end. */
+typedef struct {
+    const pbd_source *source;
+    const pbd_dialect *dialect;
+    int64_t offset, limit, line; /* the range of bytes still to scan, and its first line */
+    char *buffer;
+    int64_t capacity;
+    const char *next, *end, *quote; /* in the buffer; `quote` is the next one, or the end */
+} pbd_scanner;
+
+static inline bool pbd_scanner_done(const pbd_scanner *scanner)
+{
+    return scanner->offset >= scanner->limit;
+}
+
+/* The record is valid until the next call. */
+bool pbd_scan_record(pbd_scanner *scanner, pbd_record *record, pbd_error *err);
+
+typedef enum {
+    PBD_ROW,
+    PBD_HASH_ROW, /* "#1,2,3": a row where rows have labels, and otherwise a comment */
+    PBD_BLANK,
+    PBD_ONLY_SEPARATORS,
+    PBD_COMMENT,
+} pbd_record_kind;
+
+pbd_record_kind pbd_classify_record(const pbd_record *record, char sep);
+
+/* Without its quotes and the blanks around it. Quotes inside are still escaped. */
+typedef struct {
+    const char *text, *end;
+    char escape; /* what stands before a quote inside; 0 if the cell is not quoted */
+} pbd_cell;
+
+/* Where the text ends without the blanks after it. */
+const char *pbd_trim_end(const char *text, const char *end, char sep);
+
+/* #DIV/0! and its like. */
+bool pbd_is_spreadsheet_error(pbd_cell cell);
+
+/* The general case of pbd_next_cell. */
+pbd_cell pbd_next_padded_cell(const char **cursor, const char *end, char sep);
+
+/* Takes the cell at *cursor. After the last one, *cursor is NULL. */
+static inline pbd_cell pbd_next_cell(const char **cursor, const char *end, char sep)
+{
+    const char *text = *cursor, *stop = sep == ' ' ? NULL : memchr(text, sep, (size_t)(end - text));
+    if (!stop || (unsigned char)*text <= '"' || (stop > text && (unsigned char)stop[-1] <= ' '))
+        return pbd_next_padded_cell(cursor, end, sep);
+    *cursor = stop + 1;
+    return (pbd_cell){text, stop, 0};
+}
+
+/* Takes the line's next word before any comment; empty if there is none. */
+static inline pbd_cell pbd_next_word(pbd_record *line, char comment)
+{
+    while (line->text < line->end && (unsigned char)*line->text <= ' ')
+        line->text++;
+    const char *start = line->text;
+    while (line->text < line->end && (unsigned char)*line->text > ' ' && *line->text != comment)
+        line->text++;
+    return (pbd_cell){start, line->text, 0};
+}
+
+int64_t pbd_count_cells(const pbd_record *record, char sep);
+
+/* Whether the cell is this word, in either case. */
+static inline bool pbd_cell_is(pbd_cell cell, const char *word)
+{
+    if (cell.text < cell.end && (*cell.text | 0x20) != (*word | 0x20))
+        return false;
+    size_t length = (size_t)(cell.end - cell.text);
+    return strlen(word) == length && strncasecmp(cell.text, word, length) == 0;
+}
+
+/* Or one of these, which end in NULL. */
+static inline bool pbd_cell_among(pbd_cell cell, const char *const *words)
+{
+    while (*words && !pbd_cell_is(cell, *words))
+        words++;
+    return *words != NULL;
+}
+
+static inline bool pbd_cell_has(pbd_cell cell, char wanted)
+{
+    return memchr(cell.text, wanted, (size_t)(cell.end - cell.text)) != NULL;
+}
+
+static inline pbd_cell pbd_cell_of(const char *text)
+{
+    return (pbd_cell){text, text + strlen(text), 0};
+}
+
+static inline bool pbd_cell_is_empty(pbd_cell cell)
+{
+    return cell.text == cell.end;
+}

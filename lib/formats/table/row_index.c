@@ -1,0 +1,283 @@
+/* Threads count stretches of the file as if each began a record. Where a quoted cell runs on into
+ * one, or a message needs the number of a line, the stretch is counted again when its turn comes.
+ */
+#include "formats/table/row_index.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "formats/tasks.h"
+#include "formats/text/lines.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    pbd_lines lines;
+    pbd_block block;
+    pbd_findings found;
+    int64_t end, end_line; /* where counting stopped */
+    bool is_counted;
+} stretch;
+
+typedef struct {
+    pbd_row_index *index;
+    const pbd_source *source;
+    const pbd_layout *layout;
+    int64_t offset, line; /* of the first record that the index lacks */
+} indexing;
+
+/* Whether the record is what pandas, R or a spreadsheet writes for a row of missing values. */
+static bool may_be_missing(const pbd_layout *layout, const pbd_record *record, pbd_record_kind kind)
+{
+    if (kind != PBD_BLANK && kind != PBD_ONLY_SEPARATORS)
+        return false;
+    return pbd_count_cells(record, layout->dialect.sep) >= layout->dialect.margin + layout->width;
+}
+
+bool pbd_is_row(const pbd_layout *layout, const pbd_record *record, pbd_record_kind kind)
+{
+    if (kind == PBD_ROW || (kind == PBD_HASH_ROW && layout->has_labels))
+        return record->offset >= layout->body_offset;
+    return layout->keeps_empty == PBD_YES && may_be_missing(layout, record, kind);
+}
+
+static bool ask_about_empty_row(const pbd_findings *found, pbd_error *err)
+{
+    return pbd_fail(err, PBD_INVALID,
+                    "line %" PRId64
+                    ": the row is empty, so it may hold missing values or be blank: give "
+                    "--empty-rows missing or --empty-rows skip",
+                    found->doubtful_line);
+}
+
+/* Where rows have labels, a row of missing values has one too. */
+static void pass_over(pbd_findings *found, const pbd_layout *layout, const pbd_record *record,
+                      pbd_record_kind kind)
+{
+    found->empty_rows += kind == PBD_ONLY_SEPARATORS;
+    if (!found->doubtful_line && !layout->keeps_empty && !layout->has_labels &&
+        may_be_missing(layout, record, kind))
+        found->doubtful_line = record->line;
+}
+
+static bool take_label(pbd_findings *found, const pbd_dialect *dialect, pbd_record record,
+                       pbd_error *err)
+{
+    record.text += pbd_min(dialect->margin, record.end - record.text);
+    pbd_cell label = pbd_next_cell(&record.text, record.end, dialect->sep);
+    found->last_line = record.line;
+    found->quoted = (found->quoted & 1) << 1 | (label.escape != 0);
+    found->ends_in_label = record.text && pbd_classify_record(&record, dialect->sep) != PBD_ROW;
+    return pbd_label_from_cell(&found->labels, label, err) ||
+           pbd_fail_at(err, "line %" PRId64, record.line);
+}
+
+static void reset(stretch *part, int64_t doubtful_line)
+{
+    part->block = (pbd_block){0};
+    part->found = (pbd_findings){.labels = part->found.labels, .doubtful_line = doubtful_line};
+    part->found.labels.size = 0;
+}
+
+/* Copies text, and up to 7 bytes more, as far as a separator, a quote or what is not printable
+ * ASCII. Returns that place. */
+static const char *copy_simple_text(char *to, const char *text, char sep)
+{
+    const uint64_t ones = UINT64_MAX / 0xff;
+    for (uint64_t word;; text += sizeof word, to += sizeof word) {
+        memcpy(&word, text, sizeof word);
+        memcpy(to, &word, sizeof word);
+        uint64_t stops = (word | (word - ones * ' ') | ((word ^ ones * '"') - ones) |
+                          ((word ^ ones * (uint8_t)sep) - ones)) &
+                         ones << 7;
+        if (stops)
+            return text + __builtin_ctzll(stops) / 8;
+    }
+}
+
+/* Takes the next lines for as long as each is a label that needs no mending, followed by a value
+ * and no quote. `labels` has room for the scanner's text. */
+static void count_simple_rows(stretch *part, pbd_scanner *scanner)
+{
+    const char sep = scanner->dialect->sep, newline = scanner->dialect->newline;
+    const char *line = scanner->next, *end = scanner->end, *quote = scanner->quote;
+    pbd_findings *found = &part->found;
+    char *to = found->labels.text + found->labels.size;
+    int64_t rows = 0;
+    for (const char *stop; (stop = memchr(line, newline, (size_t)(end - line))); line = stop + 1) {
+        bool is_quoted = *line == '"';
+        const char *label = line + is_quoted, *label_end = copy_simple_text(to, label, sep);
+        const char *after = label_end + is_quoted;
+        if (*label <= '\'' || label_end == label || label_end[-1] == ' ' ||
+            (is_quoted && *label_end != '"') || *after != sep || after[1] <= '#' || after[1] == sep)
+            break;
+        const char *next_quote = is_quoted ? memchr(after, '"', (size_t)(end - after)) : quote;
+        if (next_quote && next_quote < stop)
+            break;
+        quote = next_quote ? next_quote : end;
+        to += label_end - label;
+        *to++ = '\0';
+        found->quoted = (found->quoted & 1) << 1 | is_quoted;
+        rows++;
+    }
+    if (!rows)
+        return;
+    found->labels.size = (size_t)(to - found->labels.text);
+    found->ends_in_label = false;
+    found->last_line = scanner->line + rows - 1;
+    scanner->offset += line - scanner->next;
+    scanner->line += rows;
+    scanner->next = line;
+    scanner->quote = quote;
+    part->block.rows += rows;
+    part->block.end = scanner->offset;
+    part->block.lines = scanner->line - part->block.line;
+}
+
+/* Those that start before `end`. */
+static bool count_records(stretch *part, const pbd_layout *layout, pbd_scanner *scanner,
+                          int64_t end, pbd_error *err)
+{
+    pbd_block *block = &part->block;
+    /* Only a stretch's lines, which are scanned without a source, have a margin. */
+    bool may_be_simple = layout->has_labels && !scanner->source && !layout->dialect.margin &&
+                         layout->dialect.sep != ' ';
+    if (may_be_simple &&
+        !pbd_text_reserve(&part->found.labels, (size_t)part->lines.size + PBD_TEXT_MARGIN, err))
+        return false;
+    for (pbd_record record; scanner->offset < end;) {
+        if (!pbd_scan_record(scanner, &record, err))
+            return false;
+        pbd_record_kind kind = pbd_classify_record(&record, layout->dialect.sep);
+        if (!pbd_is_row(layout, &record, kind)) {
+            pass_over(&part->found, layout, &record, kind);
+            continue;
+        }
+        if (part->found.doubtful_line)
+            return ask_about_empty_row(&part->found, err);
+        if (block->rows++ == 0)
+            *block = (pbd_block){record.offset, .line = record.line, .rows = 1};
+        block->end = scanner->offset;
+        block->lines = scanner->line - block->line;
+        if (layout->has_labels && !take_label(&part->found, &layout->dialect, record, err))
+            return false;
+        if (may_be_simple)
+            count_simple_rows(part, scanner);
+    }
+    part->end = scanner->offset;
+    part->end_line = scanner->line;
+    return true;
+}
+
+/* Lines that start like numbers and hold no quote are rows, which can be counted all at once. */
+static bool count_plain(stretch *part, const pbd_layout *layout, const pbd_scanner *scanner)
+{
+    const pbd_lines *lines = &part->lines;
+    if (layout->has_labels || lines->offset < layout->body_offset ||
+        scanner->quote < scanner->end || !lines->size || *lines->text < '-' || *lines->text > '9')
+        return false;
+    pbd_line_ends ends = pbd_count_lines(lines->text, lines->size, layout->dialect.newline);
+    if (!ends.are_plain)
+        return false;
+    int64_t rows = ends.count + (scanner->end[-1] != layout->dialect.newline);
+    part->block = (pbd_block){lines->offset, scanner->limit, 1, rows, .rows = rows};
+    part->end = scanner->limit;
+    part->end_line = 1 + rows;
+    return true;
+}
+
+static bool count_ahead(void *context, int64_t number, void *desk, pbd_error *err)
+{
+    const indexing *all = context;
+    const pbd_layout *layout = all->layout;
+    stretch *part = desk;
+    reset(part, 0);
+    part->is_counted = pbd_lines_of_stretch(&part->lines, all->source, layout->dialect.newline,
+                                            layout->offset, number, err);
+    if (part->is_counted) {
+        pbd_scanner scanner = pbd_lines_scan(&part->lines, &layout->dialect, 1);
+        part->is_counted = count_plain(part, layout, &scanner) ||
+                           count_records(part, layout, &scanner, scanner.limit, err);
+    }
+    return true;
+}
+
+static bool count_again(const indexing *all, stretch *part, int64_t end, pbd_error *err)
+{
+    pbd_scanner scanner = {all->source, &all->layout->dialect, all->offset, all->source->size,
+                           .line = all->line};
+    reset(part, all->index->found.doubtful_line);
+    bool ok = count_records(part, all->layout, &scanner, end, err);
+    pbd_buffer_free(scanner.buffer);
+    return ok;
+}
+
+/* Room for as many bytes as the first stretch foretells, which saves moving and faulting them. */
+static bool expect_labels(const indexing *all, size_t first, pbd_error *err)
+{
+    pbd_text *labels = &all->index->found.labels;
+    int64_t size = all->source->size, likely = (int64_t)first * 3 / 2 * (size / PBD_TEXT_STRETCH);
+    if (!pbd_text_reserve(labels, (size_t)pbd_min(pbd_min(likely, size), PBD_GIB), err))
+        return false;
+    pbd_prefer_huge_pages(labels->text, labels->capacity);
+    return true;
+}
+
+/* `lines_before` are those that the part's own numbers leave out. */
+static bool append(indexing *all, const stretch *part, int64_t lines_before, pbd_error *err)
+{
+    pbd_row_index *index = all->index;
+    pbd_findings *found = &index->found;
+    all->offset = part->end;
+    all->line = lines_before + part->end_line;
+    found->empty_rows += part->found.empty_rows;
+    found->doubtful_line = part->found.doubtful_line;
+    if (!part->block.rows)
+        return true;
+    pbd_block *block = &index->blocks[index->block_count++];
+    *block = part->block;
+    block->line += lines_before;
+    block->row = index->rows;
+    index->rows += block->rows;
+    found->last_line = lines_before + part->found.last_line;
+    found->ends_in_label = part->found.ends_in_label;
+    found->quoted = part->found.quoted | (block->rows == 1 ? (found->quoted & 1) << 1 : 0);
+    const pbd_text *labels = &part->found.labels;
+    return (index->block_count > 1 || expect_labels(all, labels->size, err)) &&
+           pbd_text_append(&found->labels, labels->text, labels->size, err);
+}
+
+static bool take_count(void *context, int64_t number, void *desk, pbd_error *err)
+{
+    indexing *all = context;
+    stretch *part = desk;
+    int64_t end = pbd_min(all->layout->offset + (number + 1) * PBD_TEXT_STRETCH, all->source->size);
+    if (all->offset >= end)
+        return true;
+    if (part->is_counted && part->lines.offset == all->offset && !part->found.doubtful_line &&
+        !all->index->found.doubtful_line)
+        return append(all, part, all->line - 1, err);
+    return count_again(all, part, end, err) && append(all, part, 0, err);
+}
+
+static void clear_stretch(void *desk)
+{
+    stretch *part = desk;
+    pbd_lines_free(&part->lines);
+    free(part->found.labels.text);
+}
+
+bool pbd_index_rows(pbd_row_index *index, const pbd_source *source, const pbd_layout *layout,
+                    pbd_error *err)
+{
+    static const pbd_task_kind counting = {count_ahead, take_count, sizeof(stretch), clear_stretch};
+    int64_t stretches = pbd_ceil_div(source->size - layout->offset, PBD_TEXT_STRETCH);
+    indexing all = {index, source, layout, layout->offset, layout->line};
+    if (!(index->blocks = pbd_new(stretches, sizeof *index->blocks, err)) ||
+        !pbd_run_tasks(&counting, &all, stretches, err))
+        return false;
+    /* Spreadsheets leave empty rows at the end, which are in doubt only where values are left out.
+     */
+    return !index->found.doubtful_line || !layout->has_gaps ||
+           ask_about_empty_row(&index->found, err);
+}

@@ -1,0 +1,246 @@
+#include "formats/table/sample.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "formats/tasks.h"
+#include "formats/text/digits.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { TRIAL_ROWS = 16 };
+
+/* Sees how lines end, in the first piece that holds an end. Pieces overlap, so that a return is
+ * seen with the byte after it. */
+static bool inspect_start(pbd_scanner *scanner, pbd_dialect *dialect, pbd_error *err)
+{
+    char piece[64 * PBD_KIB];
+    const int64_t end = pbd_min(scanner->limit, PBD_LONGEST_RECORD);
+    dialect->newline = '\n';
+    for (int64_t at = 0; at < end && dialect->newline == '\n'; at += (int64_t)sizeof piece - 1) {
+        size_t size = (size_t)pbd_min(scanner->limit - at, sizeof piece);
+        if (!pbd_source_read(scanner->source, at, piece, (int64_t)size, err))
+            return false;
+        if (memchr(piece, '\0', size))
+            return pbd_fail(err, PBD_INVALID,
+                            "it is neither .npy nor UTF-8 text: if it is text, name its encoding, "
+                            "as in --encoding utf-16");
+        if (memchr(piece, '\n', size))
+            break;
+        if (memchr(piece, '\r', size - 1))
+            dialect->newline = '\r';
+    }
+    return true;
+}
+
+/* Excel's "sep=;", perhaps in quotes. */
+static char declared_separator(const pbd_record *record)
+{
+    const char *text = record->text + (record->text < record->end && *record->text == '"');
+    return record->end - text >= 5 && strncasecmp(text, "sep=", 4) == 0 && pbd_may_separate(text[4])
+               ? text[4]
+               : 0;
+}
+
+static bool keep(pbd_sample *sample, pbd_record record, pbd_error *err)
+{
+    size_t size = (size_t)(record.end - record.text);
+    char *text = pbd_new((int64_t)size + 1, 1, err);
+    if (!text)
+        return false;
+    record.end = mempcpy(text, record.text, size);
+    record.text = text;
+    sample->records[sample->record_count++] = (pbd_row){.record = record};
+    return true;
+}
+
+static void drop_last(pbd_sample *sample)
+{
+    free((char *)sample->records[--sample->record_count].record.text);
+}
+
+static bool is_surely_comment(const pbd_record *record)
+{
+    for (const char *sep = ",;|\t "; *sep; sep++)
+        if (pbd_classify_record(record, *sep) != PBD_COMMENT)
+            return false;
+    return true;
+}
+
+static bool collect(pbd_sample *sample, pbd_scanner *scanner, int64_t skip, pbd_error *err)
+{
+    bool after_comment = false;
+    int64_t bytes = 0;
+    while (!pbd_scanner_done(scanner) && sample->record_count < PBD_SAMPLE_RECORDS &&
+           (sample->record_count < PBD_FEWEST_RECORDS || bytes < PBD_SAMPLE_BYTES)) {
+        pbd_record record;
+        if (!pbd_scan_record(scanner, &record, err))
+            return false;
+        if (record.line == 1 && declared_separator(&record)) {
+            if (!sample->dialect.sep)
+                sample->dialect.sep = declared_separator(&record);
+        } else if (record.line > skip && pbd_classify_record(&record, ' ') != PBD_BLANK) {
+            bool is_comment = is_surely_comment(&record);
+            if (is_comment && after_comment)
+                drop_last(sample);
+            after_comment = is_comment;
+            bytes += is_comment ? 0 : record.end - record.text;
+            if (!keep(sample, record, err))
+                return false;
+        }
+    }
+    return true;
+}
+
+/* How well a separator explains the last rows of the sample, which are the least likely titles. */
+typedef struct {
+    char sep;
+    int64_t digits;      /* bytes in the cells that are numbers or missing */
+    int64_t stray_texts; /* other cells of their rows, but for labels */
+    int64_t clumps;      /* cells that are a number, a blank and more */
+} trial;
+
+static bool starts_with_number(pbd_cell cell)
+{
+    double value;
+    const char *stop = pbd_parse_digits(cell.text, cell.end, PBD_F64, &value);
+    return stop && stop < cell.end && *stop == ' ' && !cell.escape;
+}
+
+static trial try_separator(const pbd_sample *sample, char sep)
+{
+    trial result = {.sep = sep};
+    int64_t bytes = 0;
+    for (int r = sample->record_count - 1, rows = 0;
+         r >= 0 && rows < TRIAL_ROWS && bytes < PBD_SAMPLE_BYTES; r--) {
+        const pbd_record *record = &sample->records[r].record;
+        if (pbd_classify_record(record, sep) == PBD_COMMENT)
+            continue;
+        rows++;
+        bytes += record->end - record->text;
+
+        int64_t cells = 0, digits = 0, texts = 0;
+        for (const char *cursor = record->text; cursor; cells++) {
+            pbd_cell cell = pbd_next_cell(&cursor, record->end, sep);
+            pbd_cell_kind kind = pbd_classify_cell(cell);
+            if (kind <= PBD_NUMBER)
+                digits += cell.end - cell.text;
+            else
+                texts += cells > 0;
+            result.stray_texts += kind == PBD_NUMERAL;
+            result.clumps += kind > PBD_NUMBER && starts_with_number(cell);
+        }
+        result.digits += cells > 1 || sep == ' ' ? digits : 0;
+        result.stray_texts += digits ? texts : 0;
+    }
+    return result;
+}
+
+static bool occurs(const pbd_sample *sample, char sep)
+{
+    for (int r = 0; r < sample->record_count; r++)
+        if (strchr(sample->records[r].record.text, sep))
+            return true;
+    return false;
+}
+
+static char choose_separator(const pbd_sample *sample, char decimal)
+{
+    trial best = {.sep = ' '};
+    for (const char *sep = decimal == ',' ? "\t;|" : "\t;|,"; *sep; sep++) {
+        trial next = occurs(sample, *sep) ? try_separator(sample, *sep) : best;
+        best = next.digits > best.digits ? next : best;
+    }
+    if (best.sep == ' ' || best.clumps == 0)
+        return best.sep;
+    /* Blanks also stand inside labels, so they win only where they alone explain everything. */
+    trial blanks = try_separator(sample, ' ');
+    return blanks.digits > best.digits && blanks.stray_texts == 0 ? ' ' : best.sep;
+}
+
+static void profile(pbd_row *row, char sep)
+{
+    for (const char *cursor = row->record.text; cursor;) {
+        pbd_cell cell = pbd_next_cell(&cursor, row->record.end, sep);
+        pbd_cell_kind kind = pbd_classify_cell(cell);
+        if (row->cells++ == 0) {
+            row->first = cell;
+            row->first_kind = kind;
+        }
+        row->used = kind == PBD_EMPTY ? row->used : row->cells;
+        row->filled += kind != PBD_EMPTY;
+        row->numbers += kind == PBD_NUMBER || kind == PBD_NUMERAL;
+        row->texts += kind == PBD_TEXT;
+    }
+}
+
+static void gather_rows(pbd_sample *sample)
+{
+    const pbd_row *comment = NULL;
+    for (pbd_row *next = sample->records; next < sample->records + sample->record_count; next++) {
+        pbd_record_kind kind = pbd_classify_record(&next->record, sample->dialect.sep);
+        if (kind == PBD_COMMENT) {
+            char *hash = strchr(next->record.text, '#');
+            memset(hash, ' ', strspn(hash, "#"));
+            profile(next, sample->dialect.sep);
+            comment = next;
+        } else if (kind == PBD_ROW || kind == PBD_HASH_ROW) {
+            *sample->end++ = (pbd_row){.record = next->record, .comment = comment};
+            comment = NULL;
+        }
+    }
+}
+
+/* A spreadsheet's table need not start in its first column. */
+static int64_t measure_margin(const pbd_sample *sample)
+{
+    const char sep[] = {sample->dialect.sep, '\0'};
+    int64_t margin = sample->end - sample->rows > 1 && *sep != ' ' ? INT64_MAX : 0;
+    for (const pbd_row *row = sample->rows; row < sample->end; row++)
+        margin = pbd_min(margin, (int64_t)strspn(row->record.text, sep));
+    return margin;
+}
+
+static bool profile_row(void *context, int64_t index, void *desk, pbd_error *err)
+{
+    (void)desk, (void)err;
+    const pbd_sample *sample = context;
+    pbd_row row = sample->rows[index];
+    row.record.text += sample->dialect.margin;
+    profile(&row, sample->dialect.sep);
+    sample->rows[index] = row;
+    return true;
+}
+
+bool pbd_sample_take(pbd_sample *sample, const pbd_source *source, const pbd_read_options *options,
+                     pbd_error *err)
+{
+    *sample = (pbd_sample){.dialect.sep = options->sep};
+    if (!(sample->records = pbd_new(2 * PBD_SAMPLE_RECORDS, sizeof *sample->records, err)))
+        return false;
+    sample->rows = sample->end = sample->records + PBD_SAMPLE_RECORDS;
+    pbd_scanner scanner = {source, &sample->dialect, .limit = source->size, .line = 1};
+    bool ok = inspect_start(&scanner, &sample->dialect, err) &&
+              collect(sample, &scanner, options->skip, err);
+    pbd_buffer_free(scanner.buffer);
+    if (!ok)
+        return false;
+    if (!sample->dialect.sep)
+        sample->dialect.sep = choose_separator(sample, options->decimal);
+    gather_rows(sample);
+    sample->dialect.margin = measure_margin(sample);
+    bool is_wide = sample->rows < sample->end &&
+                   sample->rows->record.end - sample->rows->record.text > PBD_SAMPLE_BYTES;
+    for (int64_t row = 0; !is_wide && row < sample->end - sample->rows; row++)
+        profile_row(sample, row, NULL, err);
+    return !is_wide || pbd_run_tasks(&(pbd_task_kind){.run = profile_row}, sample,
+                                     sample->end - sample->rows, err);
+}
+
+void pbd_sample_free(pbd_sample *sample)
+{
+    while (sample->record_count > 0)
+        drop_last(sample);
+    free(sample->records);
+}

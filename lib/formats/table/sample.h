@@ -1,0 +1,30 @@
+/* The first rows of a text file, from which its dialect and layout are worked out. */
+#pragma once
+
+#include "formats/formats.h"
+#include "formats/table/numerals.h"
+
+/* Wide rows stop at the fewest, once they have filled the bytes. */
+enum { PBD_SAMPLE_RECORDS = 128, PBD_FEWEST_RECORDS = 6, PBD_SAMPLE_BYTES = 256 << 10 };
+
+typedef struct pbd_row {
+    pbd_record record;
+    int64_t cells, used;    /* all, and up to the last that is not empty */
+    int64_t filled;         /* not empty */
+    int64_t numbers, texts; /* numerals count as numbers */
+    pbd_cell first;
+    pbd_cell_kind first_kind;
+    const struct pbd_row *comment; /* the last since the row before, without its #; or NULL */
+} pbd_row;
+
+typedef struct {
+    pbd_dialect dialect; /* all but the decimal mark */
+    pbd_row *rows, *end;
+    pbd_row *records; /* the rows, and what stands between them */
+    int record_count;
+} pbd_sample;
+
+/* Free it even if this fails. */
+bool pbd_sample_take(pbd_sample *sample, const pbd_source *source, const pbd_read_options *options,
+                     pbd_error *err);
+void pbd_sample_free(pbd_sample *sample);

@@ -1,0 +1,103 @@
+#include "formats/table/survey.h"
+
+#include "base/arithmetic.h"
+
+/* So many texts to each number, and the numbers are names too. */
+enum { MOSTLY = 4 };
+
+bool pbd_starts_quoted(const pbd_survey *table, const pbd_row *row)
+{
+    if (!row->first.escape || row->cells < 2)
+        return false;
+    const char *cursor = row->record.text;
+    pbd_next_cell(&cursor, row->record.end, table->sep);
+    return pbd_quoted_apart(row->first, pbd_next_cell(&cursor, row->record.end, table->sep));
+}
+
+static bool any_starts_with(const pbd_row *row, const pbd_row *end, int64_t integer)
+{
+    for (int64_t value; row < end; row++)
+        if (pbd_cell_integer(row->first, &value) && value == integer)
+            return true;
+    return false;
+}
+
+pbd_first_column pbd_survey_first_column(const pbd_survey *table, const pbd_row *from)
+{
+    pbd_first_column column = {.counts = from < table->end};
+    int64_t value = 0, start = 0, texts = 0;
+    for (const pbd_row *row = from; row < table->end; row++, column.rows++) {
+        bool is_integer = pbd_cell_integer(row->first, &value);
+        start = row == from && pbd_starts_count(value) ? value : start;
+        column.counts &= is_integer && value == start + column.rows;
+        if (row->first_kind == PBD_TEXT || pbd_starts_quoted(table, row)) {
+            texts++;
+        } else if (row->first_kind >= PBD_NUMBER) {
+            column.numbers++;
+            column.integers += is_integer;
+            column.repeats_integer |= is_integer && any_starts_with(from, row, value);
+            column.has_leading_zeros |= is_integer && value && *row->first.text == '0';
+        }
+    }
+    column.is_text = texts > 0 && texts >= MOSTLY * column.numbers;
+    return column;
+}
+
+bool pbd_lacks_corner(const pbd_survey *table, const pbd_row *row)
+{
+    return row->used == table->width - 1 && row->first_kind != PBD_EMPTY &&
+           (row->cells < table->width || row->cells == table->usual->cells - 1);
+}
+
+static bool holds_values(const pbd_row *row)
+{
+    return row->numbers > 0 || row->texts <= (row->first_kind == PBD_TEXT && row->filled > 1);
+}
+
+/* Titles may hold a number too, so the fuller rows weigh more. */
+static int64_t weigh(const pbd_survey *table, int64_t cells)
+{
+    int64_t weight = 0;
+    for (const pbd_row *row = table->begin; row < table->end; row++)
+        if (row->cells == cells && holds_values(row))
+            weight += row->texts > 1 && row->texts > row->numbers ? 1 : MOSTLY;
+    return weight;
+}
+
+bool pbd_survey_measure(pbd_survey *table, pbd_error *err)
+{
+    int64_t most = 0;
+    for (const pbd_row *row = table->end; row > table->begin;) {
+        if (!holds_values(--row) || (table->usual && row->cells == table->usual->cells))
+            continue;
+        int64_t weight = weigh(table, row->cells);
+        if (!table->usual || weight > most ||
+            (weight == most && row->cells > table->usual->cells)) {
+            most = weight;
+            table->usual = row;
+        }
+    }
+    if (!table->usual)
+        return pbd_fail(err, PBD_INVALID, "%s",
+                        table->begin == table->end
+                            ? "it is empty"
+                            : "its first lines hold no row of numbers: if it has some, name the "
+                              "separator with --sep, or pass over its top with --skip");
+    table->width = 1;
+    for (const pbd_row *row = table->begin; row < table->end; row++)
+        if (row->cells == table->usual->cells)
+            table->width = pbd_max(table->width, row->used);
+    return true;
+}
+
+bool pbd_has_integers(const pbd_survey *table, const pbd_row *row, int64_t from)
+{
+    for (int64_t value; row < table->end; row++) {
+        const char *cursor = row->record.text;
+        for (int64_t column = 0; cursor; column++)
+            if (pbd_cell_integer(pbd_next_cell(&cursor, row->record.end, table->sep), &value) &&
+                column >= from)
+                return true;
+    }
+    return false;
+}

@@ -1,0 +1,54 @@
+/* What the sampled rows say about a table: its width, its first column and its header. */
+#pragma once
+
+#include "formats/table/sample.h"
+
+/* A pattern that holds for this many cells is unlikely to be chance. */
+enum { PBD_TELLING_COUNT = 10 };
+
+typedef struct {
+    const pbd_read_options *options;
+    const pbd_row *begin, *end;
+    char sep;
+    const pbd_row *usual;  /* a row of numbers, with as many cells as most have */
+    int64_t width;         /* its cells, without trailing separators */
+    const pbd_row *header; /* NULL if there is none; it may be a comment */
+    const pbd_row *body;   /* the first row of numbers */
+    int64_t titles;        /* rows of text above both */
+} pbd_survey;
+
+typedef struct {
+    int rows, numbers, integers;
+    bool is_text, has_leading_zeros, repeats_integer;
+    bool counts; /* 0, 1, 2, ... or 1, 2, 3, ... or years */
+} pbd_first_column;
+
+pbd_first_column pbd_survey_first_column(const pbd_survey *table, const pbd_row *from);
+
+/* Whether a count that starts here is one of rows, columns or years. */
+static inline bool pbd_starts_count(int64_t start)
+{
+    return start == 0 || start == 1 || (start >= 1800 && start <= 2100);
+}
+
+/* Quotes that set a cell apart from a bare one are its writer's word on what it is. A comma may
+ * have called for them by itself. */
+static inline bool pbd_quoted_apart(pbd_cell cell, pbd_cell bare)
+{
+    return cell.escape && !bare.escape && !pbd_cell_has(cell, ',');
+}
+
+/* Whether the row's first cell is quoted apart from its second. */
+bool pbd_starts_quoted(const pbd_survey *table, const pbd_row *row);
+
+/* Whether the row is as R writes a header, with nothing above the row names. */
+bool pbd_lacks_corner(const pbd_survey *table, const pbd_row *row);
+
+/* Whether the rows from this one on have any, in the columns from `from` on. */
+bool pbd_has_integers(const pbd_survey *table, const pbd_row *row, int64_t from);
+
+/* Sets `usual` and `width`. */
+bool pbd_survey_measure(pbd_survey *table, pbd_error *err);
+
+/* Then sets `header`, `body` and `titles`. */
+bool pbd_survey_find_header(pbd_survey *table, pbd_error *err);

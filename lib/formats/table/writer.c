@@ -1,0 +1,305 @@
+#include "formats/format.h"
+
+#include "array/elements.h"
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "formats/table/label_cells.h"
+#include "formats/table/layout.h"
+#include "formats/table/sample.h"
+#include "formats/text/numbers.h"
+#include "formats/text/shares.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { TASK_ELEMENTS = 16 * PBD_KIB };
+
+typedef struct {
+    pbd_write_options options;
+    char sep;
+    int64_t columns;
+    int64_t dropped;           /* 1 where a triangle has no first row and no last column */
+    pbd_label_cells labels[2]; /* of rows and columns, or of the two sets of points */
+    /* Two harmless signs that the top row and the first column are data, for where it is in doubt.
+     */
+    bool quotes_name;
+    int64_t padded_row; /* whose first number gets a 0 after its decimals; or -1 */
+} table;
+
+static bool print_header(const pbd_writer *writer, pbd_text *text, pbd_error *err)
+{
+    const table *out = writer->state;
+    const pbd_label_cells *names = &out->labels[1];
+    char sep = writer->format->sep;
+    if (!pbd_text_reserve(text, names->text.size + sizeof "query,neighbour,distance\n", err))
+        return false;
+    char *to = text->text;
+    if (pbd_array_lists_pairs(writer->array)) {
+        to += writer->array->content == PBD_TRIPLES
+                  ? sprintf(to, "i%cj%cvalue\n", sep, sep)
+                  : sprintf(to, "query%cneighbour%cdistance\n", sep, sep);
+    } else if (names->starts && out->columns > out->dropped) {
+        size_t first = names->starts[1] - 1;
+        const char *quote = out->quotes_name && *names->text.text != '"' ? "\"" : "";
+        if (out->labels[0].starts)
+            *to++ = sep;
+        to = stpcpy(mempcpy(stpcpy(to, quote), names->text.text, first), quote);
+        to = mempcpy(to, names->text.text + first,
+                     names->starts[out->columns - out->dropped] - first);
+        to[-1] = '\n';
+    }
+    text->size = (size_t)(to - text->text);
+    return true;
+}
+
+static bool write_header(pbd_writer *writer, pbd_error *err)
+{
+    pbd_text text = {0};
+    bool ok = print_header(writer, &text, err) &&
+              pbd_sink_write(&writer->sink, text.text, text.size, err);
+    free(text.text);
+    return ok;
+}
+
+static bool check_shape(const pbd_array *array, const pbd_write_options *options, pbd_error *err)
+{
+    if (array->ndim > 2)
+        return pbd_fail(
+            err, PBD_USAGE,
+            "text holds two dimensions, and this array is %s: write it with -o FILE.npy",
+            pbd_shape(array).text);
+    if (options->lower && (array->ndim != 2 || array->dims[0].length != array->dims[1].length))
+        return pbd_fail(err, PBD_USAGE, "the form \"lower\" needs a square matrix, and this is %s",
+                        pbd_shape(array).text);
+    if (array->ndim == 2 && array->order != PBD_ROW_MAJOR && array->dims[0].length > 1 &&
+        array->dims[1].length > 1)
+        return pbd_fail(err, PBD_INVALID, "text takes its elements row by row");
+    return true;
+}
+
+static bool open_table(pbd_writer *writer, const pbd_write_options *options, pbd_error *err)
+{
+    const pbd_array *array = writer->array;
+    if (!check_shape(array, options, err))
+        return false;
+    table *out = writer->state = pbd_new(1, sizeof *out, err);
+    if (!out)
+        return false;
+    out->options = *options;
+    out->sep = writer->format->sep;
+    out->columns = array->ndim == 2 ? array->dims[1].length : 1;
+    out->dropped = options->lower && !options->diag && !options->upper;
+    pbd_dim points[2];
+    if (pbd_array_lists_pairs(array) && !pbd_points_named(array, points, err))
+        return false;
+    const pbd_dim *dims = pbd_array_lists_pairs(array) ? points : array->dims;
+    for (int d = 0; d < array->ndim; d++)
+        if (!pbd_label_cells_make(&out->labels[d], &dims[d], out->sep, writer->sink.is_terminal,
+                                  err))
+            return false;
+    out->padded_row = -1;
+    return pbd_array_count(array) > 0 || write_header(writer, err);
+}
+
+/* The i or the j of a pair, or -1. */
+static int64_t point_at(const pbd_writer *writer, int64_t side, const void *element)
+{
+    int64_t index;
+    return pbd_convert(&index, PBD_I64, element, writer->array->type, 1) &&
+                   index < writer->array->points[side].length
+               ? index
+               : -1;
+}
+
+typedef struct {
+    pbd_writer *writer;
+    const char *elements;
+    int64_t count, per_task;
+} batch;
+
+/* Some elements, and the place of the first in the table. */
+typedef struct {
+    const char *elements;
+    int count;
+    int64_t row, column;
+} run;
+
+static char *print_cell(char *to, const table *out, int64_t row, int64_t column,
+                        const pbd_printed *number)
+{
+    int64_t last = out->columns - 1 - out->dropped;
+    if (row < out->dropped || column > last)
+        return to;
+    if (column == 0)
+        to = pbd_append_label(to, &out->labels[0], row);
+    char *digits = to;
+    if (!out->options.lower || column < row ||
+        (column == row ? out->options.diag : out->options.upper))
+        to = pbd_append_number(to, number);
+    if (column == 0 && row == out->padded_row && !memchr(digits, 'e', (size_t)(to - digits)))
+        to = stpcpy(to, memchr(digits, '.', (size_t)(to - digits)) ? "0" : ".0");
+    *to++ = column == last ? '\n' : out->sep;
+    return to;
+}
+
+static char *print_cells(char *to, const pbd_writer *writer, run part)
+{
+    const table *out = writer->state;
+    int64_t columns = out->columns;
+    char sep = out->sep;
+    /* Most cells are a number and a separator, whatever their place. */
+    int64_t first_plain =
+        out->options.lower ? columns : out->labels[0].starts || part.row <= out->padded_row;
+    pbd_printed_batch numbers;
+    pbd_print_numbers(&numbers, writer->array->type, part.elements, part.count);
+    for (int i = 0; i < part.count; i++) {
+        if (part.column < first_plain) {
+            to = print_cell(to, out, part.row, part.column, &numbers.at[i]);
+        } else {
+            to = pbd_append_number(to, &numbers.at[i]);
+            *to++ = part.column + 1 == columns ? '\n' : sep;
+        }
+        part.row += ++part.column == columns;
+        part.column = part.column == columns ? 0 : part.column;
+    }
+    return to;
+}
+
+/* Rows of i, j and a value. NULL if one names no point. A query may lack neighbours, and then the
+ * whole row is NaN. */
+static char *print_pairs(char *to, const pbd_writer *writer, run part)
+{
+    const table *out = writer->state;
+    pbd_type type = writer->array->type;
+    double values[PBD_BATCH];
+    int64_t points[PBD_BATCH];
+    pbd_printed_batch numbers, ordinals;
+    pbd_convert(values, PBD_F64, part.elements, type, part.count);
+    for (int i = 0, side = (int)part.column; i < part.count; i++, side = side == 2 ? 0 : side + 1)
+        points[i] =
+            side < 2 ? 1 + point_at(writer, side, part.elements + i * pbd_type_size(type)) : 1;
+    pbd_print_numbers(&numbers, type, part.elements, part.count);
+    pbd_print_numbers(&ordinals, PBD_I64, points, part.count);
+    for (int i = 0, side = (int)part.column; i < part.count; i++, side = side == 2 ? 0 : side + 1) {
+        if (writer->array->content == PBD_NEIGHBOURS && isnan(values[i]))
+            continue;
+        if (points[i] < 1)
+            return NULL;
+        if (side < 2 && out->labels[side].starts) {
+            to = pbd_append_label(to, &out->labels[side], points[i] - 1);
+        } else {
+            to = pbd_append_number(to, side < 2 ? &ordinals.at[i] : &numbers.at[i]);
+            *to++ = side < 2 ? out->sep : '\n';
+        }
+    }
+    return to;
+}
+
+/* Adds to the text. */
+static bool print_share(void *context, int64_t index, void *desk, pbd_error *err)
+{
+    const batch *work = context;
+    const pbd_writer *writer = work->writer;
+    const table *out = writer->state;
+    pbd_text *text = desk;
+    bool lists_pairs = pbd_array_lists_pairs(writer->array);
+    size_t labels = out->labels[0].longest + (lists_pairs ? out->labels[1].longest : 0);
+    int64_t end = pbd_min((index + 1) * work->per_task, work->count);
+    int64_t step = pbd_max(1, pbd_min(PBD_BATCH, PBD_MIB / (int64_t)(labels + 1)));
+    for (int64_t at = index * work->per_task; at < end; at += step) {
+        run part = {work->elements + at * pbd_type_size(writer->array->type),
+                    (int)pbd_min(step, end - at), (writer->position + at) / out->columns,
+                    (writer->position + at) % out->columns};
+        if (!pbd_text_reserve(
+                text, (size_t)part.count * (PBD_LONGEST_NUMBER + sizeof ".0" + labels), err))
+            return false;
+        char *to = (lists_pairs ? print_pairs : print_cells)(text->text + text->size, writer, part);
+        if (!to)
+            return pbd_fail(err, PBD_INVALID, "a triple from number %" PRId64 " on names no point",
+                            part.row + 1);
+        text->size = (size_t)(to - text->text);
+    }
+    return true;
+}
+
+static double value_at(const pbd_writer *writer, const char *elements, int64_t index)
+{
+    double value;
+    pbd_type type = writer->array->type;
+    pbd_convert(&value, PBD_F64, elements + index * pbd_type_size(type), type, 1);
+    return value;
+}
+
+/* Asks the reader what it would make of the first rows. */
+static bool reads_back(pbd_writer *writer, const char *elements, int64_t count)
+{
+    const table *out = writer->state;
+    batch work = {writer, elements, count, .per_task = count};
+    pbd_text text = {0};
+    pbd_error ignored;
+    bool is_clear =
+        print_header(writer, &text, &ignored) && print_share(&work, 0, &text, &ignored) &&
+        pbd_layout_is(&text, out->labels[1].starts != NULL, out->labels[0].starts != NULL);
+    free(text.text);
+    return is_clear;
+}
+
+static void dispel_doubt(pbd_writer *writer, const char *elements, int64_t count)
+{
+    table *out = writer->state;
+    int64_t rows =
+        pbd_min(count / out->columns,
+                pbd_min(PBD_SAMPLE_RECORDS,
+                        pbd_max(PBD_FEWEST_RECORDS, PBD_SAMPLE_BYTES / 2 / out->columns)));
+    if (rows < 1 || out->options.lower || pbd_array_lists_pairs(writer->array))
+        return;
+    double first = value_at(writer, elements, 0),
+           second = out->columns > 1 ? value_at(writer, elements, 1) : first;
+    bool has_bare_header = out->labels[1].starts && !out->labels[0].starts;
+    double below = rows > 1 ? value_at(writer, elements, out->columns) : first;
+    bool may_count =
+        !out->labels[1].starts &&
+        (out->columns <= 2 || (first < second && second == trunc(second)) || below == first + 1);
+    if (!(has_bare_header || may_count || writer->format->sep != ',') ||
+        reads_back(writer, elements, rows * out->columns))
+        return;
+    out->quotes_name = has_bare_header;
+    if (out->quotes_name && reads_back(writer, elements, rows * out->columns))
+        return;
+    for (int64_t row = rows - 1; row >= 0; row--)
+        if (isfinite(value_at(writer, elements, row * out->columns)))
+            out->padded_row = row;
+}
+
+static bool write_table(pbd_writer *writer, const void *elements, int64_t count, pbd_error *err)
+{
+    if (writer->position == 0) {
+        dispel_doubt(writer, elements, count);
+        if (!write_header(writer, err))
+            return false;
+    }
+    batch work = {writer, elements, count, TASK_ELEMENTS};
+    return pbd_write_shares(&writer->sink, print_share, &work, pbd_ceil_div(count, TASK_ELEMENTS),
+                            err);
+}
+
+static void close_table(void *state)
+{
+    table *out = state;
+    pbd_label_cells_free(&out->labels[0]);
+    pbd_label_cells_free(&out->labels[1]);
+    free(out);
+}
+
+static const pbd_encoder encoder = {.open = open_table, .write = write_table, .close = close_table};
+
+#define TABLE                                                                                      \
+    .decoder = &pbd_table_decoder, .encoder = &encoder, .is_text = true, .has_columns = true,      \
+    .takes_rows = true
+
+const pbd_format pbd_format_csv = {"CSV", ".csv", "A table, with commas", TABLE, .sep = ','};
+const pbd_format pbd_format_tsv = {"TSV", ".tsv", "A table, with tabs", TABLE, .sep = '\t'};
+const pbd_format pbd_format_txt = {"text", ".txt", "The same", TABLE, .sep = '\t'};

@@ -1,0 +1,194 @@
+#include "formats/text/lines.h"
+
+#include "base/arithmetic.h"
+#include "base/size.h"
+#include "formats/table/numerals.h"
+
+#include <stdlib.h>
+
+enum { LIKELY_LINE = 4 * PBD_KIB };
+
+static char *start_of(const pbd_lines *lines)
+{
+    return lines->room.text + PBD_TEXT_MARGIN;
+}
+
+/* Adds the file's next bytes, up to `end`. */
+static bool extend(pbd_lines *lines, const pbd_source *source, int64_t end, pbd_error *err)
+{
+    int64_t held = lines->size;
+    lines->size = pbd_min(end, source->size) - lines->offset;
+    return pbd_text_reserve(&lines->room, (size_t)lines->size + 2 * PBD_TEXT_MARGIN + 1, err) &&
+           pbd_source_read(source, lines->offset + held, start_of(lines) + held, lines->size - held,
+                           err);
+}
+
+bool pbd_lines_read(pbd_lines *lines, const pbd_source *source, char newline, int64_t begin,
+                    int64_t end, pbd_error *err)
+{
+    lines->offset = begin;
+    lines->size = 0;
+    if (!extend(lines, source, end, err))
+        return false;
+    lines->text = start_of(lines);
+    start_of(lines)[lines->size] = newline;
+    return true;
+}
+
+/* Where the first line starts after `from` bytes; at the latest, where the text ends. */
+static int64_t next_line(const pbd_lines *lines, char newline, int64_t from)
+{
+    const char *found = memchr(start_of(lines) + from, newline, (size_t)(lines->size - from));
+    return found ? found + 1 - start_of(lines) : lines->size;
+}
+
+bool pbd_lines_of_stretch(pbd_lines *lines, const pbd_source *source, char newline, int64_t first,
+                          int64_t index, pbd_error *err)
+{
+    int64_t begin = first + index * PBD_TEXT_STRETCH,
+            end = pbd_min(begin + PBD_TEXT_STRETCH, source->size);
+    if (!pbd_lines_read(lines, source, newline, begin - (index > 0), end + LIKELY_LINE, err))
+        return false;
+    int64_t own = end - lines->offset,
+            head = index ? pbd_min(next_line(lines, newline, 0), own) : 0;
+    int64_t tail = head < own ? next_line(lines, newline, own - 1) : own;
+    for (int64_t seen; head < own && tail == lines->size && lines->offset + tail < source->size;) {
+        if ((seen = lines->size) > PBD_LONGEST_RECORD)
+            return pbd_fail(err, PBD_LIMIT, "a line is longer than %s",
+                            pbd_size(PBD_LONGEST_RECORD).text);
+        if (!extend(lines, source, lines->offset + seen + PBD_TEXT_STRETCH, err))
+            return false;
+        tail = next_line(lines, newline, seen - 1);
+    }
+    start_of(lines)[tail] = newline;
+    lines->text = start_of(lines) + head;
+    lines->offset += head;
+    lines->size = tail - head;
+    return true;
+}
+
+void pbd_lines_free(pbd_lines *lines)
+{
+    free(lines->room.text);
+    free(lines->marks.text);
+    free(lines->cells.text);
+}
+
+pbd_scanner pbd_lines_scan(const pbd_lines *lines, const pbd_dialect *dialect, int64_t first_line)
+{
+    const char *quote = memchr(lines->text, '"', (size_t)lines->size);
+    return (pbd_scanner){.dialect = dialect,
+                         .offset = lines->offset,
+                         .limit = lines->offset + lines->size,
+                         .line = first_line,
+                         .next = lines->text,
+                         .end = lines->text + lines->size,
+                         .quote = quote ? quote : lines->text + lines->size};
+}
+
+typedef struct {
+    const char *text;
+    const int32_t *last_mark;
+    const char *line_end; /* found only when a quoted cell needs it */
+    pbd_dialect dialect;
+} cutter;
+
+/* For a cell that starts with a blank or a quote. Returns the mark at its end. */
+static const int32_t *strip(cutter *self, const int32_t *mark, bool is_number, pbd_span *span)
+{
+    while (self->text[span->begin] == ' ')
+        span->begin++;
+    if (self->text[span->begin] > '"')
+        return mark;
+    /* If more quotes stand between these two, the number will not parse. */
+    if (is_number && !self->dialect.is_unquoted && span->end - span->begin > 1 &&
+        self->text[span->begin] == '"' && self->text[span->end - 1] == '"') {
+        *span = (pbd_span){span->begin + 1, span->end - 1};
+        return mark;
+    }
+    const char *text = self->text + span->begin;
+    if (self->line_end < text)
+        self->line_end = rawmemchr(text, self->dialect.newline);
+    pbd_cell cell = pbd_next_cell(&text, self->line_end, self->dialect.sep);
+    *span = (pbd_span){(int32_t)(cell.text - self->text), (int32_t)(cell.end - self->text)};
+    while (*mark < span->end)
+        mark++;
+    bool is_cell = cell.escape ? !self->dialect.is_unquoted
+                               : self->dialect.sep != ' ' || !pbd_cell_is_empty(cell);
+    return is_cell ? mark : NULL;
+}
+
+/* Takes and returns the mark before a row; NULL if the row is not of the grid's width. */
+static const int32_t *cut_row(cutter *self, const pbd_grid *grid, const int32_t *mark,
+                              pbd_span *cells)
+{
+    const char *text = self->text;
+    const int32_t *places = grid->places, *last_mark = self->last_mark;
+    int64_t width = grid->width;
+    for (int64_t i = 0; i < self->dialect.margin; i++, mark++)
+        if (mark == last_mark || mark[1] != mark[0] + 1)
+            return NULL;
+    for (int64_t column = 0; column < width; column++) {
+        if (mark == last_mark)
+            return NULL;
+        pbd_span cell = {mark[0] + 1, mark[1]};
+        mark++;
+        if (__builtin_expect(text[cell.begin] <= '"', 0)) {
+            pbd_span stripped = cell;
+            if (!(mark = strip(self, mark, places[column] >= 0, &stripped)))
+                return NULL;
+            cell = stripped;
+        }
+        if (places[column] >= 0)
+            cells[places[column]] = cell;
+    }
+    pbd_span *last = places[width - 1] >= 0 ? &cells[places[width - 1]] : NULL;
+    if (last && text[last->end - 1] == '\r' && last->end > last->begin)
+        last->end--;
+    for (; text[*mark] != self->dialect.newline; mark++)
+        if (pbd_trim_end(text + mark[0] + 1, text + mark[1], self->dialect.sep) > text + *mark + 1)
+            return NULL;
+    return mark;
+}
+
+/* There are as many newlines as rows, so if each row ends at one, none holds another. */
+bool pbd_lines_cut(pbd_lines *lines, const pbd_grid *grid)
+{
+    const pbd_dialect *dialect = grid->dialect;
+    int64_t size = lines->size + (lines->text[lines->size - 1] != dialect->newline);
+    if (grid->rows * grid->width > size ||
+        !pbd_text_reserve(&lines->marks, (size_t)(1 + size + PBD_TEXT_MARGIN) * sizeof(int32_t),
+                          &(pbd_error){0}) ||
+        !pbd_text_reserve(&lines->cells, (size_t)(grid->rows * grid->width) * sizeof(pbd_span),
+                          &(pbd_error){0}))
+        return false;
+    int32_t *marks = (int32_t *)lines->marks.text;
+    marks[0] = -1;
+    int64_t count = pbd_find_marks(lines->text, size, dialect->sep, dialect->newline, marks + 1);
+    cutter self = {lines->text, marks + count, lines->text - 1, *dialect};
+    const int32_t *mark = marks;
+    for (int64_t row = 0; mark && row < grid->rows; row++)
+        mark = cut_row(&self, grid, mark, (pbd_span *)lines->cells.text + row * grid->row_step);
+    return mark == self.last_mark;
+}
+
+bool pbd_lines_parse(const pbd_lines *lines, const pbd_dialect *dialect, int64_t first_cell,
+                     int64_t count, pbd_type type, void *elements)
+{
+    int64_t size = pbd_type_size(type);
+    pbd_error ignored;
+    for (int64_t at = 0; at < count; at += PBD_BATCH) {
+        const pbd_span *cells = (const pbd_span *)lines->cells.text + first_cell + at;
+        char *to = (char *)elements + at * size;
+        int left[PBD_BATCH];
+        int left_count = pbd_parse_numbers(lines->text, cells, (int)pbd_min(PBD_BATCH, count - at),
+                                           dialect->decimal, type, to, left);
+        for (const int *i = left; i < left + left_count; i++) {
+            pbd_cell cell = {lines->text + cells[*i].begin, lines->text + cells[*i].end, 0};
+            cell.end = pbd_trim_end(cell.text, cell.end, dialect->sep);
+            if (!pbd_cell_value(cell, dialect, type, to + *i * size, &ignored))
+                return false;
+        }
+    }
+    return true;
+}
