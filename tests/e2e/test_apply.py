@@ -323,7 +323,11 @@ def test_running_values_are_carried_from_worker_to_worker(any_workers, dtype):
     if dtype[0] == "f":
         x[0, 0], x[3, 5], x[1200, 130] = np.nan, np.nan, np.nan
     sums = x.cumsum(0, dtype[0] + "8").astype("f4" if dtype == "f4" else dtype[0] + "8")
-    oracles = {"cumsum": sums, "cummin": np.minimum.accumulate(x), "cummax": np.maximum.accumulate(x)}
+    oracles = {
+        "cumsum": sums,
+        "cummin": np.minimum.accumulate(x),
+        "cummax": np.maximum.accumulate(x),
+    }
     with pbdclient.connect(any_workers.url) as client:
         for function, expected in oracles.items():
             np.testing.assert_array_equal(client.apply(x, function, 0).get(), expected)

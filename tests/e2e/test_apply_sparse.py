@@ -88,4 +88,6 @@ def test_sums_and_extremes_have_the_same_bits_wherever_the_entries_lie(daemons, 
         for function, expected in zip(functions, oracles, strict=True):
             a, b, turned = (c.apply(held, function, axis).get() for c, held, axis in forms)
             assert a.tobytes() == b.tobytes() == turned.tobytes(), function
-            np.testing.assert_allclose(a, expected, 1e-6 if dtype == "f4" else 1e-12, 0, True, function)
+            np.testing.assert_allclose(
+                a, expected, 1e-6 if dtype == "f4" else 1e-12, 0, True, function
+            )
