@@ -296,9 +296,12 @@ bool pbd_machine_run(pbd_machine *m, const pbd_view *inputs, const pbd_view *out
     for (m->first = 0; ok && m->first < slices; m->first += m->batch) {
         m->slices = pbd_min(m->batch, slices - m->first);
         pbd_look_past_batch(m);
-        for (int i = 0; ok && i < m->schedule.step_count; i++) {
+        for (int i = 0, idle = 0; ok && i < m->schedule.step_count; i++) {
             const pbd_step *step = &m->schedule.steps[i];
-            if (is_wanted(m, step))
+            /* A guard that has just been found false is not read again. */
+            if ((idle && step->guard == idle) || !is_wanted(m, step))
+                idle = step->guard ? step->guard : idle;
+            else
                 ok = step->whole ? run_whole(m, i, err) : pbd_pass_run(m, i, err);
         }
         m->warm = true;
