@@ -29,9 +29,9 @@ def row(*cells):
 
 
 def best(work, seconds=1.0, most=200):
-    """The least time of as many runs as fit in `seconds`, and of at least two if one is quick."""
+    """The least time of as many runs as fit in `seconds`, and of at least three if one is quick."""
     times = []
-    while len(times) < most and (sum(times) < seconds or (len(times) < 2 and times[0] < 5)):
+    while len(times) < most and (sum(times) < seconds or (len(times) < 3 and times[0] < 2)):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
