@@ -8,7 +8,7 @@
 
 const pbd_settings *pbd_job_settings;
 
-/* Each kind is one file in this folder, and one name here. */
+/* Each kind is a pbd_job_kind in its family's folder, and one name here. */
 #define KINDS(X)                                                                                   \
     X(dist)                                                                                        \
     X(heat_map)                                                                                    \

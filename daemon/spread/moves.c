@@ -83,10 +83,10 @@ bool pbd_spread_pack(pbd_operation *op, pbd_error *err)
 {
     int64_t held = pbd_held(op->in), kept = 0;
     void *packed = pbd_operation_buffer(op, held, op->size, err);
-    for (int64_t at = 0; packed && at < held; at += PBD_STRETCH) {
+    for (int64_t at = 0; packed && at < held; at += PBD_BETWEEN_PAUSES) {
         kept += op->kernels->pack(
             pbd_past(packed, kept, op->size), pbd_past(op->in[0].data, at, op->size),
-            pbd_past(op->in[1].data, at, op->size), pbd_min(PBD_STRETCH, held - at));
+            pbd_past(op->in[1].data, at, op->size), pbd_min(PBD_BETWEEN_PAUSES, held - at));
         if (!pbd_may_proceed(op->leave))
             return false;
     }

@@ -35,9 +35,9 @@ static bool rank_among_arrivals(ranking *r, pbd_operation *op, pbd_error *err)
     pbd_range mine = {pbd_min(op->in->range.begin, total), pbd_min(op->in->range.end, total)};
     int64_t count = mine.end - mine.begin, *keys = op->out.data;
     r->counted = (pbd_tenure){mine, total};
-    for (int64_t at = 0; at < count; at += PBD_STRETCH) {
+    for (int64_t at = 0; at < count; at += PBD_BETWEEN_PAUSES) {
         op->kernels->keys(keys + at, pbd_past(op->in->data, at, op->size),
-                          pbd_min(PBD_STRETCH, count - at), mine.begin + at);
+                          pbd_min(PBD_BETWEEN_PAUSES, count - at), mine.begin + at);
         if (!pbd_may_proceed(op->leave))
             return false;
     }

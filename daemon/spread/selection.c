@@ -7,10 +7,10 @@
 static bool find_missing(const pbd_operation *op, int64_t *missing, pbd_error *err)
 {
     const int64_t held = pbd_held(op->in);
-    for (int64_t at = 0; at < held && !*missing; at += PBD_STRETCH) {
+    for (int64_t at = 0; at < held && !*missing; at += PBD_BETWEEN_PAUSES) {
         *missing = pbd_bounds_measure(op->graph->isa, op->in->array.type,
                                       pbd_past(op->in->data, at, op->size),
-                                      pbd_min(PBD_STRETCH, held - at))
+                                      pbd_min(PBD_BETWEEN_PAUSES, held - at))
                        .nan;
         if (!pbd_may_proceed(op->leave))
             return false;

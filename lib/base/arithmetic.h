@@ -6,6 +6,7 @@
 #define PBD_COUNT(array) (sizeof(array) / sizeof *(array))
 
 enum { PBD_KIB = 1 << 10, PBD_MIB = 1 << 20, PBD_GIB = 1 << 30 };
+enum { PBD_LINE = 64 }; /* bytes in a line of the cache */
 
 static inline int64_t pbd_min(int64_t a, int64_t b)
 {
@@ -44,4 +45,10 @@ static inline int64_t pbd_plus(int64_t a, int64_t b)
 static inline int64_t pbd_share(int64_t total, int64_t shares, int64_t index)
 {
     return total / shares * index + pbd_min(index, total % shares);
+}
+
+/* The next of a cheap sequence for drawing samples, whose high bits are the random ones. */
+static inline uint64_t pbd_draw(uint64_t *seed)
+{
+    return *seed = *seed * 6364136223846793005U + 1442695040888963407U;
 }

@@ -12,7 +12,6 @@
 #include "dist/view.h"
 
 enum {
-    PBD_LINE = 64,
     PBD_STRETCH = 512,
     /* The stretches of a chapter are added up plainly, which costs little accuracy even in f32. The
      * chapters are then added in order, so they may be tallied anywhere. */

@@ -5,11 +5,9 @@
 
 #include <math.h>
 
-enum { LINE = 64 };
-
 int64_t pbd_rank_room(int64_t features)
 {
-    return pbd_plus(pbd_whole_scratch(PBD_OP_RANK, features), LINE);
+    return pbd_plus(pbd_whole_scratch(PBD_OP_RANK, features), PBD_LINE);
 }
 
 static bool always(void *context)
@@ -33,7 +31,7 @@ void pbd_rank(double *values, int points, int64_t features, void *room, pbd_isa 
                      .out = block,
                      .in = {block, {&features, 0, 0, 1}},
                      .leave = &(pbd_leave){always, NULL},
-                     .scratch = (char *)room + -(uintptr_t)room % LINE});
+                     .scratch = (char *)room + -(uintptr_t)room % PBD_LINE});
     for (int point = 0; point < points; point++)
         for (int64_t k = 0; missing[point] && k < features; k++)
             values[point * features + k] = NAN;

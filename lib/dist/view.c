@@ -1,8 +1,7 @@
 #include "dist/view.h"
 
 #include "array/elements.h"
-
-enum { LINE = 64 };
+#include "base/arithmetic.h"
 
 const double *pbd_view_point(pbd_view view, int64_t point, int64_t features, double *room)
 {
@@ -29,8 +28,8 @@ static void prefetch_next(pbd_view view, int64_t points, int64_t features)
     const int64_t stride = (by_points ? view.point_stride : view.feature_stride) * size;
     const char *next = (const char *)view.data + points * view.point_stride * size;
     for (int64_t run = 0; run < (by_points ? points : features); run++, next += stride)
-        for (int64_t at = 0; at < bytes; at += LINE)
-            __builtin_prefetch(next + at + LINE - 1, 0, 2);
+        for (int64_t at = 0; at < bytes; at += PBD_LINE)
+            __builtin_prefetch(next + at + PBD_LINE - 1, 0, 2);
 }
 
 pbd_view pbd_view_doubles(pbd_view view, int64_t points, int64_t features, double *room)

@@ -66,14 +66,14 @@ typedef struct {
 /* Slices up to this length are sorted side by side, one in each lane. */
 enum { PBD_NETWORK_LENGTH = 1024, PBD_FIXED_SCRATCH = 80 * 1024 };
 
-/* A whole operator asks this at least every PBD_STRETCH elements. Once the answer is false it stays
- * so, and the operator may return at once, with any result. */
+/* A whole operator asks this at least every PBD_BETWEEN_PAUSES elements. Once the answer is false
+ * it stays so, and the operator may return at once, with any result. */
 typedef struct {
     bool (*proceed)(void *context);
     void *context;
 } pbd_leave;
 
-enum { PBD_STRETCH = 1 << 16 };
+enum { PBD_BETWEEN_PAUSES = 1 << 16 };
 
 static inline bool pbd_may_proceed(const pbd_leave *leave)
 {
@@ -83,7 +83,7 @@ static inline bool pbd_may_proceed(const pbd_leave *leave)
 /* For a loop that counts elements. */
 static inline bool pbd_may_pass(const pbd_leave *leave, int64_t element)
 {
-    return __builtin_expect(element % PBD_STRETCH != 0 || element == 0, true) ||
+    return __builtin_expect(element % PBD_BETWEEN_PAUSES != 0 || element == 0, true) ||
            pbd_may_proceed(leave);
 }
 

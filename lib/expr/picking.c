@@ -1,12 +1,12 @@
 /* Selecting within bands. Where members share the slices, each is sent all that the bands of some
  * slices hold, and tells the others what it finds. */
-#include "expr/sieve.h"
+#include "expr/sifter.h"
 
 #include "base/arithmetic.h"
 
 #include <string.h>
 
-int64_t pbd_sieve_total(const pbd_sieve *s, int64_t slice)
+int64_t pbd_sifter_total(const pbd_sifter *s, int64_t slice)
 {
     int64_t total = 0;
     for (int64_t band = slice * s->ranks; band < (slice + 1) * s->ranks; band++)
@@ -14,7 +14,7 @@ int64_t pbd_sieve_total(const pbd_sieve *s, int64_t slice)
     return total;
 }
 
-static bool pick_in_band(const pbd_sieve *s, int64_t band, void *elements)
+static bool pick_in_band(const pbd_sifter *s, int64_t band, void *elements)
 {
     int64_t first = band / s->ranks * 2 * s->ranks + s->asked[band].begin;
     int64_t count = s->asked[band].end - s->asked[band].begin;
@@ -30,14 +30,14 @@ static bool pick_in_band(const pbd_sieve *s, int64_t band, void *elements)
 }
 
 /* In a round, each member in turn takes the bands of `each` slices. */
-static pbd_range bands_of(const pbd_sieve *s, int64_t first, int64_t each, int member)
+static pbd_range bands_of(const pbd_sifter *s, int64_t first, int64_t each, int member)
 {
     return (pbd_range){pbd_min(first + member * each, s->slices) * s->ranks,
                        pbd_min(first + (member + 1) * each, s->slices) * s->ranks};
 }
 
 /* Tells each member how many elements of its bands are here. */
-static bool send_sizes(const pbd_sieve *s, int64_t first, int64_t each, pbd_error *err)
+static bool send_sizes(const pbd_sifter *s, int64_t first, int64_t each, pbd_error *err)
 {
     const pbd_crew *crew = &s->machine->setting->crew;
     pbd_range mine = bands_of(s, first, each, crew->member);
@@ -59,7 +59,7 @@ static int64_t sum_of(const int64_t *sizes, int64_t count)
 }
 
 /* Afterwards `arriving` says where each member's elements start in the inbox. */
-static bool send_elements(const pbd_sieve *s, int64_t first, int64_t each, pbd_error *err)
+static bool send_elements(const pbd_sifter *s, int64_t first, int64_t each, pbd_error *err)
 {
     const pbd_crew *crew = &s->machine->setting->crew;
     char *start = s->bands[first * s->ranks].elements, *end = start;
@@ -81,7 +81,7 @@ static bool send_elements(const pbd_sieve *s, int64_t first, int64_t each, pbd_e
     return true;
 }
 
-static bool pick_in_inbox(const pbd_sieve *s, pbd_range mine)
+static bool pick_in_inbox(const pbd_sifter *s, pbd_range mine)
 {
     for (int64_t band = mine.begin; band < mine.end; band++) {
         char *end = s->gathered;
@@ -97,12 +97,12 @@ static bool pick_in_inbox(const pbd_sieve *s, pbd_range mine)
     return true;
 }
 
-static bool pick_together(const pbd_sieve *s, pbd_error *err)
+static bool pick_together(const pbd_sifter *s, pbd_error *err)
 {
     const pbd_crew *crew = &s->machine->setting->crew;
     int64_t each = pbd_ceil_div(s->slices, crew->members);
     for (int64_t slice = 0; slice < s->slices; slice++)
-        each = pbd_min(each, s->inbox_size / pbd_max(pbd_sieve_total(s, slice), 1));
+        each = pbd_min(each, s->inbox_size / pbd_max(pbd_sifter_total(s, slice), 1));
     for (int64_t band = 0; band < s->slices * s->ranks; band++)
         s->sizes[band] = s->bands[band].counts.inside;
     for (int64_t first = 0; first < s->slices; first += each * crew->members)
@@ -113,7 +113,7 @@ static bool pick_together(const pbd_sieve *s, pbd_error *err)
     return crew->sum(crew->context, &s->picked->i64, (int)(2 * s->slices * s->ranks), err);
 }
 
-bool pbd_sieve_pick(pbd_sieve *s, pbd_error *err)
+bool pbd_sifter_pick(pbd_sifter *s, pbd_error *err)
 {
     memset(s->picked, 0, (size_t)(2 * s->slices * s->ranks) * sizeof *s->picked);
     if (s->shared)

@@ -1,7 +1,7 @@
 #include "expr/sifting.h"
 
 #include "base/arithmetic.h"
-#include "expr/sieve.h"
+#include "expr/sifter.h"
 
 #include <math.h>
 #include <string.h>
@@ -25,31 +25,31 @@ static int64_t gap_for(int64_t length, int64_t ranks)
     return gap;
 }
 
-static pbd_span_of_band span_around(const pbd_sieve *s, int64_t place)
+static pbd_span_of_band span_around(const pbd_sifter *s, int64_t place)
 {
     double middle = (double)place / (double)s->gap, share = (double)place / (double)s->length;
     double reach = s->sigmas * (sqrt(middle * (1 - share)) + 2);
     return (pbd_span_of_band){(int64_t)floor(middle - reach), (int64_t)ceil(middle + reach)};
 }
 
-static int64_t slack_of(const pbd_sieve *s)
+static int64_t slack_of(const pbd_sifter *s)
 {
     return s->machine->tilings[s->step].leaf + PBD_BAND_SLACK;
 }
 
 /* Room for that share of the elements which a band almost surely has at most. */
-static int64_t room_for(const pbd_sieve *s, pbd_span_of_band span, double share)
+static int64_t room_for(const pbd_sifter *s, pbd_span_of_band span, double share)
 {
     double width = (double)(span.last - span.first);
     return (int64_t)((width + s->sigmas * sqrt(width)) * (double)s->gap * share) + slack_of(s);
 }
 
-static int64_t most_held(const pbd_sieve *s)
+static int64_t most_held(const pbd_sifter *s)
 {
     return s->shared ? pbd_cut_range(s->shared, 0).end : s->length;
 }
 
-static int64_t room_for_sample(const pbd_sieve *s)
+static int64_t room_for_sample(const pbd_sifter *s)
 {
     return pbd_ceil_div(most_held(s), s->gap) + slack_of(s);
 }
@@ -62,7 +62,7 @@ static void *take(char *memory, int64_t *used, int64_t count, int64_t size)
     return place;
 }
 
-static int64_t lay_out(pbd_sieve *s, char *memory)
+static int64_t lay_out(pbd_sifter *s, char *memory)
 {
     enum { POOL = 34 * PBD_MIB, INBOX = PBD_MIB };
     const pbd_machine *m = s->machine;
@@ -87,16 +87,16 @@ static int64_t lay_out(pbd_sieve *s, char *memory)
     return used;
 }
 
-static pbd_sieve sieve_for(pbd_machine *m, int step)
+static pbd_sifter sieve_for(pbd_machine *m, int step)
 {
     const pbd_node *node = &m->graph->nodes[m->schedule.steps[step].whole];
-    pbd_sieve s = {m,
-                   step,
-                   m->tilings[step].shared,
-                   .type = node->type,
-                   .size = pbd_type_size(node->type),
-                   .length = m->schedule.steps[step].length,
-                   .ranks = node->length};
+    pbd_sifter s = {m,
+                    step,
+                    m->tilings[step].shared,
+                    .type = node->type,
+                    .size = pbd_type_size(node->type),
+                    .length = m->schedule.steps[step].length,
+                    .ranks = node->length};
     s.gap = gap_for(s.length, s.ranks);
     /* One miss is paid for by the whole batch. */
     s.sigmas = 3 + log2((double)(m->batch * s.ranks)) / 7;
@@ -109,12 +109,12 @@ static pbd_sieve sieve_for(pbd_machine *m, int step)
 
 int64_t pbd_sifting_bytes(pbd_machine *machine, int step)
 {
-    pbd_sieve s = sieve_for(machine, step);
+    pbd_sifter s = sieve_for(machine, step);
     return lay_out(&s, NULL);
 }
 
 /* Sorts a slice's ranks, and gives one band to those whose bands would meet. */
-static void open_quest(const pbd_sieve *s, pbd_quest *q, int64_t slice)
+static void open_quest(const pbd_sifter *s, pbd_quest *q, int64_t slice)
 {
     const pbd_block *ranks = &s->batch->in[1];
     for (int k = 0, to; k < s->ranks; k++) {
@@ -136,7 +136,7 @@ static void open_quest(const pbd_sieve *s, pbd_quest *q, int64_t slice)
 }
 
 /* Takes in hand as many slices as the pool has room for, if a member holds that share of a band. */
-static void open_quests(pbd_sieve *s, int64_t first, double share)
+static void open_quests(pbd_sifter *s, int64_t first, double share)
 {
     int64_t used = 0;
     for (s->slices = 0; first + s->slices < s->batch->slices; s->slices++) {
@@ -151,7 +151,7 @@ static void open_quests(pbd_sieve *s, int64_t first, double share)
 }
 
 /* Each band takes the room after the one before it. */
-static void open_band(pbd_sieve *s, int64_t band, pbd_band opened, pbd_range asked)
+static void open_band(pbd_sifter *s, int64_t band, pbd_band opened, pbd_range asked)
 {
     const pbd_band *before = band ? &s->bands[band - 1] : &(pbd_band){.elements = s->pool};
     opened.elements = (char *)before->elements + before->capacity * s->size;
@@ -159,13 +159,13 @@ static void open_band(pbd_sieve *s, int64_t band, pbd_band opened, pbd_range ask
     s->asked[band] = asked;
 }
 
-static pbd_band band_of_all(const pbd_sieve *s, int64_t capacity)
+static pbd_band band_of_all(const pbd_sifter *s, int64_t capacity)
 {
     return (pbd_band){pbd_number_of(s->type, -INFINITY), pbd_number_of(s->type, INFINITY),
                       .capacity = capacity};
 }
 
-static bool add_up(const pbd_sieve *s, pbd_error *err)
+static bool add_up(const pbd_sifter *s, pbd_error *err)
 {
     const pbd_crew *crew = &s->machine->setting->crew;
     int64_t bands = s->slices * s->ranks;
@@ -175,7 +175,7 @@ static bool add_up(const pbd_sieve *s, pbd_error *err)
                                    (int)((size_t)bands * sizeof *s->totals / sizeof(int64_t)), err);
 }
 
-static pbd_range held_here(const pbd_sieve *s)
+static pbd_range held_here(const pbd_sifter *s)
 {
     return s->shared ? pbd_cut_range(s->shared, s->machine->setting->crew.member)
                      : (pbd_range){0, s->length};
@@ -183,7 +183,7 @@ static pbd_range held_here(const pbd_sieve *s)
 
 /* The first band of each slice takes every gap-th element, and the others nothing. A new start is
  * drawn after each `run` elements, so that no pattern can defeat all attempts. */
-static bool sample(pbd_sieve *s, int64_t first, int64_t run, uint64_t *seed, pbd_error *err)
+static bool sample(pbd_sifter *s, int64_t first, int64_t run, uint64_t *seed, pbd_error *err)
 {
     for (int64_t slice = 0; slice < s->slices; slice++) {
         const pbd_quest *q = &s->quests[slice];
@@ -197,21 +197,20 @@ static bool sample(pbd_sieve *s, int64_t first, int64_t run, uint64_t *seed, pbd
     }
     pbd_range held = held_here(s), slices = {first, first + s->slices};
     for (int64_t at = held.begin; at < held.end; at += run * s->gap) {
-        *seed = *seed * 6364136223846793005U + 1442695040888963407U;
-        pbd_range positions = {at + (int64_t)(*seed >> 33) % s->gap,
+        pbd_range positions = {at + (int64_t)(pbd_draw(seed) >> 33) % s->gap,
                                pbd_min(at + run * s->gap, held.end)};
         if (!pbd_pass_sift(s->machine, s->step, s->bands, slices, positions, s->gap, err))
             return false;
     }
-    return add_up(s, err) && pbd_sieve_pick(s, err);
+    return add_up(s, err) && pbd_sifter_pick(s, err);
 }
 
-static bool is_nan(const pbd_sieve *s, pbd_number number)
+static bool is_nan(const pbd_sifter *s, pbd_number number)
 {
     return isnan(pbd_number_value(s->type, number));
 }
 
-static void open_bands(pbd_sieve *s, int64_t slice, double share)
+static void open_bands(pbd_sifter *s, int64_t slice, double share)
 {
     pbd_quest *q = &s->quests[slice];
     int64_t first = slice * s->ranks, sampled = s->totals[first].inside;
@@ -227,7 +226,7 @@ static void open_bands(pbd_sieve *s, int64_t slice, double share)
         open_band(s, first + b, (pbd_band){0}, (pbd_range){0});
 }
 
-static bool sift(pbd_sieve *s, int64_t first, double share, pbd_error *err)
+static bool sift(pbd_sifter *s, int64_t first, double share, pbd_error *err)
 {
     for (int64_t slice = 0; slice < s->slices; slice++)
         open_bands(s, slice, share);
@@ -242,13 +241,13 @@ static bool sift(pbd_sieve *s, int64_t first, double share, pbd_error *err)
 typedef enum { FOUND, CROWDED, MISSED } outcome;
 
 /* Turns each wanted place into a pick within its band. */
-static outcome choose_picks(const pbd_sieve *s)
+static outcome choose_picks(const pbd_sifter *s)
 {
     outcome worst = FOUND;
     for (int64_t band = 0; band < s->slices * s->ranks; band++) {
         const pbd_band_counts *c = &s->totals[band];
         int64_t slice = band / s->ranks;
-        if (c->overflows || (band % s->ranks == 0 && pbd_sieve_total(s, slice) > s->largest))
+        if (c->overflows || (band % s->ranks == 0 && pbd_sifter_total(s, slice) > s->largest))
             return CROWDED;
         for (int64_t k = s->asked[band].begin; k < s->asked[band].end; k++) {
             int64_t place = s->quests[slice].wanted[k].place - c->below;
@@ -259,7 +258,7 @@ static outcome choose_picks(const pbd_sieve *s)
     return worst;
 }
 
-static void write_results(const pbd_sieve *s, int64_t first)
+static void write_results(const pbd_sifter *s, int64_t first)
 {
     const pbd_block *out = &s->batch->out;
     for (int64_t slice = 0; slice < s->slices; slice++) {
@@ -280,7 +279,7 @@ static void write_results(const pbd_sieve *s, int64_t first)
 
 bool pbd_sifting_run(pbd_machine *machine, int step, const pbd_batch *batch, pbd_error *err)
 {
-    pbd_sieve s = sieve_for(machine, step);
+    pbd_sifter s = sieve_for(machine, step);
     s.batch = batch;
     lay_out(&s, machine->work);
     double share = (double)most_held(&s) / (double)s.length;
@@ -296,7 +295,7 @@ bool pbd_sifting_run(pbd_machine *machine, int step, const pbd_batch *batch, pbd
         } else if (result != FOUND) {
             run = pbd_ceil_div(run, 16);
         } else {
-            if (!pbd_sieve_pick(&s, err))
+            if (!pbd_sifter_pick(&s, err))
                 return false;
             write_results(&s, first);
             first += s.slices;

@@ -42,9 +42,9 @@ static int64_t pack_slice(const pbd_batch *batch, int64_t slice)
     if (out.position == 1 && values.position == 1 && keep.position == 1)
         for (int64_t run;
              (run = pbd_min(pbd_min(values.length - i, out.length - kept) - PBD_OVERRUN,
-                            PBD_STRETCH)) > 0;
+                            PBD_BETWEEN_PAUSES)) > 0;
              i += run) {
-            if (run == PBD_STRETCH && !pbd_may_proceed(batch->leave))
+            if (run == PBD_BETWEEN_PAUSES && !pbd_may_proceed(batch->leave))
                 return out.length;
             kept += PBD_KERNEL(pbd_shares)
                         .pack(element(&out, slice, kept), element(&values, slice, i),

@@ -26,12 +26,12 @@ PBD_INLINE pbd_grid grid_of(const pbd_block *block, int64_t first)
 static inline bool copy_slices(pbd_grid to, pbd_grid from, int64_t slices, int64_t length,
                                const pbd_leave *leave)
 {
-    for (int64_t at = 0; at < length; at += PBD_STRETCH) {
+    for (int64_t at = 0; at < length; at += PBD_BETWEEN_PAUSES) {
         if (!pbd_may_pass(leave, at))
             return false;
         pbd_grid_copy((pbd_grid){(elem *)to.data + at * to.column, to.row, to.column},
                       (pbd_grid){(elem *)from.data + at * from.column, from.row, from.column},
-                      slices, pbd_min(PBD_STRETCH, length - at), sizeof(elem));
+                      slices, pbd_min(PBD_BETWEEN_PAUSES, length - at), sizeof(elem));
     }
     return true;
 }

@@ -1,6 +1,7 @@
 /* Sorting one slice that lies in one piece, or as much of it as some of its places need. */
 #pragma once
 
+#include "base/arithmetic.h"
 #include "expr/kernels/bitonic.h"
 #include "simd/parting.h"
 
@@ -35,10 +36,10 @@ PBD_INLINE vec middle_of_nine(sorting *s, const elem *data, int64_t count)
 {
     vec v[3];
     for (int i = 0; i < 3; i++) {
-        s->seed = s->seed * 6364136223846793005U + 1442695040888963407U;
         uint64_t third = (uint64_t)(count - LANES) / 3;
-        v[i] = vec_min(vec_load(data + i * third + ((unsigned __int128)s->seed * third >> 64)),
-                       vec_splat(LARGEST));
+        v[i] = vec_min(
+            vec_load(data + i * third + ((unsigned __int128)pbd_draw(&s->seed) * third >> 64)),
+            vec_splat(LARGEST));
     }
     vec middle = middle_of(v[0], v[1], v[2]);
     return vec_splat(middle_of(middle, flip_lanes(middle, LANES / 2), flip_lanes(middle, 1))[0]);
@@ -112,8 +113,8 @@ PBD_INLINE wanted take_before(wanted *all, int64_t end)
 
 static void fill_with(elem *to, int64_t count, elem value, const pbd_leave *leave)
 {
-    for (int64_t at = 0; at < count && pbd_may_pass(leave, at); at += PBD_STRETCH)
-        for (int64_t i = at; i < pbd_min(at + PBD_STRETCH, count); i++)
+    for (int64_t at = 0; at < count && pbd_may_pass(leave, at); at += PBD_BETWEEN_PAUSES)
+        for (int64_t i = at; i < pbd_min(at + PBD_BETWEEN_PAUSES, count); i++)
             to[i] = value;
 }
 
@@ -127,7 +128,7 @@ static void sort_places(sorting *s, stretch left, wanted places)
             sort_in_registers(home, left.elements, left.count);
             return;
         }
-        if (left.count >= PBD_STRETCH / 4 && !pbd_may_proceed(s->leave))
+        if (left.count >= PBD_BETWEEN_PAUSES / 4 && !pbd_may_proceed(s->leave))
             return;
         vec pivot = pivot_of(s, left.elements, left.count);
         int64_t lows = partition(to, left.elements, left.count, pivot, false, s->leave);

@@ -41,8 +41,8 @@ PBD_INLINE bool agree(const ranking *r, word a, word b)
 }
 
 #define IN_STRETCHES(i, count, leave)                                                              \
-    for (int64_t at_ = 0; at_ < (count) && pbd_may_pass(leave, at_); at_ += PBD_STRETCH)           \
-        for (int64_t i = at_, end_ = pbd_min(at_ + PBD_STRETCH, count); (i) < end_; (i)++)
+    for (int64_t at_ = 0; at_ < (count) && pbd_may_pass(leave, at_); at_ += PBD_BETWEEN_PAUSES)    \
+        for (int64_t i = at_, end_ = pbd_min(at_ + PBD_BETWEEN_PAUSES, count); (i) < end_; (i)++)
 
 /* Writes the words of the whole slice, or else anew those that are there. Returns whether they hold
  * all that tells their elements apart. */
@@ -135,9 +135,9 @@ static void settle_runs(const ranking *r, word *words, int64_t count)
     enum { GLANCE = 32 };
     for (int64_t first = 0, asked = 0; first < count;) {
         /* After a stop, the words may be anything. */
-        if (first >= asked && count >= PBD_STRETCH / 4 && !pbd_may_proceed(r->leave))
+        if (first >= asked && count >= PBD_BETWEEN_PAUSES / 4 && !pbd_may_proceed(r->leave))
             return;
-        asked = first >= asked ? first + PBD_STRETCH : asked;
+        asked = first >= asked ? first + PBD_BETWEEN_PAUSES : asked;
         int64_t end = pbd_min(first + GLANCE, count - 1);
         word closest = ~(word)0;
         for (int64_t i = first; i < end; i++)
@@ -170,7 +170,7 @@ static bool sort_slice(ranking *r, const pbd_batch *batch, int64_t slice)
     sort_words(r, words, in->length);
     if (!exact)
         settle_runs(r, words, in->length);
-    return in->length < PBD_STRETCH / 4 || pbd_may_proceed(batch->leave);
+    return in->length < PBD_BETWEEN_PAUSES / 4 || pbd_may_proceed(batch->leave);
 }
 
 static void order_one(const pbd_batch *batch, int64_t slice)

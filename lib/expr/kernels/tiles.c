@@ -1,4 +1,5 @@
 /* The loops that run maps, folds and casts on a tile. */
+#include "base/arithmetic.h"
 #include "expr/kernels/formulas.h"
 
 /* One row of an operand. */
@@ -38,12 +39,12 @@ PBD_INLINE ivec map_vector(pbd_op op, int arity, formula *f, const row *in, elem
  * ask for, each turn of it takes several vectors. */
 PBD_INLINE bool map_tile(const pbd_tile *shared, pbd_op op, int arity, formula *f)
 {
-    enum { TURN = 4, LINE = 64 };
+    enum { TURN = 4 };
     pbd_tile tile = *shared;
     const bool cheap =
         op == PBD_OP_ADD || op == PBD_OP_SUBTRACT || op == PBD_OP_MULTIPLY || op == PBD_OP_PUBLISH;
     const bool seldom =
-        FLOATS && cheap && tile.ahead.pace * TURN * LANES <= (uint64_t)LINE * PBD_BYTE;
+        FLOATS && cheap && tile.ahead.pace * TURN * LANES <= (uint64_t)PBD_LINE * PBD_BYTE;
     ivec failed = {0};
     for (int64_t r = 0; r < tile.rows; r++) {
         vec repeated[PBD_MAX_ARITY];

@@ -1,0 +1,198 @@
+/* Running a function on the stored entries of sparse slices. Slices with about as many entries make
+ * a class, whose machine runs the function shortened to a power of two of slots. */
+#include "apply/shortening.h"
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "jobs/apply/apply.h"
+#include "vector/meter.h"
+#include "vector/words.h"
+
+#include <stdlib.h>
+
+enum { BATCH_SLOTS = 8192, CLASSES = 64 };
+
+typedef struct {
+    pbd_graph graph;
+    pbd_setting setting;
+    pbd_machine *machine;
+    bool reads_places;
+    int64_t slots, batch, held; /* `held` slices of a batch are waiting */
+    int64_t slice, slot;        /* strides of the values and the places */
+    int64_t bytes;
+    int64_t *indices, *places, *values, *results; /* one metered block */
+} class;
+
+struct pbd_classes {
+    const pbd_apply *apply;
+    const pbd_graph *graph;
+    pbd_view *views; /* of the arguments, and one more */
+    pbd_view out;    /* of the slice with index 0 */
+    class *of[CLASSES];
+};
+
+static pbd_shortening shortening_to(const pbd_apply *a, uint64_t fill, int64_t slots)
+{
+    pbd_shortening how = {pbd_array_count(&a->slicing.slice), slots,
+                          .places = a->compiled.source.input_count};
+    pbd_word_set(&how.fill, 0, pbd_type_size(a->slicing.array->type), fill);
+    return how;
+}
+
+bool pbd_apply_can_shorten(const pbd_apply *a, const pbd_graph *graph, uint64_t fill, bool *can,
+                           pbd_error *err)
+{
+    enum { SHORTEST = 16 };
+    const pbd_slicing *s = &a->slicing;
+    pbd_shortening how = shortening_to(a, fill, 2);
+    pbd_graph shortened;
+    bool one_index = false;
+    for (int i = 0; i < s->margin_count; i++)
+        one_index |= s->array->dims[s->margin[i]].length == s->slices;
+    *can = one_index && how.length >= SHORTEST && how.places < PBD_MAX_INPUTS &&
+           (!s->ordered || pbd_view_of(&s->slice, NULL, 0, true).positions.loops < 2);
+    if (*can && !pbd_shorten(graph, &how, &shortened, can, err))
+        return false;
+    if (*can)
+        pbd_graph_free(&shortened);
+    return true;
+}
+
+static int64_t result_length(const class *c)
+{
+    return c->graph.nodes[c->graph.outputs[0]].length;
+}
+
+static bool open_class(const pbd_classes *all, class *c, pbd_error *err)
+{
+    const pbd_setting *dense = &all->apply->compiled.setting;
+    pbd_shortening how = shortening_to(all->apply, all->apply->slices.fill, c->slots);
+    bool possible;
+    if (!pbd_shorten(all->graph, &how, &c->graph, &possible, err))
+        return false;
+    if (!possible)
+        return pbd_fail(err, PBD_LIMIT, "the function is too large for sparse slices");
+    bool *live = pbd_graph_live(&c->graph, err);
+    for (int n = 1; live && n < c->graph.count; n++)
+        c->reads_places |= live[n] && c->graph.nodes[n].op == PBD_OP_INPUT &&
+                           c->graph.nodes[n].detail.i64 == how.places;
+    free(live);
+    c->batch = pbd_max(1, BATCH_SLOTS / pbd_max(c->slots, result_length(c)));
+    uint64_t own = 1 | (uint64_t)1 << how.places;
+    c->setting.crew = dense->crew;
+    c->setting.layout = (pbd_layout){c->batch,
+                                     c->slots,
+                                     .type = dense->layout.type,
+                                     .common = ~own,
+                                     .awkward = dense->layout.awkward & ~own,
+                                     .sifts = true};
+    bool across = pbd_layout_across(&c->setting.layout, c->slots);
+    c->slice = across ? 1 : c->slots;
+    c->slot = across ? c->batch : 1;
+    if (!live || !(c->machine = pbd_machine_new(&c->graph, &c->setting, err)))
+        return false;
+    /* The part that stands for the machine's memory is never touched. */
+    c->bytes = 8 * c->batch * (1 + 2 * c->slots + result_length(c)) + pbd_machine_bytes(c->machine);
+    if (!(c->indices = pbd_metered(c->bytes, err)))
+        return false;
+    c->places = c->indices + c->batch;
+    c->values = c->places + c->batch * c->slots;
+    c->results = c->values + c->batch * c->slots;
+    return true;
+}
+
+static class *class_for(pbd_classes *all, int64_t stored, pbd_error *err)
+{
+    int number = 64 - __builtin_clzll((uint64_t)stored | 1);
+    class *c = all->of[number];
+    if (c || !(c = all->of[number] = pbd_new(1, sizeof *c, err)))
+        return c;
+    c->slots = pbd_min((int64_t)1 << number, all->apply->slices.length);
+    return open_class(all, c, err) ? c : NULL;
+}
+
+static bool run_class(const pbd_classes *all, class *c, pbd_error *err)
+{
+    const int64_t length = result_length(c);
+    const int64_t size = pbd_type_size(all->apply->slicing.result.type);
+    pbd_view *places = &all->views[all->apply->compiled.source.input_count];
+    pbd_view results = {c->results, .slice = length};
+    all->views[0] = (pbd_view){c->values, .slice = c->slice};
+    pbd_walk_add(&all->views[0].positions, c->slots, c->slot);
+    pbd_walk_add(&results.positions, length, 1);
+    *places = all->views[0];
+    places->data = c->places;
+    if (!pbd_machine_run(c->machine, all->views, &results, c->held, err))
+        return false;
+    const int64_t stride = all->out.positions.loop[0].stride;
+    for (int64_t s = 0; s < c->held; s++)
+        for (int64_t i = 0; i < length; i++)
+            pbd_word_set(all->out.data,
+                         all->out.start + c->indices[s] * all->out.slice + i * stride, size,
+                         pbd_word(c->results, s * length + i, size));
+    c->held = 0;
+    return true;
+}
+
+static void hold(class *c, const pbd_slices *slices, int64_t index, const pbd_entry *entries,
+                 int64_t stored)
+{
+    const int64_t size = pbd_type_size(slices->type), first = c->held * c->slice;
+    const int64_t slots = c->slots, slot = c->slot, before = index * slices->length - 1;
+    const uint64_t fill = slices->fill;
+    int64_t *values = c->values, *places = c->places, absent = 1;
+    for (int64_t i = 0; i < slots; i++)
+        pbd_word_set(values, first + i * slot, size, i < stored ? entries[i].value : fill);
+    for (int64_t i = 0; c->reads_places && i < slots; i++) {
+        places[first + i * slot] = i < stored ? entries[i].key - before : absent;
+        absent += i < stored && places[first + i * slot] == absent;
+    }
+    c->indices[c->held++] = index;
+}
+
+pbd_classes *pbd_classes_new(const pbd_apply *apply, const pbd_graph *graph, pbd_view *views,
+                             pbd_error *err)
+{
+    pbd_classes *all = pbd_new(1, sizeof *all, err);
+    if (all)
+        *all = (pbd_classes){apply, graph, .views = views};
+    return all;
+}
+
+void pbd_classes_free(pbd_classes *all)
+{
+    for (int number = 0; all && number < CLASSES; number++) {
+        class *c = all->of[number];
+        if (!c)
+            continue;
+        pbd_metered_free(c->indices, c->bytes);
+        pbd_machine_free(c->machine);
+        pbd_graph_free(&c->graph);
+        free(c);
+    }
+    free(all);
+}
+
+bool pbd_classes_run(pbd_classes *all, pbd_range indices, const pbd_place *to, pbd_error *err)
+{
+    const pbd_slicing *s = &all->apply->slicing;
+    const pbd_slices *slices = &all->apply->slices;
+    all->out = (pbd_view){to->data, to->start, .slice = to->strides[s->image[all->apply->dim]]};
+    all->out.positions.loop[0].stride = s->vector_dim < 0 ? 0 : to->strides[s->vector_dim];
+    const pbd_entry *entries = slices->entries.at;
+    int64_t end = pbd_entries_rank(&slices->entries, indices.begin * slices->length - 1);
+    for (int64_t index = indices.begin; index < indices.end; index++) {
+        int64_t first = end;
+        while (end < slices->entries.count && entries[end].key < (index + 1) * slices->length)
+            end++;
+        class *c = class_for(all, end - first, err);
+        if (!c)
+            return false;
+        hold(c, slices, index, entries + first, end - first);
+        if (c->held == c->batch && !run_class(all, c, err))
+            return false;
+    }
+    for (int number = 0; number < CLASSES; number++)
+        if (all->of[number] && all->of[number]->held && !run_class(all, all->of[number], err))
+            return false;
+    return true;
+}

@@ -1,0 +1,140 @@
+#include "jobs/apply/folds.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+static bool is_foldable(const pbd_graph *graph, const pbd_node *node, int64_t length)
+{
+    if (pbd_operators[node->op].kind == PBD_FOLD)
+        return node->op != PBD_OP_PROD && graph->nodes[node->operands[0]].length == length;
+    if (node->op == PBD_OP_INPUT)
+        return node->detail.i64 == 0;
+    return (node->op == PBD_OP_CONSTANT || pbd_operators[node->op].kind == PBD_MAP) &&
+           (node->length == 1 || node->length == length);
+}
+
+bool pbd_apply_can_fold(const pbd_apply *apply, int64_t stored, bool *can, pbd_error *err)
+{
+    enum { FEWEST = 4, WORDS = 8 }; /* entries for each slice, and memory for each entry */
+    const pbd_graph *graph = &apply->compiled.program.graph;
+    const pbd_slices *s = &apply->slices;
+    bool *live = pbd_graph_live(graph, err);
+    if (!live)
+        return false;
+    int64_t words = 0;
+    *can = apply->shortens && graph->nodes[graph->outputs[0]].length == 1 &&
+           s->count <= stored / FEWEST && pbd_min(s->length, stored) < UINT32_MAX;
+    for (int n = 1; *can && n < graph->count; n++) {
+        *can = !live[n] || is_foldable(graph, &graph->nodes[n], s->length);
+        words += !live[n] ? 0 : graph->nodes[n].length == 1 ? s->count : PBD_BLOCK;
+    }
+    *can = *can && words <= WORDS * stored + PBD_MIB;
+    free(live);
+    return true;
+}
+
+static bool uses(const pbd_folding *f, const pbd_node *node, int operand)
+{
+    return node->op != PBD_OP_RARELY || node->length > 1 || operand != 1 ||
+           pbd_operators[pbd_folding_node(f, node->operands[0])->op].kind != PBD_MAP ||
+           f->nodes[node->operands[0]].true_somewhere;
+}
+
+static void mark_needs(pbd_folding *f)
+{
+    for (int n = 1; n < f->graph->count; n++)
+        f->nodes[n].needed = n == f->graph->outputs[0];
+    for (int n = f->graph->count - 1; n > 0; n--) {
+        const pbd_node *node = pbd_folding_node(f, n);
+        for (int i = 0; f->nodes[n].needed && i < pbd_operators[node->op].arity; i++)
+            f->nodes[node->operands[i]].needed |= uses(f, node, i);
+    }
+}
+
+/* Collective. */
+static bool compute_single(pbd_folding *f, int n, pbd_error *err)
+{
+    pbd_folded *p = &f->nodes[n];
+    if (!pbd_folding_reserve(&p->own, f->owned, err) ||
+        !pbd_folding_map(f, n, false, p->own, f->owned, err))
+        return false;
+    p->true_somewhere =
+        p->guards && pbd_block_stored(p->own, f->owned, pbd_folding_size(f, n), 0) > 0;
+    return p->guards ? pbd_team_most(f->team, &p->true_somewhere, err) : pbd_proceed(err);
+}
+
+/* Computes all that needs no further sweep, and chooses the folds of the next one. */
+static bool advance(pbd_folding *f, pbd_error *err)
+{
+    mark_needs(f);
+    f->fold_count = 0;
+    for (int n = 1; n < f->graph->count; n++) {
+        const pbd_node *node = pbd_folding_node(f, n);
+        const pbd_operator *op = &pbd_operators[node->op];
+        bool can = f->nodes[n].needed && !f->nodes[n].ready;
+        for (int i = 0; can && i < op->arity; i++)
+            can = f->nodes[node->operands[i]].ready || !uses(f, node, i);
+        if (can && op->kind == PBD_FOLD && f->fold_count < PBD_SWEPT_FOLDS)
+            f->folds[f->fold_count++] = n;
+        if (can && op->kind == PBD_MAP && node->length == 1 && !compute_single(f, n, err))
+            return false;
+        f->nodes[n].ready |= can && op->kind != PBD_FOLD;
+    }
+    return true;
+}
+
+static bool store(pbd_folding *f, const pbd_part *result, pbd_error *err)
+{
+    const int n = f->graph->outputs[0];
+    const void *own = f->nodes[n].own;
+    if (!pbd_folding_reserve(&f->nodes[n].own, f->owned, err))
+        return false;
+    pbd_tile_kernels_for(f->graph->isa, result->array.type)
+        ->map[PBD_OP_PUBLISH](
+            &(pbd_tile){.rows = 1,
+                        .width = f->owned,
+                        .out = f->nodes[n].own,
+                        .in = {{own ? own : &pbd_folding_node(f, n)->detail, 0, own != NULL}}});
+    return pbd_redistribute(f->team, result, PBD_STORE, pbd_region_of(f->slices->own),
+                            f->nodes[n].own, err);
+}
+
+static void close_folding(pbd_folding *f)
+{
+    for (int n = 1; f->nodes && n < f->graph->count; n++) {
+        pbd_metered_free(f->nodes[n].own, 8 * f->owned);
+        pbd_metered_free(f->nodes[n].seen, 8 * f->seen);
+        if (pbd_folding_node(f, n)->op != PBD_OP_INPUT)
+            pbd_metered_free(f->nodes[n].block, 8 * (int64_t)PBD_BLOCK);
+    }
+    free(f->nodes);
+    free(f->swept);
+}
+
+bool pbd_apply_fold(const pbd_apply *apply, const pbd_task *task, const pbd_part *result,
+                    pbd_error *err)
+{
+    const pbd_graph *graph = &apply->compiled.program.graph;
+    const pbd_slices *slices = &apply->slices;
+    pbd_folding f = {graph,
+                     slices,
+                     apply->dealt ? NULL : task->vectors[0],
+                     task->team,
+                     pbd_subtotal_kernels_for(graph->isa),
+                     .owned = slices->own.end - slices->own.begin,
+                     .nodes = pbd_new(graph->count, sizeof *f.nodes, err),
+                     .swept = pbd_new(graph->count, sizeof *f.swept, err)};
+    f.seen = f.vector ? slices->count : f.owned;
+    bool ok = f.nodes && f.swept;
+    for (int n = 1; ok && n < graph->count; n++) {
+        f.nodes[n].block = graph->nodes[n].op == PBD_OP_INPUT ? f.values : NULL;
+        f.nodes[graph->nodes[n].operands[0]].guards |= graph->nodes[n].op == PBD_OP_RARELY;
+    }
+    while (ok && !f.nodes[graph->outputs[0]].ready)
+        ok = advance(&f, err) && (f.fold_count == 0 || pbd_folding_sweep(&f, err));
+    ok = ok && store(&f, result, err);
+    close_folding(&f);
+    return ok;
+}

@@ -1,0 +1,58 @@
+/* Sums and extremes of sparse slices, in sweeps over the entries as they are stored. A sweep adds
+ * the entries' terms to a subtotal for each slice. The slice's owner then joins those, and computes
+ * what follows from the totals, some of which the next sweep takes. */
+#pragma once
+
+#include "apply/subtotals.h"
+#include "jobs/apply/apply.h"
+#include "vector/meter.h"
+
+enum { PBD_SWEPT_FOLDS = 4 }; /* in one sweep */
+
+typedef struct {
+    bool needed;
+    bool ready;  /* it has `own`, or a sweep can compute it */
+    bool guards; /* it is the condition of a RARELY */
+    int64_t true_somewhere;
+    void *own;   /* a single value of each of this worker's slices */
+    void *seen;  /* likewise of all slices whose entries it sees */
+    void *block; /* its values at some entries */
+    pbd_subtotal *subtotals;
+    int64_t subtotal_count;
+} pbd_folded;
+
+typedef struct {
+    const pbd_graph *graph;
+    const pbd_slices *slices;
+    const pbd_vector *vector; /* NULL if the entries have been dealt out */
+    pbd_team *team;
+    const pbd_subtotal_kernels *kernels;
+    int64_t owned, seen; /* numbers of slices */
+    pbd_folded *nodes;
+    int folds[PBD_SWEPT_FOLDS], fold_count;
+    int *swept, swept_count; /* the nodes that those need, in their order */
+    int64_t keys[PBD_BLOCK], values[PBD_BLOCK];
+} pbd_folding;
+
+static inline const pbd_node *pbd_folding_node(const pbd_folding *f, int n)
+{
+    return &f->graph->nodes[n];
+}
+
+static inline int64_t pbd_folding_size(const pbd_folding *f, int n)
+{
+    return pbd_type_size(pbd_folding_node(f, n)->type);
+}
+
+static inline bool pbd_folding_reserve(void **words, int64_t count, pbd_error *err)
+{
+    return *words || (*words = pbd_metered(8 * count, err));
+}
+
+/* apply_sweep.c: runs a map on the operands' blocks, or else on their single values. An operand
+ * that is not computed yet is one that the node does not use. */
+bool pbd_folding_map(const pbd_folding *f, int n, bool of_entries, void *out, int64_t count,
+                     pbd_error *err);
+
+/* Collective: gives each of `folds` its totals. */
+bool pbd_folding_sweep(pbd_folding *f, pbd_error *err);

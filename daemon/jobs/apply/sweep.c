@@ -1,0 +1,170 @@
+/* One sweep of jobs/apply/folds.h. */
+#include "jobs/apply/folds.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+
+#include <stdlib.h>
+
+bool pbd_folding_map(const pbd_folding *f, int n, bool of_entries, void *out, int64_t count,
+                     pbd_error *err)
+{
+    const pbd_node *node = pbd_folding_node(f, n);
+    const pbd_tile_kernels *kernels = pbd_tile_kernels_for(f->graph->isa, node->type);
+    pbd_tile tile = {.rows = 1, .width = count, .out = out};
+    for (int i = 0; i < pbd_operators[node->op].arity; i++) {
+        const pbd_folded *operand = &f->nodes[node->operands[i]];
+        const void *values = of_entries ? operand->block : operand->own;
+        tile.in[i] = values ? (pbd_operand){values, 0, 1}
+                            : (pbd_operand){&pbd_folding_node(f, node->operands[i])->detail, 0, 0};
+    }
+    tile.ahead.address = (uintptr_t)out * PBD_BYTE;
+    return count == 0 ||
+           (node->op == PBD_OP_CAST
+                ? kernels->cast_from[pbd_folding_node(f, node->operands[0])->type]
+                : kernels->map[node->op])(&tile) ||
+           pbd_graph_blame(f->graph, n, err);
+}
+
+/* Computes the swept nodes at `count` of `values`, whose slices are in `keys`. */
+static bool compute_terms(pbd_folding *f, bool of_own, int64_t count, pbd_error *err)
+{
+    for (const int *n = f->swept; n < f->swept + f->swept_count; n++) {
+        const pbd_folded *p = &f->nodes[*n];
+        const int64_t size = pbd_folding_size(f, *n);
+        const void *singles = of_own || !f->vector ? p->own : p->seen;
+        void *block = p->block;
+        for (int64_t i = 0; singles && i < count; i++)
+            pbd_word_set(block, i, size, pbd_word(singles, f->keys[i], size));
+        if (!singles && !pbd_folding_map(f, *n, true, block, count, err))
+            return false;
+    }
+    return pbd_proceed(err);
+}
+
+static const void *terms_of(const pbd_folding *f, int fold)
+{
+    return f->nodes[pbd_folding_node(f, fold)->operands[0]].block;
+}
+
+static bool add_block(pbd_folding *f, int64_t count, pbd_error *err)
+{
+    if (!compute_terms(f, false, count, err))
+        return false;
+    for (const int *n = f->folds; n < f->folds + f->fold_count; n++)
+        f->kernels->add(pbd_folding_node(f, *n), f->nodes[*n].subtotals, f->keys, terms_of(f, *n),
+                        count);
+    return true;
+}
+
+static bool add_entries(pbd_folding *f, pbd_error *err)
+{
+    pbd_slices_cursor cursor = {0};
+    for (int64_t count;
+         (count = pbd_slices_scan(f->slices, f->vector, &cursor, f->keys, f->values));)
+        if (!add_block(f, count, err))
+            return false;
+    return true;
+}
+
+static void keep_subtotals(pbd_folded *p, pbd_subtotal *subtotals, int64_t count)
+{
+    pbd_metered_free(p->subtotals, p->subtotal_count * (int64_t)sizeof *subtotals);
+    p->subtotals = subtotals;
+    p->subtotal_count = subtotals ? count : 0;
+}
+
+/* Leaves the subtotals of this worker's own slices, over all workers. */
+static bool join_subtotals(const pbd_folding *f, int n, pbd_error *err)
+{
+    const int64_t members = pbd_team_size(f->team), size = sizeof(pbd_subtotal);
+    int64_t *counts = pbd_new(2 * members, sizeof *counts, err);
+    pbd_subtotal *arrived = counts ? pbd_metered(members * f->owned * size, err) : NULL;
+    for (int64_t m = 0; arrived && m < members; m++) {
+        counts[m] = pbd_share(f->seen, members, m + 1) - pbd_share(f->seen, members, m);
+        counts[members + m] = f->owned;
+    }
+    bool ok = arrived && pbd_team_deal(f->team, (pbd_blocks){f->nodes[n].subtotals, counts},
+                                       (pbd_blocks){arrived, counts + members}, (size_t)size, err);
+    for (int64_t m = 1; ok && m < members; m++) {
+        f->kernels->join(pbd_folding_node(f, n), arrived, arrived + m * f->owned, f->owned);
+        ok = pbd_proceed(err);
+    }
+    keep_subtotals(&f->nodes[n], arrived, members * f->owned);
+    free(counts);
+    return ok;
+}
+
+static bool finish_totals(pbd_folding *f, pbd_error *err)
+{
+    pbd_words_fill(f->values, PBD_BLOCK, pbd_type_size(f->slices->type), f->slices->fill);
+    for (int64_t first = 0; first < f->owned; first += PBD_BLOCK) {
+        int64_t count = pbd_min(PBD_BLOCK, f->owned - first);
+        for (int64_t i = 0; i < count; i++)
+            f->keys[i] = first + i;
+        if (!compute_terms(f, true, count, err))
+            return false;
+        for (const int *n = f->folds; n < f->folds + f->fold_count; n++)
+            f->kernels->finish(pbd_folding_node(f, *n), f->nodes[*n].subtotals + first,
+                               terms_of(f, *n), f->slices->length,
+                               (char *)f->nodes[*n].own + first * pbd_folding_size(f, *n), count);
+    }
+    return true;
+}
+
+static bool show_everywhere(const pbd_folding *f, int n, pbd_error *err)
+{
+    pbd_folded *p = &f->nodes[n];
+    pbd_part part = {
+        .array = {.type = pbd_folding_node(f, n)->type, .ndim = 1, .dims = {{.length = f->seen}}},
+        .cut = {f->seen, 1, (int)pbd_min(pbd_team_size(f->team), f->seen)},
+        .range = f->slices->own,
+        .data = p->own};
+    return p->seen || (pbd_folding_reserve(&p->seen, f->seen, err) &&
+                       pbd_redistribute(f->team, &part, PBD_FETCH,
+                                        pbd_region_of((pbd_range){0, f->seen}), p->seen, err));
+}
+
+static bool list_swept(pbd_folding *f, pbd_error *err)
+{
+    for (int n = 1; n < f->graph->count; n++)
+        f->nodes[n].needed = false;
+    for (int k = 0; k < f->fold_count; k++)
+        f->nodes[pbd_folding_node(f, f->folds[k])->operands[0]].needed = true;
+    for (int n = f->graph->count - 1; n > 0; n--)
+        for (int i = 0;
+             f->nodes[n].needed && pbd_folding_node(f, n)->length > 1 && i < PBD_MAX_ARITY; i++)
+            f->nodes[pbd_folding_node(f, n)->operands[i]].needed = true;
+    bool ok = true;
+    f->swept_count = 0;
+    for (int n = 1; ok && n < f->graph->count; n++) {
+        pbd_folded *p = &f->nodes[n];
+        if (!p->needed || pbd_operators[pbd_folding_node(f, n)->op].kind == PBD_LEAF)
+            continue;
+        f->swept[f->swept_count++] = n;
+        ok = pbd_folding_reserve(&p->block, PBD_BLOCK, err) &&
+             (!p->own || !f->vector || show_everywhere(f, n, err));
+    }
+    return ok;
+}
+
+bool pbd_folding_sweep(pbd_folding *f, pbd_error *err)
+{
+    const int64_t bytes = f->seen * (int64_t)sizeof(pbd_subtotal);
+    bool ok = list_swept(f, err);
+    for (int k = 0; ok && k < f->fold_count; k++) {
+        pbd_folded *p = &f->nodes[f->folds[k]];
+        keep_subtotals(p, pbd_metered(bytes, err), f->seen);
+        ok = p->subtotals && pbd_fill_proceeding(p->subtotals, bytes / 8, 8, 0, err) &&
+             pbd_folding_reserve(&p->own, f->owned, err);
+    }
+    ok = ok && add_entries(f, err);
+    for (int k = 0; ok && f->vector && k < f->fold_count; k++)
+        ok = join_subtotals(f, f->folds[k], err);
+    ok = ok && finish_totals(f, err);
+    for (int k = 0; k < f->fold_count; k++) {
+        keep_subtotals(&f->nodes[f->folds[k]], NULL, 0);
+        f->nodes[f->folds[k]].ready = true;
+    }
+    return ok;
+}

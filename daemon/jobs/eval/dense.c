@@ -1,0 +1,188 @@
+/* The eval job on dense arrays. Every vector of more than one chunk is shared by the workers, and
+ * each of them has all of the shorter ones. */
+#include "jobs/eval/eval.h"
+
+#include "base/arithmetic.h"
+#include "base/memory.h"
+#include "expr/needs.h"
+#include "expr/sifting.h"
+#include "spread/spread.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { MOST_OPERANDS = PBD_MAX_INPUTS + PBD_MAX_OUTPUTS };
+
+/* The inputs and then the outputs, as one list. */
+static const pbd_array *operand(const pbd_eval *e, int i)
+{
+    int inputs = e->compiled.source.input_count;
+    return i < inputs ? e->compiled.inputs[i] : &e->outputs[i - inputs];
+}
+
+static int operand_count(const pbd_eval *e)
+{
+    return e->compiled.source.input_count + e->compiled.program.graph.output_count;
+}
+
+/* Outputs are listed first, as they are the dearest to move. */
+static pbd_arrangement arrangement_for(const pbd_eval *e, const bool *live, int64_t length,
+                                       int workers)
+{
+    const pbd_array *arrays[MOST_OPERANDS], vector = {.ndim = 1, .dims = {{.length = length}}};
+    int count = 0;
+    for (int i = operand_count(e) - 1; i >= 0; i--)
+        if (pbd_array_count(operand(e, i)) == length)
+            arrays[count++] = operand(e, i);
+    if (count == 0)
+        arrays[count++] = &vector;
+    return pbd_arrangement_for(
+        arrays, count, pbd_needs_of(&e->compiled.program.graph, live, length).ordered, workers);
+}
+
+/* Returns the bytes of the operands' copies. */
+static int64_t arrange_operands(pbd_eval *e, const bool *live, int workers)
+{
+    int64_t bytes = 0;
+    for (int i = 0; i < operand_count(e); i++) {
+        const pbd_array *array = operand(e, i);
+        pbd_arrangement *way = &e->arrangements[i];
+        *way = arrangement_for(e, live, pbd_array_count(array), workers);
+        pbd_setting_share(&e->compiled.setting, way->cut);
+        int copies = pbd_arrangement_copies(way, array);
+        e->moves |= copies > 0;
+        copies += way->cut.count > way->cut.chunk ? 0 : workers - 1;
+        bytes = pbd_plus(bytes, pbd_times(pbd_array_bytes(array), copies));
+    }
+    return bytes;
+}
+
+/* Whether an operator gets a copy of its operand that is needless if no value is missing. */
+static bool copies_to_skip_missing(const pbd_graph *graph, const bool *live,
+                                   const pbd_setting *setting)
+{
+    for (int n = 1; n < graph->count; n++) {
+        pbd_op from = graph->nodes[graph->nodes[n].operands[0]].op;
+        if (live[n] && pbd_is_spread(setting, graph, n) &&
+            (from == PBD_OP_WHERE || from == PBD_OP_IFELSE))
+            return true;
+    }
+    return false;
+}
+
+bool pbd_eval_dense_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
+{
+    const pbd_graph *graph = &e->compiled.program.graph;
+    pbd_setting *setting = &e->compiled.setting;
+    bool *live = pbd_graph_live(graph, err);
+    if (!live)
+        return false;
+    *setting = (pbd_setting){.layout = {.slices = 1, .sifts = true},
+                             .shared = true,
+                             .crew.members = plan->workers,
+                             .spreader.run = pbd_spread_run};
+    int64_t bytes = arrange_operands(e, live, plan->workers), each;
+    for (int n = 1; n < graph->count; n++)
+        if (live[n] && graph->nodes[n].length > 1 &&
+            !pbd_shared_cut(setting, graph->nodes[n].length))
+            pbd_setting_share(setting,
+                              arrangement_for(e, live, graph->nodes[n].length, plan->workers).cut);
+    for (int n = 1; n < graph->count; n++)
+        e->moves |= live[n] && (pbd_is_spread(setting, graph, n) || pbd_can_sift(graph, n));
+    e->compiled.wants_bounds = copies_to_skip_missing(graph, live, setting);
+    bytes = pbd_plus(bytes, pbd_spread_bytes(graph, live, setting));
+    free(live);
+    setting->shared = setting->cut_count > 0;
+    plan->everyone = setting->shared;
+    if (!pbd_compiled_bytes(&e->compiled, &each, err))
+        return false;
+    plan->scratch = pbd_plus(bytes, pbd_times(each, setting->shared ? plan->workers : 1));
+    return true;
+}
+
+typedef struct {
+    const pbd_eval *eval;
+    pbd_team *team;
+    pbd_part parts[MOST_OPERANDS]; /* as they are arranged */
+    pbd_view views[MOST_OPERANDS];
+    void *arranged[MOST_OPERANDS], *wholes[MOST_OPERANDS];
+} run;
+
+/* An input that is not `used` is neither moved nor read. */
+static bool open_operand(run *r, int i, const pbd_part *given, bool used, pbd_error *err)
+{
+    const pbd_arrangement *way = &r->eval->arrangements[i];
+    bool input = i < r->eval->compiled.source.input_count;
+    bool shared = pbd_shared_cut(&r->eval->compiled.setting, way->cut.count);
+    int64_t size = pbd_type_size(given->array.type);
+    pbd_part *part = &r->parts[i];
+    *part = *given;
+    if (used && pbd_arrangement_copies(way, &given->array)) {
+        part->cut = way->cut;
+        part->range = pbd_cut_range(&way->cut, pbd_team_member(r->team));
+        part->data = r->arranged[i] = pbd_buffer((part->range.end - part->range.begin) * size, err);
+        if (!part->data || (input && !pbd_arrange(r->team, given, PBD_FETCH, way, part->data, err)))
+            return false;
+    }
+    void *data = part->data;
+    if (used && !shared && input &&
+        !pbd_fetch_whole(r->team, part, true, &data, &r->wholes[i], err))
+        return false;
+    if (!shared && !input && pbd_team_member(r->team) > 0 &&
+        !(data = r->wholes[i] = pbd_buffer(part->cut.count * size, err)))
+        return false;
+    r->views[i] = pbd_view_of(&part->array, data, shared ? part->range.begin : 0, false);
+    return true;
+}
+
+static bool reads(const pbd_graph *graph, const bool *live, int input)
+{
+    for (int n = 1; n < graph->count; n++)
+        if (live[n] && graph->nodes[n].op == PBD_OP_INPUT && graph->nodes[n].detail.i64 == input)
+            return true;
+    return false;
+}
+
+static bool compute(pbd_eval *e, run *r, const pbd_graph *graph, pbd_error *err)
+{
+    int inputs = e->compiled.source.input_count;
+    pbd_setting *setting = &e->compiled.setting;
+    pbd_tally tally = {.team = r->team, .slices = 1};
+    pbd_spread spread = {r->team, graph, setting, r->parts + inputs, NULL};
+    setting->crew = pbd_crew_of(&tally);
+    setting->spreader.context = &spread;
+    for (const pbd_part *out = spread.outputs; out < spread.outputs + graph->output_count; out++)
+        setting->large_outputs |= pbd_array_bytes(&out->array) / out->cut.parts > PBD_CACHED_RESULT;
+    setting->large_outputs &= !e->in_place;
+    pbd_machine *machine = pbd_machine_new(graph, setting, err);
+    /* A run on no slices takes the machine's memory, which is the last thing that can fail. */
+    bool ok = machine && pbd_machine_run(machine, r->views, NULL, 0, err) &&
+              (!e->in_place || pbd_team_commit(r->team, err)) &&
+              pbd_machine_run(machine, r->views, r->views + inputs, 1, err);
+    pbd_machine_free(machine);
+    pbd_spread_free(&spread);
+    return ok;
+}
+
+bool pbd_eval_dense_run(pbd_eval *e, pbd_task *task, const pbd_graph *graph,
+                        pbd_part *const *outputs, pbd_error *err)
+{
+    int inputs = task->plan->input_count;
+    run r; /* most of its parts and views are never used, and so not cleared */
+    r.eval = e, r.team = task->team;
+    memset(r.arranged, 0, sizeof r.arranged), memset(r.wholes, 0, sizeof r.wholes);
+    bool *live = pbd_graph_live(graph, err), ok = live != NULL;
+    for (int i = 0; ok && i < operand_count(e); i++)
+        ok = i < inputs ? open_operand(&r, i, task->inputs[i], reads(graph, live, i), err)
+                        : open_operand(&r, i, outputs[i - inputs], true, err);
+    free(live);
+    ok = ok && compute(e, &r, graph, err);
+    for (int i = 0; i < operand_count(e); i++) {
+        if (ok && i >= inputs && r.arranged[i])
+            ok = pbd_arrange(r.team, outputs[i - inputs], PBD_STORE, &e->arrangements[i],
+                             r.arranged[i], err);
+        pbd_buffer_free(r.arranged[i]);
+        pbd_buffer_free(r.wholes[i]);
+    }
+    return ok;
+}

@@ -1,0 +1,257 @@
+#include "jobs/eval/eval.h"
+
+#include "base/memory.h"
+#include "expr/explain.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct {
+    pbd_eval eval;
+    pbd_arena names;
+} state;
+
+static void forget(void *memory)
+{
+    state *self = memory;
+    pbd_program_free(&self->eval.compiled.program);
+    pbd_graph_free(&self->eval.sheared);
+    free(self->eval.castings);
+    pbd_arena_free(&self->names);
+    free(self);
+}
+
+/* The datasets that the program names, but for those that its arguments give. */
+static int list_mentions(const Pbd__Eval *spec, pbd_mention *mentions, pbd_arena *arena,
+                         pbd_error *err)
+{
+    int count = pbd_program_mentions(spec->program, mentions, arena, err), kept = 0;
+    for (int i = 0; i < count; i++) {
+        bool given = false;
+        for (size_t a = 0; a < spec->n_arguments; a++)
+            given |= strcmp(spec->arguments[a]->name, mentions[i].name) == 0;
+        mentions[kept] = mentions[i];
+        kept += !given;
+    }
+    return count < 0 ? count : kept;
+}
+
+static bool find_datasets(const Pbd__Job *spec, pbd_dataset_finder *find, void *context,
+                          pbd_error *err)
+{
+    pbd_mention mentions[PBD_MAX_OPERANDS];
+    pbd_arena arena = {0};
+    int count = list_mentions(spec->eval, mentions, &arena, err);
+    bool ok = count >= 0;
+    for (int i = 0; ok && i < count; i++)
+        ok = find(context, mentions[i].name + 1, mentions[i].assigned, err);
+    pbd_arena_free(&arena);
+    return ok;
+}
+
+/* A dense array stores all of its keys, so running at them is running as usual. */
+static bool find_at(pbd_eval *eval, const pbd_plan *plan, int given, pbd_error *err)
+{
+    const Pbd__Eval *spec = plan->spec->eval;
+    eval->at = -1;
+    if (!spec->keys_case)
+        return true;
+    if (spec->at >= (uint32_t)given || plan->input_count == PBD_MAX_INPUTS)
+        return pbd_fail(err, PBD_INVALID, "the keys to run at must be one of fewer than %d inputs",
+                        PBD_MAX_INPUTS);
+    int64_t length = pbd_array_count(plan->inputs[spec->at]);
+    for (int i = 0; i < plan->input_count; i++) {
+        int64_t other = pbd_array_count(plan->inputs[i]);
+        if (other != length && other != 1)
+            return pbd_fail(err, PBD_INVALID,
+                            "the keys to run at are those of a length of %" PRId64
+                            ", and an operand has the length %" PRId64,
+                            length, other);
+    }
+    if (plan->sparse_inputs[spec->at].parts) {
+        eval->at = (int)spec->at;
+        eval->compiled.source.masked = plan->inputs[spec->at];
+    }
+    return true;
+}
+
+static bool compile(state *self, const pbd_plan *plan, pbd_error *err)
+{
+    const Pbd__Eval *spec = plan->spec->eval;
+    pbd_compiled *c = &self->eval.compiled;
+    pbd_mention mentions[PBD_MAX_OPERANDS];
+    int count = list_mentions(spec, mentions, &self->names, err);
+    int input = plan->input_count - __builtin_popcountll(plan->found);
+    if (count < 0 || !pbd_compiled_begin(c, plan, spec->program, spec->arguments, spec->n_arguments,
+                                         (pbd_range){0, input}, err))
+        return false;
+    if (!find_at(&self->eval, plan, input, err))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (plan->found >> i & 1)
+            c->arguments[c->source.argument_count++] =
+                (pbd_argument){.name = mentions[i].name, .input = input++};
+    return spec->action ? pbd_program_compile(&c->program, &c->source, err)
+                        : pbd_compiled_finish(c, plan, err);
+}
+
+static pbd_array describe(const pbd_compiled *c, int output)
+{
+    const pbd_outcome *outcome = &c->program.outputs[output];
+    const pbd_node *node = &c->program.graph.nodes[c->program.graph.outputs[output]];
+    pbd_array array = {.ndim = node->length != 1, .dims = {{node->length, outcome->names}}};
+    if (outcome->masked)
+        array = *c->source.masked;
+    else if (outcome->like >= 0)
+        array = *c->inputs[outcome->like];
+    /* A function of the indices of pairs is no index. */
+    if (pbd_array_lists_pairs(&array)) {
+        array.content = PBD_VALUES;
+        memset(array.points, 0, sizeof array.points);
+    }
+    array.type = node->type;
+    return array;
+}
+
+static bool has_mode(const pbd_plan *plan, const pbd_program *program)
+{
+    return plan->spec->eval->r_mode && !program->outputs[0].dataset;
+}
+
+static int input_named(const pbd_compiled *c, const char *name)
+{
+    for (int i = 0; name && i < c->source.argument_count; i++)
+        if (strcmp(c->arguments[i].name, name) == 0)
+            return c->arguments[i].input;
+    return -1;
+}
+
+/* A dataset that exists is updated, and any other output is a result. */
+static bool plan_output(pbd_eval *eval, pbd_plan *plan, int i, pbd_error *err)
+{
+    const char *dataset = eval->compiled.program.outputs[i].dataset;
+    if (eval->targets[i] >= 0) {
+        plan->updates |= (uint64_t)1 << eval->targets[i];
+        return true;
+    }
+    if (eval->keyed &&
+        !pbd_eval_keyed_parts(eval, plan, i, &plan->result_parts[plan->result_count], err))
+        return false;
+    eval->results[i] = plan->result_count;
+    plan->assigns[plan->result_count] = dataset ? dataset + 1 : NULL;
+    plan->results[plan->result_count++] = eval->outputs[i];
+    if (i == 0 && has_mode(plan, &eval->compiled.program))
+        pbd_plan_mode(plan);
+    return true;
+}
+
+static bool plan(pbd_plan *plan, pbd_error *err)
+{
+    state *self = plan->state = pbd_new(1, sizeof *self, err);
+    if (!self)
+        return false;
+    plan->forget = forget;
+    pbd_eval *eval = &self->eval;
+    const pbd_compiled *c = &eval->compiled;
+    bool explains = plan->spec->eval->action;
+    if (explains && plan->finding.len) {
+        pbd_labels text = {(char *)plan->finding.data, plan->finding.len};
+        plan->results[plan->result_count++] =
+            (pbd_array){.type = PBD_I32, .ndim = 1, .dims = {{1, text}}};
+        plan->takes_sparse = true;
+        return true;
+    }
+    if (!compile(self, plan, err))
+        return false;
+    for (int i = 0; i < c->program.graph.output_count; i++) {
+        eval->outputs[i] = describe(c, i);
+        eval->targets[i] = input_named(c, c->program.outputs[i].dataset);
+    }
+    plan->keep_storage = plan->spec->eval->keep_storage;
+    bool ok = pbd_eval_keyed_plan(eval, plan, err);
+    plan->takes_sparse |= explains;
+    for (int i = 0; ok && !explains && !c->counting && i < c->program.graph.output_count; i++)
+        ok = plan_output(eval, plan, i, err);
+    plan->makes_dense = eval->keyed && plan->result_count > 0 && !plan->result_parts[0] &&
+                        eval->castings[eval->sheared.outputs[0]].role == PBD_KEYED;
+    return ok && (explains || eval->keyed ||
+                  (pbd_eval_dense_plan(eval, plan, err) && pbd_eval_assign_plan(eval, plan, err)));
+}
+
+static bool explain_keys(pbd_eval *eval, pbd_task *task, FILE *notes, pbd_error *err)
+{
+    fputs("\nKeys visited:\n", notes);
+    if (!eval->keyed)
+        fprintf(notes, "  all keys: the sparse operands are made dense, for %s\n",
+                pbd_operators[eval->sheared.nodes[eval->obstacle].op].name);
+    return !eval->keyed || pbd_eval_keyed_explain(eval, task, notes, err);
+}
+
+static bool explain(pbd_eval *eval, pbd_task *task, const pbd_graph *graph, pbd_error *err)
+{
+    bool dot = task->plan->spec->eval->action == PBD__EVAL__ACTION__EXPLAIN_AS_GRAPHVIZ;
+    char *program = pbd_program_explain(&eval->compiled.program, graph, dot, err), *text = NULL;
+    size_t size;
+    FILE *notes = program ? open_memstream(&text, &size) : NULL;
+    bool ok = notes || (program && pbd_fail(err, PBD_NO_MEMORY, "out of memory"));
+    if (notes) {
+        fputs(program, notes);
+        ok = dot || !eval->castings || explain_keys(eval, task, notes, err);
+        fclose(notes);
+    }
+    ok = ok && pbd_task_found(task, text, size + 1, err);
+    free(program);
+    free(text);
+    return ok;
+}
+
+static bool find_lengths(pbd_eval *eval, pbd_task *task, const pbd_graph *graph, pbd_error *err)
+{
+    int64_t lengths[PBD_MAX_OUTPUTS] = {0};
+    pbd_part parts[PBD_MAX_OUTPUTS], *outputs[PBD_MAX_OUTPUTS];
+    pbd_delivery deliveries[PBD_MAX_OUTPUTS] = {0};
+    for (int i = 0; i < graph->output_count; i++) {
+        parts[i] = (pbd_part){
+            .array = eval->outputs[i], .cut = {1, 1, 1}, .range = {0, 1}, .data = &lengths[i]};
+        deliveries[i].part = outputs[i] = &parts[i];
+    }
+    return (eval->keyed ? pbd_eval_keyed_run(eval, task, deliveries, NULL, err)
+                        : pbd_eval_dense_run(eval, task, graph, outputs, err)) &&
+           pbd_task_found(task, lengths, sizeof lengths, err);
+}
+
+static bool compute(pbd_eval *eval, pbd_task *task, const pbd_graph *graph, pbd_error *err)
+{
+    if (has_mode(task->plan, &eval->compiled.program))
+        pbd_write_mode(&eval->compiled, task->results[1]);
+    return eval->keyed ? pbd_eval_keyed_assign(eval, task, err)
+                       : pbd_eval_assign_run(eval, task, graph, err);
+}
+
+static bool run(pbd_task *task, pbd_error *err)
+{
+    pbd_eval *eval = &((state *)task->plan->state)->eval;
+    bool explains = task->plan->spec->eval->action;
+    if (explains && task->plan->finding.len) {
+        pbd_write_mode(&eval->compiled, task->results[0]);
+        return true;
+    }
+    /* Sparse inputs have no elements to take bounds from here. */
+    pbd_graph graph = {0};
+    bool sparse = eval->castings && task->plan->takes_sparse;
+    if (!sparse && !pbd_compiled_shear(&eval->compiled, task, &graph, err))
+        return false;
+    const pbd_graph *sheared = sparse ? &eval->sheared : &graph;
+    bool ok = explains                  ? explain(eval, task, sheared, err)
+              : eval->compiled.counting ? find_lengths(eval, task, sheared, err)
+                                        : compute(eval, task, sheared, err);
+    pbd_graph_free(&graph);
+    return ok;
+}
+
+const pbd_job_kind pbd_job_eval = {.name = "eval",
+                                   .kind = PBD__JOB__KIND_EVAL,
+                                   .datasets = find_datasets,
+                                   .plan = plan,
+                                   .run = run};

@@ -1,0 +1,139 @@
+/* The eval job on sparse datasets, and at the keys of one. */
+#include "sparse/keyed.h"
+#include "base/memory.h"
+#include "expr/shear.h"
+#include "expr/tokens.h"
+#include "jobs/eval/eval.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static pbd_operands operands_of(const pbd_eval *e, const pbd_plan *plan)
+{
+    return (pbd_operands){plan->input_count, plan->inputs, plan->sparse_inputs, e->at};
+}
+
+/* A short value cannot go into a sparse dataset. Returns 0, or the node that would. */
+static int check_targets(const pbd_eval *e, const pbd_plan *plan)
+{
+    for (int i = 0; i < e->sheared.output_count; i++) {
+        int node = e->sheared.outputs[i];
+        if (e->targets[i] >= 0 && plan->sparse_inputs[e->targets[i]].parts &&
+            e->castings[node].role != PBD_KEYED)
+            return node;
+    }
+    return 0;
+}
+
+bool pbd_eval_keyed_plan(pbd_eval *e, pbd_plan *plan, pbd_error *err)
+{
+    bool sparse = false;
+    for (int i = 0; i < plan->input_count; i++)
+        sparse |= plan->sparse_inputs[i].parts > 0;
+    if (!sparse)
+        return true;
+    if (!pbd_shear(&e->compiled.program.graph, NULL, &e->sheared, err))
+        return false;
+    pbd_operands operands = operands_of(e, plan);
+    bool *live = pbd_graph_live(&e->sheared, err);
+    if (live && (e->castings = pbd_new(e->sheared.count, sizeof *e->castings, err))) {
+        e->obstacle = pbd_roles_assign(&e->sheared, live, &operands, e->castings);
+        e->obstacle = e->obstacle ? e->obstacle : check_targets(e, plan);
+    }
+    free(live);
+    plan->takes_sparse = e->keyed = e->castings && !e->obstacle;
+    if (!e->castings || e->keyed || e->at < 0)
+        return e->castings != NULL;
+    if (pbd_orders_differ(&operands, e->sheared.nodes[e->obstacle].length))
+        return pbd_fail(err, PBD_INVALID,
+                        "to run at some keys alone, the operands must have one element order, "
+                        "but some are row-major and some column-major");
+    pbd_error_set(err, PBD_INVALID,
+                  "this needs whole vectors, and so cannot run at some keys alone");
+    return pbd_point_at(err, e->sheared.text, e->sheared.nodes[e->obstacle].at);
+}
+
+/* Whether an output would have one value at all absent keys, if the dense operands were finite. */
+static bool has_fill(const pbd_eval *e, const pbd_plan *plan, int output, bool *has, pbd_error *err)
+{
+    pbd_bounds known[PBD_MAX_INPUTS];
+    pbd_graph sheared;
+    for (int i = 0; i < plan->input_count; i++) {
+        pbd_type type = plan->inputs[i]->type;
+        double fill = pbd_number_value(type, pbd_number_in(plan->sparse_inputs[i].fill));
+        known[i] = plan->sparse_inputs[i].parts ? (pbd_bounds){fill, fill, isnan(fill)}
+                                                : (pbd_bounds){INT32_MIN, INT32_MAX, false};
+    }
+    if (!pbd_shear(&e->sheared, known, &sheared, err))
+        return false;
+    *has = sheared.nodes[sheared.outputs[output]].op == PBD_OP_FILL;
+    pbd_graph_free(&sheared);
+    return true;
+}
+
+bool pbd_eval_keyed_parts(const pbd_eval *e, const pbd_plan *plan, int output, int *parts,
+                          pbd_error *err)
+{
+    const pbd_casting *casting = &e->castings[e->sheared.outputs[output]];
+    bool sparse = casting->role == PBD_KEYED;
+    if (sparse && casting->dense && e->at < 0 && !has_fill(e, plan, output, &sparse, err))
+        return false;
+    *parts = 0;
+    for (int64_t i = 0, largest = -1; sparse && i < plan->input_count; i++) {
+        const pbd_sparsity *input = &plan->sparse_inputs[i];
+        if (input->parts && input->stored > largest &&
+            pbd_array_count(plan->inputs[i]) == pbd_array_count(&e->outputs[output])) {
+            *parts = input->parts;
+            largest = input->stored;
+        }
+    }
+    return true;
+}
+
+bool pbd_eval_keyed_run(pbd_eval *e, pbd_task *task, const pbd_delivery *deliveries, FILE *notes,
+                        pbd_error *err)
+{
+    pbd_keyed keyed = {.graph = &e->sheared,
+                       .castings = e->castings,
+                       .operands = operands_of(e, task->plan),
+                       .parts = task->inputs,
+                       .vectors = task->vectors,
+                       .team = task->team,
+                       .workers = task->plan->workers,
+                       .notes = notes};
+    memcpy(keyed.deliveries, deliveries, (size_t)e->sheared.output_count * sizeof *deliveries);
+    return pbd_keyed_run(&keyed, err);
+}
+
+bool pbd_eval_keyed_assign(pbd_eval *e, pbd_task *task, pbd_error *err)
+{
+    pbd_delivery to[PBD_MAX_OUTPUTS] = {0};
+    pbd_part parts[PBD_MAX_OUTPUTS];
+    for (int i = 0; i < e->sheared.output_count; i++) {
+        if (e->targets[i] < 0) {
+            to[i].vector = task->sparse_results[e->results[i]];
+            to[i].part = to[i].vector ? NULL : task->results[e->results[i]];
+        } else if (e->castings[e->sheared.outputs[i]].role == PBD_KEYED) {
+            to[i].change = task->changes[e->targets[i]];
+        } else if (pbd_eval_open_target(e, task, i, &parts[i], err)) {
+            to[i].part = &parts[i];
+        } else {
+            return false;
+        }
+    }
+    return pbd_eval_keyed_run(e, task, to, NULL, err);
+}
+
+/* A result is taken to be sparse, and so is shown to need all keys only if it does. */
+bool pbd_eval_keyed_explain(pbd_eval *e, pbd_task *task, FILE *notes, pbd_error *err)
+{
+    pbd_delivery to[PBD_MAX_OUTPUTS] = {0};
+    bool ok = true;
+    for (int i = 0; ok && i < e->sheared.output_count; i++)
+        ok =
+            e->targets[i] < 0 || (to[i].change = pbd_change_new(task->vectors[e->targets[i]], err));
+    ok = ok && pbd_eval_keyed_run(e, task, to, notes, err);
+    for (int i = 0; i < e->sheared.output_count; i++)
+        pbd_change_free(to[i].change);
+    return ok;
+}

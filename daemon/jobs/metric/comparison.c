@@ -1,0 +1,173 @@
+#include "jobs/metric/comparison.h"
+
+#include "jobs/metric/comparison_order.h"
+#include "jobs/metric/statistics.h"
+#include "jobs/metric/supply.h"
+
+#include <inttypes.h>
+
+enum { BITS_A_FEATURE = 8 }; /* that the tile loop counts in the time of one feature */
+
+static pbd_operand operand_of(const pbd_array *array, pbd_sparsity sparsity, bool by_columns)
+{
+    pbd_dim dims[2] = {array->dims[0], array->ndim == 2 ? array->dims[1] : (pbd_dim){.length = 1}};
+    int64_t stored = sparsity.parts ? sparsity.stored : pbd_array_count(array);
+    return (pbd_operand){dims[by_columns],
+                         dims[!by_columns].length,
+                         array->type,
+                         .point_major = (array->order == PBD_ROW_MAJOR) != by_columns,
+                         .sparse = sparsity.parts > 0,
+                         .stored = pbd_ceil_div(stored, pbd_max(1, dims[by_columns].length))};
+}
+
+static bool is_sparse_around_zero(const pbd_comparison *c, const pbd_plan *plan)
+{
+    return (c->sides[0].sparse || c->sides[1].sparse) && plan->sparse_inputs[0].fill == 0 &&
+           plan->sparse_inputs[c->operand_count - 1].fill == 0;
+}
+
+static double cost_by_entries(const pbd_comparison *c)
+{
+    const pbd_operand *x = &c->sides[0], *y = &c->sides[1];
+    return pbd_sparse_entry_cost(&c->metric) * (double)x->stored * (double)y->stored /
+           (double)pbd_max(1, x->features);
+}
+
+static bool suits_entries(const pbd_comparison *c, const pbd_plan *plan)
+{
+    return is_sparse_around_zero(c, plan) && cost_by_entries(c) < (double)c->sides[0].features;
+}
+
+double pbd_comparison_cost(const pbd_comparison *c)
+{
+    const double features = (double)pbd_prepared_features(&c->metric, c->sides[0].features);
+    if (c->by_entries)
+        return cost_by_entries(c);
+    return pbd_metric_counts_bits(&c->metric) && !c->metric.parameter ? features / BITS_A_FEATURE
+                                                                      : features;
+}
+
+static pbd_labels feature_labels(const pbd_array *array, bool by_columns)
+{
+    return array->ndim == 2 ? array->dims[!by_columns].labels : (pbd_labels){0};
+}
+
+static bool find_operands(pbd_comparison *c, const pbd_plan *plan, const char *job, bool by_columns,
+                          pbd_error *err)
+{
+    if (c->operand_count < 1 || c->operand_count > 2)
+        return pbd_fail(err, PBD_USAGE, "%s takes X, or X and Y, and was given %d inputs", job,
+                        c->operand_count);
+    for (int side = 0; side < 2; side++) {
+        const int64_t number = pbd_min(side, c->operand_count - 1);
+        const pbd_array *input = plan->inputs[number];
+        if (input->ndim < 1 || input->ndim > 2)
+            return pbd_fail(err, PBD_INVALID,
+                            "%s needs a matrix or a vector, and the shape of %c is %s", job,
+                            "XY"[side], pbd_shape(input).text);
+        c->sides[side] = operand_of(input, plan->sparse_inputs[number], by_columns);
+        int64_t entries = pbd_times(plan->sparse_inputs[number].stored, sizeof(pbd_entry));
+        if (side == number)
+            c->input_bytes =
+                pbd_plus(c->input_bytes, c->sides[side].sparse ? entries : pbd_array_bytes(input));
+    }
+    const char *noun = by_columns ? "rows" : "columns";
+    if (c->sides[0].features != c->sides[1].features)
+        return pbd_fail(err, PBD_INVALID,
+                        "X and Y need the same number of %s: X has %" PRId64 " and Y has %" PRId64,
+                        noun, c->sides[0].features, c->sides[1].features);
+    if (c->metric.features && c->sides[0].features != c->metric.features)
+        return pbd_fail(err, PBD_INVALID, "this method needs %d %s, and X has %" PRId64,
+                        c->metric.features, noun, c->sides[0].features);
+    c->gives_entries = c->by_entries = suits_entries(c, plan);
+    if (!c->by_entries && c->sides[0].features > PBD_MOST_FEATURES)
+        return pbd_fail(err, PBD_LIMIT, "%s takes up to %d %s, and X has %" PRId64, job,
+                        PBD_MOST_FEATURES, noun, c->sides[0].features);
+    /* SciPy goes by place alone. */
+    return c->operand_count == 1 || c->metric.scipy ||
+           pbd_check_order(feature_labels(plan->inputs[0], by_columns),
+                           feature_labels(plan->inputs[1], by_columns), c->sides[0].features, noun,
+                           "Y", err);
+}
+
+static bool check_parameter(const pbd_comparison *c, const pbd_array *given, pbd_error *err)
+{
+    const int64_t features = c->sides[0].features;
+    const bool square = c->metric.parameter == PBD_INVERSE_COVARIANCE;
+    const int64_t rows = given->ndim > 0 ? given->dims[0].length : 1;
+    if (given->ndim <= 2 && pbd_array_count(given) == (square ? features * features : features) &&
+        (rows == features || (rows == 1 && !square)))
+        return true;
+    return pbd_fail(
+        err, PBD_INVALID,
+        "the %s must have %s for each %s: X has %" PRId64 " %ss, and the shape given is %s",
+        pbd_parameter_name(c->metric.parameter), square ? "a row and a column" : "one value",
+        pbd_feature_noun(c), features, pbd_feature_noun(c), pbd_shape(given).text);
+}
+
+static bool check_parameter_order(const pbd_comparison *c, const pbd_plan *plan, pbd_error *err)
+{
+    const pbd_array *given = plan->inputs[c->operand_count];
+    for (int dim = 0; dim < given->ndim && !c->metric.scipy; dim++)
+        if (given->dims[dim].length == c->sides[0].features &&
+            !pbd_check_order(feature_labels(plan->inputs[0], c->by_columns),
+                             given->dims[dim].labels, c->sides[0].features,
+                             c->by_columns ? "rows" : "columns", "the metric's parameter", err))
+            return false;
+    return true;
+}
+
+static bool check_enough_points(const pbd_comparison *c, int64_t points, pbd_error *err)
+{
+    if (c->metric.parameter != PBD_INVERSE_COVARIANCE || points > c->sides[0].features)
+        return true;
+    return pbd_fail(err, PBD_INVALID,
+                    "the covariance is singular: %" PRId64 " %ss need at least %" PRId64
+                    " points, and there are %" PRId64,
+                    c->sides[0].features, pbd_feature_noun(c), c->sides[0].features + 1, points);
+}
+
+bool pbd_comparison_plan(pbd_comparison *c, const pbd_plan *plan, const char *job,
+                         const Pbd__Metric *spec, bool by_columns, pbd_error *err)
+{
+    static const Pbd__Metric usual = PBD__METRIC__INIT;
+    spec = spec ? spec : &usual;
+    const bool given = spec->parameter != PBD__METRIC__PARAMETER__NONE;
+    *c = (pbd_comparison){.operand_count = plan->input_count - given, .by_columns = by_columns};
+    if (!pbd_metric_find(&c->metric, *spec->method ? spec->method : "euclidean",
+                         spec->power_case == PBD__METRIC__POWER_P ? spec->p : 2, spec->scipy,
+                         (pbd_parameter)spec->parameter, err) ||
+        !find_operands(c, plan, job, by_columns, err))
+        return false;
+    bool narrow = c->sides[0].type == PBD_F32 && c->sides[1].type == PBD_F32 && !spec->scipy;
+    c->type = narrow ? PBD_F32 : PBD_F64;
+    int64_t points =
+        pbd_plus(c->sides[0].points.length, c->operand_count == 2 ? c->sides[1].points.length : 0);
+    int64_t features = c->sides[0].features;
+    if ((c->sides[0].sparse || c->sides[1].sparse) && c->metric.preparation == PBD_RANKED) {
+        c->ranks_entries = true;
+        c->metric.preparation = PBD_CENTRED;
+    }
+    if (c->by_entries)
+        return true;
+    c->scratch = pbd_plus(pbd_supply_bytes(&c->metric, points, features, plan->workers),
+                          pbd_statistics_bytes(&c->metric, given, points, features, plan->workers));
+    return given ? check_parameter(c, plan->inputs[c->operand_count], err) &&
+                       check_parameter_order(c, plan, err)
+                 : check_enough_points(c, points, err);
+}
+
+void pbd_comparison_want_entries(pbd_comparison *c, const pbd_plan *plan)
+{
+    c->gives_entries |= is_sparse_around_zero(c, plan) && c->metric.preparation == PBD_AS_GIVEN;
+}
+
+pbd_problem pbd_comparison_problem(const pbd_comparison *c, pbd_pairs pairs, pbd_type result)
+{
+    pbd_type type = c->by_entries ? PBD_F64 : pbd_metric_arithmetic(&c->metric, result);
+    int64_t size = c->metric.preparation != PBD_AS_GIVEN
+                       ? pbd_type_size(type)
+                       : pbd_max(pbd_type_size(c->sides[0].type), pbd_type_size(c->sides[1].type));
+    return (pbd_problem){pairs, pbd_prepared_features(&c->metric, c->sides[0].features), type,
+                         .input_size = c->gives_entries ? (int64_t)sizeof(double) : size};
+}

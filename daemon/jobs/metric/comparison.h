@@ -1,0 +1,73 @@
+/* What every job that measures distances starts from: its inputs as points, and its metric.
+ *
+ * The inputs are X, then perhaps Y, then the metric's parameter if it has one. `plan` calls
+ * pbd_comparison_plan. `run` calls that again, then pbd_comparison_open, and takes its points from
+ * `source` alone, because those are the points as the metric has prepared them.
+ *
+ * Sparse inputs are never made dense as a whole: the source makes each block dense as it is
+ * fetched. If `by_entries` is set there is no source, and the points come from
+ * pbd_comparison_entries. */
+#pragma once
+
+#include "dist/sparse.h"
+#include "jobs/job.h"
+#include "jobs/metric/points.h"
+
+/* All workers together may use this much scratch beyond the size of the inputs. */
+enum { PBD_SPARE_BYTES = 32 * PBD_MIB };
+
+/* An input as points with features. A vector is one column. */
+typedef struct {
+    pbd_dim points;
+    int64_t features;
+    pbd_type type;
+    bool point_major; /* each point's features lie together */
+    bool sparse;
+    int64_t stored; /* values of a point, on average */
+} pbd_operand;
+
+typedef struct {
+    pbd_metric metric;
+    int operand_count;
+    pbd_operand sides[2]; /* X; and Y, or X again */
+    pbd_type type;        /* of the distances: f32 or f64 */
+    int64_t scratch;      /* bytes that an open comparison holds, on all workers together */
+    int64_t input_bytes;  /* of X and Y, as they are stored */
+    bool by_columns, by_entries;
+    bool gives_entries; /* pbd_comparison_entries works */
+    bool ranks_entries; /* spearman is the correlation of sparse points that are ranked first */
+    pbd_points points[2];
+    double *parameter; /* what the metric points into */
+    pbd_source source; /* once it is open */
+} pbd_comparison;
+
+static inline const char *pbd_feature_noun(const pbd_comparison *comparison)
+{
+    return comparison->by_columns ? "row" : "column";
+}
+
+/* Checks the inputs and finds the metric. `spec` may be NULL, and `job` is a name for messages. */
+bool pbd_comparison_plan(pbd_comparison *comparison, const pbd_plan *plan, const char *job,
+                         const Pbd__Metric *spec, bool by_columns, pbd_error *err);
+
+/* Roughly what one pair takes, in features of the tile loop. */
+double pbd_comparison_cost(const pbd_comparison *comparison);
+
+/* Before it is open: asks for entries besides the source, which only some inputs and metrics allow.
+ * Such points are not for pbd_sparse_run unless `by_entries` is set. */
+void pbd_comparison_want_entries(pbd_comparison *comparison, const pbd_plan *plan);
+
+/* The work of computing these pairs for a result of type `result`. Its features and input size are
+ * those of the points that the source shows. */
+pbd_problem pbd_comparison_problem(const pbd_comparison *comparison, pbd_pairs pairs,
+                                   pbd_type result);
+
+/* Collective: completes the metric with its parameter and the statistics of the data, and makes the
+ * source, for arithmetic in `problem->type`. It must be closed even if this fails. */
+bool pbd_comparison_open(pbd_comparison *comparison, const pbd_task *task,
+                         const pbd_problem *problem, pbd_error *err);
+void pbd_comparison_close(pbd_comparison *comparison);
+
+/* Collective: replaces `points` by these of X (side 0) or Y (side 1). The range may be empty. */
+bool pbd_comparison_entries(const pbd_comparison *comparison, pbd_team *team, int side,
+                            pbd_range range, pbd_sparse_points *points, pbd_error *err);

@@ -1,0 +1,211 @@
+/* No sum here depends on the number of workers. */
+#include "jobs/metric/statistics.h"
+
+#include "array/elements.h"
+#include "base/memory.h"
+#include "dist/covariance.h"
+#include "dist/parameter.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum { BLOCK_POINTS = 256 };
+
+/* A matrix is followed by its units, and then the weights of the products. */
+static int64_t values_of(const pbd_metric *metric, int64_t features)
+{
+    return metric->parameter == PBD_INVERSE_COVARIANCE
+               ? features * (features + 1 + PBD_MULTIPLIED_VALUES)
+               : features;
+}
+
+int64_t pbd_statistics_bytes(const pbd_metric *metric, bool given, int64_t points, int64_t features,
+                             int workers)
+{
+    if (!metric->parameter)
+        return 0;
+    int64_t each = pbd_times(values_of(metric, features), 2 * sizeof(double)), columns = 0;
+    if (!given) {
+        each = pbd_plus(each, 4 * features * (int64_t)sizeof(pbd_norm));
+        columns = pbd_points_measure_bytes(features, points, workers);
+    }
+    if (!given && metric->parameter == PBD_INVERSE_COVARIANCE)
+        each = pbd_plus(each, (2 * BLOCK_POINTS + 1) * features * (int64_t)sizeof(double));
+    return pbd_plus(pbd_times(each, workers), columns);
+}
+
+static int64_t points_in(const pbd_evidence *e)
+{
+    return e->points[0].count + (e->count == 2 ? e->points[1].count : 0);
+}
+
+static bool fetch_all(pbd_team *team, const pbd_part *part, void *to, pbd_error *err)
+{
+    return pbd_redistribute(team, part, PBD_FETCH, pbd_region_of((pbd_range){0, part->cut.count}),
+                            to, err);
+}
+
+static bool fetch_given(const pbd_evidence *e, double *values, pbd_error *err)
+{
+    pbd_points *given = e->given;
+    void *buffer = pbd_buffer(pbd_array_bytes(&given->part->array), err);
+    pbd_view view;
+    bool ok = buffer && pbd_points_open(e->team, given, err) &&
+              pbd_points_fetch(e->team, given, (pbd_range){0, 1}, (pbd_range){0, given->features},
+                               buffer, &view, err);
+    if (ok)
+        pbd_convert(values, PBD_F64, view.data, view.type, given->features);
+    pbd_points_close(given);
+    pbd_buffer_free(buffer);
+    return ok;
+}
+
+/* The features of one side are measured as the points of its transpose. */
+static bool measure_side(const pbd_evidence *e, int side, pbd_norm *norms, pbd_error *err)
+{
+    static const pbd_metric centring = {.preparation = PBD_CENTRED};
+    const pbd_points *points = &e->points[side];
+    pbd_points features = {points->part, points->features, points->count, !points->point_major,
+                           .sparse = points->sparse};
+    pbd_preparer preparer = {&centring, features.features, PBD_F64, .isa = e->isa};
+    pbd_part part = {0};
+    bool ok = pbd_points_open(e->team, &features, err) &&
+              pbd_points_measure(e->team, &features, &preparer, &part, err) &&
+              fetch_all(e->team, &part, norms, err);
+    pbd_points_close(&features);
+    pbd_buffer_free(part.data);
+    return ok;
+}
+
+/* `norms` has room for both sides, and gets the pooled norms first. */
+static bool measure_features(const pbd_evidence *e, pbd_norm *norms, pbd_error *err)
+{
+    const int64_t features = e->points[0].features;
+    int64_t counts[2] = {0};
+    for (int side = 0; side < e->count; side++) {
+        counts[side] = e->points[side].count;
+        if (!measure_side(e, side, norms + side * features, err))
+            return false;
+    }
+    for (int64_t k = 0; k < features && e->count == 2; k++)
+        norms[k] = pbd_norm_pool((pbd_norm[]){norms[k], norms[features + k]}, counts);
+    return true;
+}
+
+static bool add_products(const pbd_evidence *e, const pbd_norm *norms, const pbd_part *sums,
+                         pbd_error *err)
+{
+    const int64_t features = e->points[0].features, block = BLOCK_POINTS * features;
+    const pbd_range rows = pbd_points_held(sums);
+    double *room = pbd_buffer((2 * block + features) * (int64_t)sizeof *room, err);
+    bool ok = room != NULL;
+    for (const pbd_points *side = e->points; side < e->points + e->count; side++)
+        for (int64_t first = 0; ok && first < side->count; first += BLOCK_POINTS) {
+            pbd_range points = {first, pbd_min(first + BLOCK_POINTS, side->count)};
+            pbd_view view;
+            ok =
+                pbd_points_fetch(e->team, side, points, (pbd_range){0, features}, room, &view, err);
+            if (ok)
+                pbd_covariance_add(sums->data, rows, view, points.end - first, features, norms,
+                                   room + block, e->isa);
+        }
+    pbd_buffer_free(room);
+    return ok;
+}
+
+/* In the units of the norms. */
+static bool find_covariance(const pbd_evidence *e, const pbd_norm *norms, double *matrix,
+                            pbd_error *err)
+{
+    const int64_t features = e->points[0].features;
+    pbd_part sums;
+    if (!pbd_points_allocate(e->team, features, features, PBD_F64, &sums, err))
+        return false;
+    memset(sums.data, 0, (size_t)(sums.range.end - sums.range.begin) * sizeof(double));
+    bool ok = add_products(e, norms, &sums, err) && fetch_all(e->team, &sums, matrix, err);
+    pbd_buffer_free(sums.data);
+    for (int64_t i = 0; ok && i < features * features; i++)
+        matrix[i] /= (double)(points_in(e) - 1);
+    return ok;
+}
+
+static bool factor_step(const pbd_evidence *e, double *matrix, double *rows, int64_t step,
+                        double *weight, pbd_error *err)
+{
+    const int64_t features = e->points[0].features;
+    if (e->given)
+        *weight = pbd_inverse_covariance_factor(matrix, features, rows + step * features, e->isa);
+    else if (!pbd_covariance_factor(rows, features, step, weight, e->isa))
+        return pbd_fail(err, PBD_INVALID,
+                        "the covariance is singular: %s %" PRId64 " of %" PRId64
+                        " is constant or follows from those before it. Leave it out, or give "
+                        "an inverse covariance",
+                        e->noun, step + 1, features);
+    return pbd_team_continue(e->team, 0, err);
+}
+
+/* `matrix` is the given inverse covariance, or else the covariance, and has its units. */
+static bool set_matrix(pbd_metric *metric, const pbd_evidence *e, double *matrix, pbd_error *err)
+{
+    const int64_t features = e->points[0].features, cells = features * features;
+    double *rows = pbd_buffer(cells * (int64_t)sizeof *rows, err);
+    double *const weights = matrix + cells + features;
+    bool ok = rows != NULL;
+    if (ok && !e->given)
+        memcpy(rows, matrix, (size_t)cells * sizeof *rows);
+    for (int64_t step = 0; ok && step < features; step++) {
+        double *weight = weights + step * PBD_MULTIPLIED_VALUES;
+        if ((ok = factor_step(e, matrix, rows, step, weight, err)))
+            weight[1] = weight[0];
+    }
+    if (ok) {
+        pbd_transpose(matrix, features, rows, features, features, features, sizeof *rows);
+        pbd_metric_set_factors(metric, weights, features * PBD_MULTIPLIED_VALUES);
+        metric->matrix = matrix;
+        metric->units = matrix + cells;
+    }
+    pbd_buffer_free(rows);
+    return ok;
+}
+
+static bool complete_from_data(pbd_metric *metric, const pbd_evidence *e, double *values,
+                               pbd_error *err)
+{
+    const int64_t features = e->points[0].features;
+    pbd_norm *norms = pbd_buffer(e->count * features * (int64_t)sizeof *norms, err);
+    bool ok = norms && measure_features(e, norms, err);
+    if (ok && metric->parameter == PBD_INVERSE_COVARIANCE) {
+        for (int64_t k = 0; k < features; k++) {
+            norms[k] = pbd_norm_standardise(norms[k], points_in(e));
+            values[features * features + k] = norms[k].unit;
+        }
+        ok = find_covariance(e, norms, values, err) && set_matrix(metric, e, values, err);
+    } else if (ok) {
+        for (int64_t k = 0; k < features; k++)
+            values[k] = pbd_norm_precision(norms[k], points_in(e));
+        pbd_metric_set_factors(metric, values, features);
+    }
+    pbd_buffer_free(norms);
+    return ok;
+}
+
+bool pbd_metric_complete(pbd_metric *metric, const pbd_evidence *e, double **memory, pbd_error *err)
+{
+    const int64_t features = e->points[0].features;
+    if (!metric->parameter || features == 0)
+        return true;
+    double *values = *memory =
+        pbd_buffer(values_of(metric, features) * (int64_t)sizeof *values, err);
+    if (!values)
+        return false;
+    if (!e->given)
+        return complete_from_data(metric, e, values, err);
+    if (!fetch_given(e, values, err))
+        return false;
+    if (metric->parameter == PBD_WEIGHTS)
+        return pbd_metric_set_weights(metric, values, features, err);
+    if (metric->parameter == PBD_VARIANCES)
+        return pbd_metric_set_variances(metric, values, features, err);
+    pbd_balance_inverse_covariance(values, values + features * features, features);
+    return set_matrix(metric, e, values, err);
+}

@@ -1,0 +1,156 @@
+/* Dealing all points to the workers of their districts (neighbours/districts.h). */
+#include "base/memory.h"
+#include "jobs/neighbours/neighbours.h"
+#include "neighbours/gauge.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { SAMPLED = 256 }; /* points of each worker */
+
+static int64_t share_of(const pbd_search_plan *plan, int side)
+{
+    return pbd_ceil_div(side == PBD_BASE ? plan->rounds.base : plan->rounds.queries,
+                        plan->rounds.workers);
+}
+
+int64_t pbd_district_points(const pbd_search_plan *plan, int side)
+{
+    return pbd_plus(share_of(plan, side), share_of(plan, side) / 2 + SAMPLED);
+}
+
+int64_t pbd_districts_bytes(const pbd_search_plan *plan, int64_t later)
+{
+    const int64_t point = pbd_block_point_bytes(plan), word = sizeof(int64_t);
+    const int64_t sample =
+        (plan->rounds.workers + 1) * (plan->search.problem.features + 4) * SAMPLED * word;
+    int64_t held = 0, passing = 0;
+    for (int side = PBD_BASE; side < plan->comparison.operand_count; side++) {
+        held = pbd_plus(held, pbd_times(pbd_district_points(plan, side), point + word));
+        passing = pbd_max(passing, pbd_times(share_of(plan, side), 2 * (point + word)));
+    }
+    return pbd_plus(held, pbd_max(later, pbd_plus(passing, sample + pbd_block_reader_bytes(plan))));
+}
+
+static bool are_ordinary(const pbd_point_block *block, int64_t features)
+{
+    bool ordinary = true;
+    for (int64_t at = 0; at < pbd_block_count(block) * features; at++)
+        ordinary &= fabs(pbd_value_at(block->data, block->type, at)) <= PBD_GREATEST_VALUE;
+    return ordinary;
+}
+
+static bool draw_borders(const pbd_task *task, const pbd_districts *districts,
+                         const pbd_point_block *share, pbd_error *err)
+{
+    const int64_t features = districts->features, values = SAMPLED * features;
+    double *own = pbd_new((districts->count + 1) * values, sizeof *own, err);
+    for (int64_t at = 0; own && at < values; at++)
+        own[at] = pbd_value_at(share->data, share->type,
+                               at / features * pbd_block_count(share) / SAMPLED * features +
+                                   at % features);
+    bool ok =
+        own &&
+        pbd_team_allgather(task->team, own, own + values, (size_t)values * sizeof *own, err) &&
+        pbd_districts_draw(districts, own + values, (int64_t)districts->count * SAMPLED, task->isa,
+                           err);
+    free(own);
+    return ok;
+}
+
+/* One side's points on their way. */
+typedef struct {
+    const pbd_search_plan *plan;
+    pbd_team *team;
+    pbd_point_block share;
+    int32_t *homes;
+    int64_t *leaving, *arriving, *places; /* for each member */
+} removal;
+
+static bool count_points(removal *r, const pbd_districts *districts, int64_t *count, pbd_error *err)
+{
+    for (int64_t point = 0; point < pbd_block_count(&r->share); point++)
+        r->leaving[r->homes[point] = pbd_district_of(districts, &r->share, point)]++;
+    if (!pbd_team_announce(r->team, r->leaving, r->arriving, err))
+        return false;
+    *count = r->arriving[0];
+    for (int member = 1; member < districts->count; member++) {
+        r->places[member] = r->places[member - 1] + r->leaving[member - 1];
+        *count += r->arriving[member];
+    }
+    return true;
+}
+
+/* The points arrive in the order of their indices. */
+static bool deal_points(removal *r, int64_t count, pbd_district *to, pbd_error *err)
+{
+    const int64_t word = sizeof(int64_t), held = pbd_block_count(&r->share);
+    const int64_t size = r->plan->search.problem.features * pbd_type_size(r->share.type);
+    int64_t *indices = pbd_buffer(held * (word + size), err);
+    if (!indices)
+        return false;
+    char *points = (char *)(indices + held);
+    for (int64_t point = 0; point < held; point++) {
+        const int64_t place = r->places[r->homes[point]]++;
+        indices[place] = r->share.range.begin + point;
+        memcpy(points + place * size, (const char *)r->share.data + point * size, (size_t)size);
+    }
+    int64_t *arrived = to->memory = pbd_buffer(count * (word + size), err);
+    bool ok = arrived &&
+              pbd_team_deal(r->team, (pbd_blocks){indices, r->leaving},
+                            (pbd_blocks){arrived, r->arriving}, word, err) &&
+              pbd_team_deal(r->team, (pbd_blocks){points, r->leaving},
+                            (pbd_blocks){arrived + count, r->arriving}, (size_t)size, err);
+    if (ok)
+        to->block =
+            (pbd_point_block){arrived + count, r->share.type, {0, count}, .indices = arrived};
+    pbd_buffer_free(indices);
+    return ok;
+}
+
+/* Leaves `to` without memory if the points do not suit districts. */
+static bool settle(removal *r, const pbd_task *task, int side, const pbd_districts *districts,
+                   pbd_district *to, pbd_error *err)
+{
+    int64_t any_odd = !are_ordinary(&r->share, districts->features), count;
+    if (!pbd_team_most(r->team, &any_odd, err))
+        return false;
+    if (any_odd)
+        return true;
+    if ((side == PBD_BASE && !draw_borders(task, districts, &r->share, err)) ||
+        !count_points(r, districts, &count, err))
+        return false;
+    int64_t most = count;
+    return pbd_team_most(r->team, &most, err) &&
+           (most > pbd_district_points(r->plan, side) || deal_points(r, count, to, err));
+}
+
+bool pbd_district_fill(const pbd_search_plan *plan, const pbd_task *task, int side,
+                       const pbd_districts *districts, pbd_district *district, pbd_error *err)
+{
+    const int64_t size = districts->count, me = pbd_team_member(task->team),
+                  most = share_of(plan, side);
+    const int64_t all = plan->comparison.sides[side].points.length;
+    const int64_t for_reader = pbd_round_up(pbd_block_reader_bytes(plan), PBD_LINE);
+    const int64_t for_points = most * pbd_block_point_bytes(plan);
+    int64_t *counts = pbd_new(3 * size, sizeof *counts, err);
+    char *memory =
+        counts ? pbd_buffer(for_reader + for_points + most * (int64_t)sizeof(int32_t), err) : NULL;
+    bool ok = memory != NULL;
+    if (ok) {
+        pbd_block_reader reader = pbd_block_reader_of(plan, task, memory);
+        removal r = {plan,
+                     task->team,
+                     {.range = {pbd_share(all, size, me), pbd_share(all, size, me + 1)}},
+                     (int32_t *)(memory + for_reader + for_points),
+                     counts,
+                     counts + size,
+                     counts + 2 * size};
+        ok = pbd_block_fetch(&reader, side, &r.share, most, memory + for_reader, err) &&
+             settle(&r, task, side, districts, district, err);
+    }
+    pbd_buffer_free(memory);
+    free(counts);
+    return ok;
+}

@@ -1,0 +1,158 @@
+/* Moving the lists of a search: to and from its results, and between workers. */
+#include "base/memory.h"
+#include "jobs/metric/rows.h"
+#include "jobs/neighbours/neighbours.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+pbd_lists pbd_lists_carve(const pbd_search_plan *plan, int64_t count, char *memory, int64_t *used)
+{
+    const int64_t word = sizeof(double), k = plan->search.k;
+    pbd_lists lists = {plan->comparison.type, .k = k, .none = plan->rounds.base,
+                       .radius = plan->radius};
+    lists.bounds = pbd_carve(memory, used, count * word);
+    lists.distances = pbd_carve(memory, used, count * k * word);
+    lists.indices = pbd_carve(memory, used, count * k * word);
+    return lists;
+}
+
+static void write_table(pbd_lists lists, void *table, pbd_type type)
+{
+    for (int64_t query = 0; query < lists.queries.end - lists.queries.begin; query++)
+        for (int64_t at = query * lists.k; at < (query + 1) * lists.k; at++)
+            pbd_table_put(table, type, at,
+                          (pbd_hit){pbd_lists_query(&lists, query), lists.indices[at],
+                                    pbd_distance_at(lists.distances, lists.type, at)});
+}
+
+static bool move_table(const pbd_task *task, pbd_direction direction, pbd_lists *lists, void *table,
+                       pbd_error *err)
+{
+    const pbd_type type = task->results[0]->array.type;
+    const int64_t first = lists->queries.begin * lists->k, end = lists->queries.end * lists->k;
+    if (direction == PBD_STORE)
+        write_table(*lists, table, type);
+    if (!pbd_redistribute(task->team, task->results[0], direction,
+                          pbd_region_of((pbd_range){3 * first, 3 * end}), table, err))
+        return false;
+    for (int64_t at = 0; direction == PBD_FETCH && at < end - first; at++) {
+        const double index = pbd_distance_at(table, type, 3 * at + 1);
+        lists->indices[at] = isnan(index) ? lists->none : (int64_t)index;
+        pbd_distance_put(lists->distances, lists->type, at,
+                         pbd_distance_at(table, type, 3 * at + 2));
+    }
+    return true;
+}
+
+static bool move_arrays(const pbd_task *task, pbd_direction direction, pbd_lists *lists,
+                        pbd_error *err)
+{
+    pbd_region region =
+        pbd_region_of((pbd_range){lists->queries.begin * lists->k, lists->queries.end * lists->k});
+    return pbd_redistribute(task->team, task->results[0], direction, region, lists->distances,
+                            err) &&
+           pbd_redistribute(task->team, task->results[1], direction, region, lists->indices, err);
+}
+
+bool pbd_lists_move(const pbd_task *task, pbd_direction direction, pbd_lists *lists, void *transit,
+                    pbd_error *err)
+{
+    if (direction == PBD_STORE)
+        pbd_lists_finish(lists);
+    const bool ok = task->plan->result_count == 1 ? move_table(task, direction, lists, transit, err)
+                                                  : move_arrays(task, direction, lists, err);
+    if (ok && direction == PBD_FETCH)
+        pbd_lists_resume(lists);
+    return ok;
+}
+
+bool pbd_lists_scatter(const pbd_task *task, pbd_lists *lists, void *transit, pbd_error *err)
+{
+    pbd_rows rows = {transit, lists->named, lists->queries.end - lists->queries.begin,
+                     3 * lists->k};
+    pbd_lists_finish(lists);
+    if (task->plan->result_count == 1) {
+        write_table(*lists, transit, task->results[0]->array.type);
+        return pbd_rows_scatter(task->team, task->results[0], rows, err);
+    }
+    rows.length = lists->k;
+    rows.elements = lists->distances;
+    if (!pbd_rows_scatter(task->team, task->results[0], rows, err))
+        return false;
+    rows.elements = lists->indices;
+    return pbd_rows_scatter(task->team, task->results[1], rows, err);
+}
+
+static pbd_lists some_of(const pbd_lists *lists, int64_t begin, int64_t end)
+{
+    pbd_lists some = *lists;
+    int64_t size = pbd_type_size(lists->type);
+    some.queries = (pbd_range){lists->queries.begin + begin, lists->queries.begin + end};
+    some.bounds = (char *)lists->bounds + begin * size;
+    some.distances = (char *)lists->distances + begin * lists->k * size;
+    some.indices += begin * lists->k;
+    return some;
+}
+
+/* One step of a merge. The members of a group have lists of the same queries. Its first half takes
+ * the first half of those, from partners in the second, and the other way round. */
+typedef struct {
+    pbd_range group;
+    int64_t *leaving, *arriving; /* places, for each member */
+} merger;
+
+/* Returns the lists that leave, and gives the number of members that send theirs here. */
+static pbd_lists halve(merger *m, int me, pbd_lists *lists, int64_t *senders)
+{
+    const int64_t count = lists->queries.end - lists->queries.begin, half = pbd_ceil_div(count, 2);
+    const int64_t middle = m->group.begin + pbd_ceil_div(m->group.end - m->group.begin, 2);
+    const int64_t shift = middle - m->group.begin, last = m->group.end - 1;
+    const bool in_front = me < middle;
+    const pbd_lists front = some_of(lists, 0, half), back = some_of(lists, half, count);
+    *lists = in_front ? front : back;
+    m->leaving[in_front ? pbd_min(me + shift, last) : me - shift] =
+        (in_front ? count - half : half) * lists->k;
+    pbd_range from = in_front ? (pbd_range){me + shift, pbd_min(me + shift, last) + 1}
+                              : (pbd_range){me - shift, me == last ? middle : me - shift + 1};
+    for (int64_t member = from.begin; member < from.end; member++)
+        m->arriving[member] = (in_front ? half : count - half) * lists->k;
+    *senders = from.end - from.begin;
+    m->group = in_front ? (pbd_range){m->group.begin, middle} : (pbd_range){middle, m->group.end};
+    return in_front ? back : front;
+}
+
+static bool merge_halves(pbd_team *team, merger *m, pbd_lists *lists, void *transit, pbd_error *err)
+{
+    int64_t senders = 0;
+    pbd_lists leaving = *lists;
+    if (m->group.end - m->group.begin > 1)
+        leaving = halve(m, pbd_team_member(team), lists, &senders);
+    const int64_t count = lists->queries.end - lists->queries.begin, k = lists->k;
+    const int64_t size = pbd_type_size(lists->type);
+    int64_t *indices = transit;
+    char *distances = (char *)(indices + senders * count * k);
+    if (!pbd_team_deal(team, (pbd_blocks){leaving.indices, m->leaving},
+                       (pbd_blocks){indices, m->arriving}, sizeof *indices, err) ||
+        !pbd_team_deal(team, (pbd_blocks){leaving.distances, m->leaving},
+                       (pbd_blocks){distances, m->arriving}, (size_t)size, err))
+        return false;
+    for (int64_t list = 0; list < senders * count; list++)
+        pbd_lists_take(lists, list % count, distances + list * k * size, indices + list * k, k);
+    return true;
+}
+
+bool pbd_lists_merge(pbd_team *team, pbd_lists *lists, void *transit, pbd_error *err)
+{
+    const int64_t size = pbd_team_size(team);
+    int64_t *counts = pbd_new(2 * size, sizeof *counts, err);
+    merger m = {{0, size}, counts, counts ? counts + size : NULL};
+    bool ok = counts != NULL;
+    for (int64_t groups = 1; ok && groups < size; groups *= 2) {
+        memset(counts, 0, 2 * (size_t)size * sizeof *counts);
+        ok = merge_halves(team, &m, lists, transit, err);
+    }
+    free(counts);
+    return ok;
+}

@@ -1,0 +1,95 @@
+/* The k nearest neighbours of each query, or all within a radius: the request and its results. */
+#include "jobs/neighbours/neighbours.h"
+
+#include <float.h>
+#include <inttypes.h>
+
+/* Of longer sparse points, too few would fit in a dense block. */
+enum { LONGEST_DENSE_POINT = 4096 };
+
+static bool by_radius(const pbd_plan *plan)
+{
+    return plan->spec->neighbours->wanted_case == PBD__NEIGHBOURS__WANTED_RADIUS;
+}
+
+static bool check_wanted(const Pbd__Neighbours *spec, const pbd_comparison *c, pbd_error *err)
+{
+    bool radius = spec->wanted_case == PBD__NEIGHBOURS__WANTED_RADIUS;
+    int64_t base = c->sides[PBD_BASE].points.length, k = spec->k;
+    if ((unsigned)spec->form >
+        (radius ? PBD__NEIGHBOURS__FORM__TABLE : PBD__NEIGHBOURS__FORM__ARRAYS))
+        return pbd_fail(err, PBD_USAGE, "this search has no form %d", (int)spec->form);
+    if (radius)
+        return spec->radius >= 0 ||
+               pbd_fail(err, PBD_USAGE, "the radius must be 0 or more, and is %g", spec->radius);
+    if (k < 1)
+        return pbd_fail(err, PBD_USAGE, "k must be 1 or more, and is %" PRId64, k);
+    if (k <= base && k > INT32_MAX)
+        return pbd_fail(err, PBD_LIMIT, "k is at most %d, and is %" PRId64, INT32_MAX, k);
+    return k <= base - (c->operand_count == 1) ||
+           pbd_fail(err, PBD_INVALID, "k is %" PRId64 ", and the base has %" PRId64 " %s%s%s", k,
+                    base, spec->by_columns ? "column" : "row", base == 1 ? "" : "s",
+                    c->operand_count == 1 ? ", none of which is its own neighbour" : "");
+}
+
+static bool plan_search(pbd_search_plan *p, const pbd_plan *plan, int workers, pbd_error *err)
+{
+    const Pbd__Neighbours *spec = plan->spec->neighbours;
+    if (!pbd_comparison_plan(&p->comparison, plan, by_radius(plan) ? "radius" : "knn", spec->metric,
+                             spec->by_columns, err) ||
+        !check_wanted(spec, &p->comparison, err))
+        return false;
+    if (p->comparison.sides[PBD_BASE].features > LONGEST_DENSE_POINT)
+        pbd_comparison_want_entries(&p->comparison, plan);
+    pbd_search_lay_out(p, plan, workers);
+    return true;
+}
+
+static pbd_array table_of(const pbd_comparison *c, int64_t rows)
+{
+    pbd_dim queries = c->sides[PBD_QUERIES].points, base = c->sides[PBD_BASE].points;
+    bool indices_fit = pbd_max(queries.length, base.length) <= 1 << FLT_MANT_DIG;
+    return (pbd_array){indices_fit ? c->type : PBD_F64,   PBD_ROW_MAJOR,  2,
+                       {{.length = rows}, {.length = 3}}, PBD_NEIGHBOURS, {queries, base}};
+}
+
+static bool plan_neighbours(pbd_plan *plan, pbd_error *err)
+{
+    pbd_search_plan p;
+    if (!plan_search(&p, plan, plan->workers, err))
+        return false;
+    const pbd_comparison *c = &p.comparison;
+    pbd_dim queries = c->sides[PBD_QUERIES].points;
+    plan->takes_sparse = true;
+    plan->scratch = pbd_plus(c->scratch, pbd_times(pbd_search_bytes(&p, plan), plan->workers));
+    plan->memo = p.lasting ? pbd_times(pbd_rounds_base_bytes(&p), plan->workers) : 0;
+    if (plan->spec->neighbours->form == PBD__NEIGHBOURS__FORM__ARRAYS) {
+        pbd_array *distances = &plan->results[0], *indices = &plan->results[1];
+        *distances = *indices = (pbd_array){
+            c->type, PBD_ROW_MAJOR, 2, {queries, {.length = p.search.k}}, .content = PBD_VALUES};
+        indices->type = PBD_I64;
+        plan->result_count = 2;
+    } else if (!by_radius(plan)) {
+        plan->results[plan->result_count++] = table_of(c, pbd_times(queries.length, p.search.k));
+    } else {
+        plan->scratch = pbd_plus(plan->scratch, pbd_radius_bytes(&p, plan));
+        if (plan->finding.len)
+            plan->results[plan->result_count++] = table_of(c, pbd_radius_found(plan));
+    }
+    return true;
+}
+
+static bool run_neighbours(pbd_task *task, pbd_error *err)
+{
+    pbd_search_plan p;
+    if (task->plan->result_count > 0 && task->results[0]->cut.count == 0)
+        return true;
+    return plan_search(&p, task->plan, pbd_team_size(task->team), err) &&
+           (by_radius(task->plan) ? pbd_radius_run(&p, task, err)
+                                  : pbd_search_run(&p, task, NULL, err));
+}
+
+const pbd_job_kind pbd_job_neighbours = {.name = "neighbours",
+                                         .kind = PBD__JOB__KIND_NEIGHBOURS,
+                                         .plan = plan_neighbours,
+                                         .run = run_neighbours};

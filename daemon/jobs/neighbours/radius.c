@@ -1,0 +1,243 @@
+/* A search by radius, and its table.
+ *
+ * The job runs twice, so that the memory for the table is admitted before any of it is taken. The
+ * first run counts the hits, and parks them for the second, which searches again only if they
+ * were too many to hold, or have gone. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/size.h"
+#include "jobs/neighbours/neighbours.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    HIT_BYTES = 80, /* on the worker that found it, and while it is sorted */
+    SORTED_AT_ONCE = 1 << 14,
+    MOST_HELD = 1 << 22,
+    HELD_SHARE = 16, /* of the daemon's memory */
+};
+
+typedef struct {
+    int64_t count, most; /* hits on all workers, and on any one */
+    int64_t token;       /* tells what this run has parked from what any other has */
+} finding;
+
+typedef struct {
+    int64_t token, count, capacity;
+    pbd_hit items[];
+} haul;
+
+static finding finding_of(const pbd_plan *job)
+{
+    finding found = {0};
+    if (job->finding.len)
+        memcpy(&found, job->finding.data, sizeof found);
+    return found;
+}
+
+int64_t pbd_radius_found(const pbd_plan *job)
+{
+    return finding_of(job).count;
+}
+
+/* Hits that a worker holds before their number is known. */
+static int64_t held_at_first(const pbd_search_plan *plan, const pbd_plan *job)
+{
+    int64_t affordable = job->memory / HELD_SHARE / job->workers / (int64_t)sizeof(pbd_hit);
+    return pbd_min(pbd_min(affordable, MOST_HELD),
+                   pbd_times(plan->rounds.queries, plan->rounds.base));
+}
+
+int64_t pbd_radius_bytes(const pbd_search_plan *plan, const pbd_plan *job)
+{
+    if (!job->finding.len)
+        return held_at_first(plan, job) * job->workers * (int64_t)sizeof(pbd_hit);
+    return pbd_plus(pbd_times(pbd_radius_found(job), HIT_BYTES),
+                    pbd_times(plan->rounds.queries, sizeof(int64_t)));
+}
+
+bool pbd_radius_check(const pbd_hits *hits, const pbd_plan *job, pbd_error *err)
+{
+    const int64_t bytes = pbd_times(hits->count, HIT_BYTES);
+    return bytes <= job->memory ||
+           pbd_fail(err, PBD_NO_MEMORY,
+                    "at least %" PRId64 " neighbours lie within the radius: they need more than %s "
+                    "of memory, and the daemon has %s",
+                    hits->count, pbd_size(bytes).text, pbd_size(job->memory).text);
+}
+
+/* NULL on failure. */
+static haul *search(pbd_search_plan *plan, const pbd_task *task, int64_t capacity, pbd_error *err)
+{
+    haul *caught = pbd_buffer((int64_t)sizeof *caught + capacity * (int64_t)sizeof(pbd_hit), err);
+    pbd_hits hits = {0, capacity, caught ? caught->items : NULL};
+    if (!caught || !pbd_search_run(plan, task, &hits, err)) {
+        pbd_buffer_free(caught);
+        return NULL;
+    }
+    *caught = (haul){0, hits.count, capacity};
+    return caught;
+}
+
+static bool count_hits(pbd_search_plan *plan, pbd_task *task, pbd_error *err)
+{
+    const int64_t capacity = held_at_first(plan, task->plan);
+    haul *caught = search(plan, task, capacity, err);
+    if (!caught)
+        return false;
+    finding found = {caught->count, caught->count, (int64_t)(pbd_now() * 1e6)};
+    bool ok = pbd_team_sum(task->team, &found.count, 1, err) &&
+              pbd_team_most(task->team, &found.most, err) &&
+              pbd_team_most(task->team, &found.token, err);
+    caught->token = found.token;
+    pbd_buffer_free(ok && found.most <= capacity ? pbd_buffer_park(caught) : caught);
+    return ok && pbd_task_found(task, &found, sizeof found, err);
+}
+
+/* The hits of `width` queries, which one member sorts. They go to and fro between two buffers,
+ * since fresh memory costs more than all the rest. */
+typedef struct {
+    const pbd_task *task;
+    haul *caught;
+    pbd_range queries;
+    int64_t width, count;
+    pbd_hit *other;
+} delivery;
+
+/* Moves this member's own hits to the front, and returns their number. */
+static int64_t put_own_first(const delivery *d)
+{
+    pbd_hit *hits = d->caught->items;
+    int64_t own = 0;
+    for (int64_t i = 0; i < d->caught->count; i++) {
+        const pbd_hit hit = hits[i];
+        hits[i] = hits[own];
+        hits[own] = hit;
+        own += (hit.query >= d->queries.begin) & (hit.query < d->queries.end);
+    }
+    return own;
+}
+
+/* Makes the haul hold `count` hits and not many more, of which it keeps the first `own`. */
+static bool make_room(delivery *d, int64_t own, pbd_error *err)
+{
+    if (d->count <= d->caught->capacity && d->count >= d->caught->count / 4 * 3)
+        return true;
+    haul *fitted = pbd_buffer((int64_t)sizeof *fitted + d->count * (int64_t)sizeof(pbd_hit), err);
+    if (fitted)
+        memcpy(fitted, d->caught, sizeof *fitted + (size_t)own * sizeof(pbd_hit));
+    pbd_buffer_free(d->caught);
+    return (d->caught = fitted) != NULL;
+}
+
+/* Sends each of the haul's hits to its sorter. `counts` is zeroed, with three places for each
+ * member and one more. */
+static bool swap_hits(delivery *d, int64_t *counts, pbd_error *err)
+{
+    pbd_team *team = d->task->team;
+    const int64_t size = pbd_team_size(team), own = put_own_first(d),
+                  foreign = d->caught->count - own;
+    int64_t *leaving = counts, *arriving = counts + size, *starts = counts + 2 * size;
+    for (int64_t i = own; i < d->caught->count; i++)
+        leaving[d->caught->items[i].query / d->width]++;
+    if (!pbd_team_announce(team, leaving, arriving, err))
+        return false;
+    d->count = own;
+    for (int64_t member = 0; member < size; member++)
+        d->count += arriving[member];
+    if (!(d->other = pbd_buffer(pbd_max(foreign, d->count) * (int64_t)sizeof(pbd_hit), err)))
+        return false;
+    pbd_hits_group(d->other, d->caught->items + own, foreign, 0, d->width, starts, size);
+    return make_room(d, own, err) &&
+           pbd_team_deal(team, (pbd_blocks){d->other, leaving},
+                         (pbd_blocks){d->caught->items + own, arriving}, sizeof(pbd_hit), err);
+}
+
+/* Leaves the rows of the table in `other`. `starts` is zeroed, with a place for each query and one
+ * more. */
+static bool sort_hits(delivery *d, int64_t *starts, pbd_error *err)
+{
+    const pbd_task *task = d->task;
+    pbd_hit *sorted = d->other;
+    pbd_hits_group(sorted, d->caught->items, d->count, d->queries.begin, 1, starts, d->width);
+    pbd_buffer_free(d->caught);
+    d->caught = NULL;
+    int64_t most = 0;
+    for (int64_t query = 0; query < d->width; query++)
+        most = pbd_max(most, starts[query + 1] - starts[query]);
+    void *room = pbd_buffer(pbd_hits_sort_bytes(most), err);
+    bool ok = room != NULL;
+    for (int64_t query = 0, paused = 0; ok && query < d->width; query++) {
+        pbd_hits_sort(sorted + starts[query], starts[query + 1] - starts[query], room, task->isa);
+        for (int64_t row = starts[query]; row < starts[query + 1]; row++)
+            pbd_table_put(sorted, task->results[0]->array.type, row, sorted[row]);
+        if (starts[query + 1] - paused >= SORTED_AT_ONCE) {
+            paused = starts[query + 1];
+            ok = pbd_team_continue(task->team, 1, err);
+        }
+    }
+    pbd_buffer_free(room);
+    return ok;
+}
+
+/* `counts` has a place for each member. */
+static bool store_rows(const delivery *d, int64_t *counts, pbd_error *err)
+{
+    pbd_team *team = d->task->team;
+    if (!pbd_team_allgather(team, &d->count, counts, sizeof d->count, err))
+        return false;
+    int64_t first = 0;
+    for (int member = 0; member < pbd_team_member(team); member++)
+        first += counts[member];
+    return pbd_redistribute(team, d->task->results[0], PBD_STORE,
+                            pbd_region_of((pbd_range){3 * first, 3 * (first + d->count)}), d->other,
+                            err);
+}
+
+/* Frees the haul. */
+static bool deliver(const pbd_task *task, int64_t queries, haul *caught, pbd_error *err)
+{
+    const int64_t size = pbd_team_size(task->team);
+    const int64_t width = pbd_ceil_div(queries, size), first = pbd_team_member(task->team) * width;
+    delivery d = {task, caught, {first, first + width}, .width = width};
+    int64_t *counts = pbd_new(3 * size + 1 + d.width + 1, sizeof *counts, err);
+    bool ok = counts && swap_hits(&d, counts, err) && sort_hits(&d, counts + 3 * size + 1, err) &&
+              store_rows(&d, counts, err);
+    pbd_buffer_free(d.caught);
+    pbd_buffer_free(d.other);
+    free(counts);
+    return ok;
+}
+
+/* This member's hits: parked since the first run, if all of them still are. NULL on failure. */
+static haul *recover_hits(pbd_search_plan *plan, const pbd_task *task, pbd_error *err)
+{
+    const finding found = finding_of(task->plan);
+    haul *caught = pbd_buffer_park(NULL);
+    if (!caught || caught->token != found.token) {
+        pbd_buffer_free(pbd_buffer_park(caught));
+        if (!(caught = pbd_buffer(sizeof *caught, err)))
+            return NULL;
+        *caught = (haul){0};
+    }
+    int64_t all = caught->count;
+    bool ok = pbd_team_sum(task->team, &all, 1, err);
+    if (ok && all == found.count)
+        return caught;
+    pbd_buffer_free(caught);
+    return ok ? search(plan, task, found.most, err) : NULL;
+}
+
+bool pbd_radius_run(pbd_search_plan *plan, pbd_task *task, pbd_error *err)
+{
+    if (!task->plan->finding.len)
+        return count_hits(plan, task, err);
+    haul *caught = recover_hits(plan, task, err);
+    if (caught && caught->count > finding_of(task->plan).most) {
+        pbd_buffer_free(caught);
+        return pbd_fail(err, PBD_INVALID, "the workers changed during the search: run it again");
+    }
+    return caught && deliver(task, plan->rounds.queries, caught, err);
+}
