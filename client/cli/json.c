@@ -12,7 +12,7 @@ const pbd_option pbd_json_options[] = {
     {0},
 };
 
-cJSON *pbd_json_integer(int64_t value)
+static cJSON *integer(int64_t value)
 {
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRId64, value);
@@ -21,7 +21,7 @@ cJSON *pbd_json_integer(int64_t value)
 
 void pbd_json_add_integer(cJSON *object, const char *key, int64_t value)
 {
-    cJSON_AddItemToObject(object, key, pbd_json_integer(value));
+    cJSON_AddItemToObject(object, key, integer(value));
 }
 
 void pbd_json_add_number(cJSON *object, const char *key, double finite)
@@ -38,7 +38,7 @@ cJSON *pbd_json_dataset(const pbd_dataset *dataset)
     cJSON_AddStringToObject(object, "name", dataset->name);
     cJSON *shape = cJSON_AddArrayToObject(object, "shape");
     for (int d = 0; d < array->ndim; d++)
-        cJSON_AddItemToArray(shape, pbd_json_integer(array->dims[d].length));
+        cJSON_AddItemToArray(shape, integer(array->dims[d].length));
     cJSON_AddStringToObject(object, "type", pbd_type_name(array->type));
     cJSON_AddStringToObject(object, "order", array->order == PBD_ROW_MAJOR ? "C" : "F");
     cJSON *parts = cJSON_AddArrayToObject(object, "parts");

@@ -9,7 +9,6 @@
 extern const pbd_option pbd_json_options[];
 
 /* cJSON's own numbers lose digits. */
-cJSON *pbd_json_integer(int64_t value);
 void pbd_json_add_integer(cJSON *object, const char *key, int64_t value);
 void pbd_json_add_number(cJSON *object, const char *key, double finite);
 

@@ -1,7 +1,6 @@
 """Neighbours through the Python client, and its transformer for scikit-learn."""
 
 import pickle
-import re
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -17,7 +16,8 @@ from sklearn.utils.estimator_checks import check_estimator
 from test_neighbours import nearest, normal, within
 
 import pbdclient
-from harness.daemon import ROOT, SANITIZED
+from harness import manual
+from harness.daemon import SANITIZED
 from harness.python import quick
 from pbdclient.sklearn import KNeighborsTransformer
 
@@ -253,10 +253,7 @@ def test_the_graph_feeds_dbscan_isomap_and_tsne():
 
 @pytest.mark.usefixtures("client")
 def test_the_examples_of_the_manual_run():
-    blocks = re.findall(
-        r"```python\n(.*?)```", (ROOT / "docs/neighbours.md").read_text(), re.DOTALL
-    )
     names = {}
-    exec("".join(blocks), names)
+    exec(manual.code("docs/neighbours.md", "python"), names)
     assert names["indices"][0, 0] == 0
     assert len(names["labels"]) == 2000

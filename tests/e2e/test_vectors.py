@@ -2,7 +2,6 @@
 
 import gzip
 import os
-import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -17,6 +16,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 
 import pbdclient
+from harness import manual
 from harness.daemon import ROOT
 from pbdclient import Sparse
 from pbdclient._schema import Request
@@ -73,14 +73,13 @@ def test_a_bad_matrix_market_file_is_refused_with_its_place(daemon, text, messag
 
 
 def test_the_commands_and_the_python_of_the_manual_run(fresh, monkeypatch):
-    manual = (ROOT / "docs/vectors.md").read_text()
-    script = re.search(r"```sh\n(.*?)```", manual, re.DOTALL)[1]
+    script = manual.code("docs/vectors.md", "sh", "Vectors")
     fresh.start()
     printed = subprocess.check_output(["bash", "-ec", script], env=fresh.env, cwd=fresh.folder)
     assert list(map(float, printed.split())) == pytest.approx([0.5, -0.3])
     assert (fresh.folder / "w.mtx").read_text().endswith("\n999999999999 1 0.4\n")
     monkeypatch.setenv("PBD_URL", fresh.url)
-    exec(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1])
+    exec(manual.code("docs/vectors.md", "python"))
     assert fresh.ctl("eval", "sum(@v != 0)") == "4\n"
 
 

@@ -38,7 +38,7 @@ bool pbd_apply_run(pbd_apply *apply, pbd_task *task, const pbd_graph *graph, con
 bool pbd_apply_to_entries(pbd_apply *apply, const pbd_task *task,
                           bool (*run)(pbd_task *, pbd_error *), pbd_error *err);
 
-/* apply_entries.c: a function that apply/shortening.h can rewrite runs on the entries alone. */
+/* entries.c: a function that apply/shortening.h can rewrite runs on the entries alone. */
 bool pbd_apply_can_shorten(const pbd_apply *apply, const pbd_graph *graph, uint64_t fill, bool *can,
                            pbd_error *err);
 
@@ -51,26 +51,26 @@ void pbd_classes_free(pbd_classes *classes); /* NULL is allowed */
 /* Runs some of this worker's own slices. */
 bool pbd_classes_run(pbd_classes *classes, pbd_range indices, const pbd_place *to, pbd_error *err);
 
-/* apply_folds.c: one that only maps, adds and takes extremes runs on the entries in any order, if
+/* folds.c: one that only maps, adds and takes extremes runs on the entries in any order, if
  * the slices are few beside the `stored` entries of all workers. The second is collective. */
 bool pbd_apply_can_fold(const pbd_apply *apply, int64_t stored, bool *can, pbd_error *err);
 bool pbd_apply_fold(const pbd_apply *apply, const pbd_task *task, const pbd_part *result,
                     pbd_error *err);
 
-/* apply_running.c: whether the function runs along slices that can stay where they lie; whether the
+/* running.c: whether the function runs along slices that can stay where they lie; whether the
  * bounds in the sheared graph forbid that after all; and the collective run. */
 bool pbd_apply_can_carry(const pbd_slicing *slicing, const pbd_graph *graph, int workers);
 bool pbd_apply_may_overflow(const pbd_graph *graph);
 bool pbd_apply_carry(const pbd_apply *apply, const pbd_task *task, const pbd_part *result,
                      pbd_error *err);
 
-/* apply_lone.c: one long slice that is sorted, ranked or indexed is a vector that the workers
+/* lone.c: one long slice that is sorted, ranked or indexed is a vector that the workers
  * share, as in eval. The first tells from the shape whether it may be, and the second gives the
  * plan the scratch of those operators. */
 bool pbd_apply_is_lone(const pbd_slicing *slicing);
 bool pbd_apply_plan_lone(pbd_apply *apply, pbd_plan *plan, pbd_error *err);
 
-/* apply_stencil.c: whether the strategy can be PBD_APPLY_SLIDE, and the bytes of its buffer. */
+/* stencil.c: whether the strategy can be PBD_APPLY_SLIDE, and the bytes of its buffer. */
 bool pbd_apply_can_slide(const pbd_slicing *slicing, int workers, int64_t *bytes);
 
 /* Collective. `views` is as for pbd_slicing_run. */

@@ -49,7 +49,7 @@ static inline bool pbd_folding_reserve(void **words, int64_t count, pbd_error *e
     return *words || (*words = pbd_metered(8 * count, err));
 }
 
-/* apply_sweep.c: runs a map on the operands' blocks, or else on their single values. An operand
+/* sweep.c: runs a map on the operands' blocks, or else on their single values. An operand
  * that is not computed yet is one that the node does not use. */
 bool pbd_folding_map(const pbd_folding *f, int n, bool of_entries, void *out, int64_t count,
                      pbd_error *err);

@@ -36,10 +36,9 @@ static inline void *pbd_carve(char *memory, int64_t *used, int64_t bytes)
     return memory ? memory + start : NULL;
 }
 
-/* neighbour_plan.c: completes a plan that has its comparison, for a team of this size. It starts
+/* plan.c: completes a plan that has its comparison, for a team of this size. It starts
  * with the usual sieve. */
 void pbd_search_lay_out(pbd_search_plan *plan, const pbd_plan *job, int workers);
-void pbd_search_switch(pbd_search_plan *plan, const pbd_plan *job, pbd_sieve sieve);
 
 /* The bytes that one worker needs, with any sieve that the next call may choose. */
 int64_t pbd_search_bytes(const pbd_search_plan *plan, const pbd_plan *job);
@@ -48,7 +47,7 @@ int64_t pbd_search_bytes(const pbd_search_plan *plan, const pbd_plan *job);
  * the results if it is for the k nearest, and otherwise `hits`. */
 bool pbd_search_run(pbd_search_plan *plan, const pbd_task *task, pbd_hits *hits, pbd_error *err);
 
-/* neighbour_blocks.c: fetching points, as the metric compares them. */
+/* blocks.c: fetching points, as the metric compares them. */
 typedef struct {
     const pbd_search_plan *plan;
     const pbd_task *task;
@@ -75,7 +74,7 @@ void pbd_block_recall(pbd_block_reader *reader, pbd_point_block *block, const vo
 bool pbd_block_sample(pbd_block_reader *reader, int64_t count, pbd_point_block *block, void *buffer,
                       pbd_error *err);
 
-/* neighbour_rounds.c: the bytes that one worker needs, and those of them that a memo may keep. */
+/* rounds.c: the bytes that one worker needs, and those of them that a memo may keep. */
 int64_t pbd_rounds_bytes(const pbd_search_plan *plan);
 int64_t pbd_rounds_base_bytes(const pbd_search_plan *plan);
 
@@ -83,7 +82,7 @@ int64_t pbd_rounds_base_bytes(const pbd_search_plan *plan);
 bool pbd_rounds_run(pbd_search_plan *plan, const pbd_task *task, void *base, bool built,
                     pbd_hits *hits, pbd_error *err);
 
-/* neighbour_districts.c: the most points or queries that a district may have; and the bytes that
+/* districts.c: the most points or queries that a district may have; and the bytes that
  * one worker needs to fill its own, and to hold them beside `later` more. */
 int64_t pbd_district_points(const pbd_search_plan *plan, int side);
 int64_t pbd_districts_bytes(const pbd_search_plan *plan, int64_t later);
@@ -98,13 +97,13 @@ typedef struct {
 bool pbd_district_fill(const pbd_search_plan *plan, const pbd_task *task, int side,
                        const pbd_districts *districts, pbd_district *district, pbd_error *err);
 
-/* neighbour_visits.c: the bytes that one worker needs; and the collective search, which does
+/* visits.c: the bytes that one worker needs; and the collective search, which does
  * nothing unless the points are `suited`. */
 int64_t pbd_visits_bytes(const pbd_search_plan *plan);
 bool pbd_visits_run(const pbd_search_plan *plan, const pbd_task *task, pbd_hits *hits, bool *suited,
                     pbd_error *err);
 
-/* neighbour_lists.c: room for so many lists, from pbd_carve. */
+/* lists.c: room for so many lists, from pbd_carve. */
 pbd_lists pbd_lists_carve(const pbd_search_plan *plan, int64_t count, char *memory, int64_t *used);
 
 /* Collective calls that move lists. `transit` has room for as many lists of
@@ -127,7 +126,7 @@ static inline void pbd_table_put(void *table, pbd_type type, int64_t row, pbd_hi
                          __builtin_isnan(hit.distance) ? hit.distance : values[column]);
 }
 
-/* neighbour_radius.c: a search by radius. Its first run has no result, and finds their number. */
+/* radius.c: a search by radius. Its first run has no result, and finds their number. */
 int64_t pbd_radius_found(const pbd_plan *job);
 int64_t pbd_radius_bytes(const pbd_search_plan *plan, const pbd_plan *job);
 bool pbd_radius_run(pbd_search_plan *plan, pbd_task *task, pbd_error *err);

@@ -117,7 +117,7 @@ static int64_t lasting_grain(const pbd_search_plan *p, const pbd_plan *job)
     return affordable ? pbd_ceil_div(p->rounds.base, cut.parts) : 0;
 }
 
-void pbd_search_switch(pbd_search_plan *p, const pbd_plan *job, pbd_sieve sieve)
+static void switch_sieve(pbd_search_plan *p, const pbd_plan *job, pbd_sieve sieve)
 {
     pbd_search *search = &p->search;
     pbd_rounds *rounds = &p->rounds;
@@ -148,10 +148,10 @@ void pbd_search_lay_out(pbd_search_plan *p, const pbd_plan *job, int workers)
     p->radius = p->search.k ? 0 : spec->radius;
     p->rounds = (pbd_rounds){
         .workers = workers, c->sides[PBD_QUERIES].points.length, .base = base->points.length};
-    pbd_search_switch(
-        p, job, c->gives_entries ? PBD_NO_SIEVE : pbd_sieve_choose(&p->search, p->rounds.base));
+    switch_sieve(p, job,
+                 c->gives_entries ? PBD_NO_SIEVE : pbd_sieve_choose(&p->search, p->rounds.base));
     if (has_few_queries(p) && !p->lasting)
-        pbd_search_switch(p, job, PBD_NO_SIEVE);
+        switch_sieve(p, job, PBD_NO_SIEVE);
 }
 
 static int64_t trial_points(const pbd_search_plan *p, double cost)
@@ -175,7 +175,7 @@ int64_t pbd_search_bytes(const pbd_search_plan *p, const pbd_plan *job)
 {
     pbd_search_plan other = *p;
     if (has_few_queries(p) || has_trial(p))
-        pbd_search_switch(&other, job, has_few_queries(p) ? PBD_NO_SIEVE : PBD_BOXES);
+        switch_sieve(&other, job, has_few_queries(p) ? PBD_NO_SIEVE : PBD_BOXES);
     return pbd_max(bytes_for(p), bytes_for(&other));
 }
 
@@ -266,7 +266,7 @@ static bool run_with_memo(pbd_search_plan *p, const pbd_task *task, pbd_hits *hi
         base = NULL;
     }
     if (ok && state == NEW && has_few_queries(p)) {
-        pbd_search_switch(p, task->plan, PBD_NO_SIEVE);
+        switch_sieve(p, task->plan, PBD_NO_SIEVE);
         return run_once(p, task, hits, err);
     }
     if (ok && !base)
@@ -290,7 +290,7 @@ bool pbd_search_run(pbd_search_plan *p, const pbd_task *task, pbd_hits *hits, pb
         ok = try_boxes(p, task, &boxes_won, err);
     const bool keeps = p->lasting && task->keeps_memo && !boxes_won;
     if (boxes_won || (!keeps && has_few_queries(p)))
-        pbd_search_switch(p, task->plan, boxes_won ? PBD_BOXES : PBD_NO_SIEVE);
+        switch_sieve(p, task->plan, boxes_won ? PBD_BOXES : PBD_NO_SIEVE);
     ok = ok && (keeps ? run_with_memo : run_once)(p, task, hits, err);
     if (opens)
         pbd_comparison_close(c);
