@@ -38,6 +38,9 @@ pbd_sieve pbd_sieve_choose(const pbd_search *search, int64_t points)
     pbd_gauge gauge;
     if (!find_gauge(search, &gauge) || points < FEWEST_POINTS + k * BOXED_FOR_EACH)
         return PBD_NO_SIEVE;
+    /* Among so few points, coding costs what measuring each pair once does. */
+    if (search->one_set && points <= features)
+        return PBD_NO_SIEVE;
     bool codable = gauge.norm == PBD_ROOT_OF_SQUARES && gauge.least == gauge.most &&
                    features <= PBD_MOST_CODED_FEATURES &&
                    points >= FEWEST_POINTS + k * CODED_FOR_EACH;
