@@ -34,7 +34,7 @@ static bool print_header(const pbd_writer *writer, pbd_text *text, pbd_error *er
     const table *out = writer->state;
     const pbd_label_cells *names = &out->labels[1];
     char sep = writer->format->sep;
-    if (!pbd_text_reserve(text, names->text.size + sizeof "query,neighbour,distance\n", err))
+    if (!pbd_text_grow(text, names->text.size + sizeof "query,neighbour,distance\n", err))
         return false;
     char *to = text->text;
     if (pbd_array_lists_pairs(writer->array)) {
