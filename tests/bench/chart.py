@@ -1,4 +1,4 @@
-"""Draws the README's table of times. Run it as a program after changing that table."""
+"""Draws the README's table of times. After changing that, run: python -I tests/bench/chart.py"""
 
 import re
 from pathlib import Path
