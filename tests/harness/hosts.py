@@ -33,8 +33,8 @@ def ip(*words):
     subprocess.run(["ip", *map(str, words)], check=True, capture_output=True)
 
 
-def can_unshare(option):
-    return subprocess.run(["unshare", option, "true"], capture_output=True).returncode == 0
+def can_unshare(*options):
+    return subprocess.run(["unshare", *options, "true"], capture_output=True).returncode == 0
 
 
 def can_make_hosts():
@@ -59,7 +59,8 @@ class Cluster(Daemon):
         self.hostfile = self.folder / "hosts"
         self.place(placement)
         agent = self.folder / "agent"
-        clock = "--time --fork --monotonic ${number}000" if can_unshare("--time") else ""
+        shift = "--time --fork --monotonic"
+        clock = shift + " ${number}000" if can_unshare(*shift.split(), "1") else ""
         agent.write_text(AGENT.format(prefix=self.prefix, clock=clock))
         agent.chmod(0o755)
         self.env |= {
