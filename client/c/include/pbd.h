@@ -351,6 +351,7 @@ typedef struct {
     pbd_presence quotes; /* if absent, a quote is a character like any other */
     const char *comment;
     bool rounds; /* --integers round */
+    const char *label_column, *na, *rows;
 } pbd_load_options;
 
 /* Each worker reads its own part of a file, whose path is absolute and inside data_dirs. */

@@ -158,7 +158,10 @@ pbd_dataset *pbd_input_load(pbd_command *command, const char *path, pbd_error *e
                                 .skip = read.skip,
                                 .quotes = (pbd_presence)read.quotes,
                                 .comment = read.comment,
-                                .rounds = read.rounds};
+                                .rounds = read.rounds,
+                                .label_column = read.label_column,
+                                .na = read.na,
+                                .rows = read.rows};
     return pbd_load(command->client, absolute, &options, NULL, err);
 }
 

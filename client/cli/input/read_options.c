@@ -13,6 +13,9 @@ const pbd_option pbd_input_options[] = {
      .help = "Whether a float type may round an integer (default: exact)"},
     {"header", "yes|no", .help = "Whether the first row names the columns"},
     {"labels", "yes|no", .help = "Whether the first column names the rows"},
+    {"label-column", "COLUMN", .help = "The name or number of the column that names the rows"},
+    {"na", "TEXT", .help = "One more text that stands for a missing value"},
+    {"rows", "RANGE", .help = "The rows of a table to read, as in 2-100"},
     {"empty-rows", "missing|skip", .help = "What a row of empty cells is"},
     {"columns", "LIST", .help = "The columns to read, as in a,b,3-5"},
     {"sep", "CHAR", .help = "The separator of fields: a character, tab or space"},
@@ -105,6 +108,9 @@ bool pbd_input_read_options(const pbd_command *command, pbd_read_options *option
                                   .rounds = rounds,
                                   .watcher = &watcher,
                                   .columns = pbd_command_option(command, "columns"),
+                                  .rows = pbd_command_option(command, "rows"),
+                                  .label_column = pbd_command_option(command, "label-column"),
+                                  .na = pbd_command_option(command, "na"),
                                   .encoding = pbd_command_option(command, "encoding"),
                                   .has_type = type != NULL};
     return (!type || pbd_type_parse(type, &options->type, err)) &&

@@ -13,10 +13,12 @@ struct pbd_reader {
     int64_t position; /* elements delivered */
     char summary[256];
     pbd_coo coo;
-    bool is_sparse;  /* the file itself lists entries */
-    bool is_logical; /* see pbd_reader_is_logical */
-    bool rounds;     /* as in pbd_read_options */
-    void *state;     /* the format's own */
+    bool is_sparse;     /* the file itself lists entries */
+    bool is_compressed; /* as compressed lines, and not in `coo` */
+    int64_t entries;    /* of those lines together */
+    bool is_logical;    /* see pbd_reader_is_logical */
+    bool rounds;        /* as in pbd_read_options */
+    void *state;        /* the format's own */
 };
 
 struct pbd_writer {
@@ -38,6 +40,15 @@ typedef struct pbd_decoder {
     /* Any range of the elements, so that each of several processes can read its own. A decoder
      * that has filled `coo` needs none. */
     bool (*read)(pbd_reader *reader, int64_t first, int64_t count, void *elements, pbd_error *err);
+    /* In place of `read`, for a sparse matrix that the file keeps as compressed lines: rows if the
+     * array is row-major, and otherwise columns. `open` then sets `is_sparse` and `is_compressed`.
+     * The first gives where each of `count` lines starts among the entries; the line after the last
+     * starts at their end. The second gives any range of the entries. Within a line they may come
+     * in any order, and repeat. The caller checks the starts and indices. */
+    bool (*read_starts)(pbd_reader *reader, int64_t first, int64_t count, int64_t *starts,
+                        pbd_error *err);
+    bool (*read_entries)(pbd_reader *reader, int64_t first, int64_t count, int64_t *indices,
+                         void *values, pbd_error *err);
     /* Where a file does not say which columns it has: see pbd_readers_align. */
     bool (*align)(pbd_reader *const *readers, int count, pbd_error *err);
     void (*close)(void *state);

@@ -37,10 +37,13 @@ typedef struct {
     bool rounds;           /* an integer that a float type cannot hold is rounded */
     const char *member;    /* the array to read from an archive */
     const char *columns;   /* the columns to read: names, numbers from 1 and ranges, as "a,3-5" */
-    char sep;              /* ' ' stands for runs of blanks */
-    char decimal;          /* '.' or ',' */
-    const char *encoding;  /* an iconv name; NULL is UTF-8 */
-    bool has_type;         /* deliver `type` in place of the file's own */
+    const char *rows;      /* the rows of a table to read, from 1, as "2-100" */
+    const char *label_column; /* the name or number of the column that names the rows */
+    const char *na;           /* one more text that stands for a missing value */
+    char sep;                 /* ' ' stands for runs of blanks */
+    char decimal;             /* '.' or ',' */
+    const char *encoding;     /* an iconv name; NULL is UTF-8 */
+    bool has_type;            /* deliver `type` in place of the file's own */
     pbd_type type;
     int64_t skip;   /* lines to pass over at the top */
     int64_t budget; /* bytes that gzip or zip may expand to; 0 is this machine's memory */
