@@ -4,10 +4,10 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "jobs/api/job.h"
-#include "jobs/load/reading.h"
+#include "jobs/files/pinned.h"
+#include "jobs/files/reading.h"
 #include "proto/arrays.h"
 
-#include <fcntl.h>
 #include <libgen.h>
 #include <limits.h>
 #include <stdio.h>
@@ -16,44 +16,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* A file is checked and then opened through one descriptor, so that no link can change in between
- * (a time-of-check to time-of-use race). */
-typedef struct {
-    int fd;
-    char path[32];
-    char real[PATH_MAX]; /* where the file is; empty if it is not there */
-} pinned_file;
-
-static pinned_file pin_file(const char *path)
-{
-    pinned_file a = {.fd = open(path, O_PATH | O_CLOEXEC)};
-    snprintf(a.path, sizeof a.path, "/proc/self/fd/%d", a.fd);
-    (void)!readlink(a.path, a.real, sizeof a.real - 1);
-    return a;
-}
-
-static bool is_allowed(const pinned_file *a)
-{
-    const char *real = a->real;
-    if (!*real)
-        return false;
-    for (const cJSON *dir = pbd_job_settings->data_dirs->child; dir; dir = dir->next) {
-        size_t length = strlen(dir->valuestring);
-        if (strncmp(real, dir->valuestring, length) == 0 &&
-            (length == 1 || real[length] == '/' || !real[length]))
-            return true;
-    }
-    return false;
-}
-
 /* Fails with a message that never tells whether a file exists outside data_dirs. */
 static bool refuse(const char *path, pbd_error *err)
 {
     char copy[PATH_MAX];
     snprintf(copy, sizeof copy, "%s", path);
-    pinned_file folder = pin_file(dirname(copy));
+    pbd_pinned_file folder = pbd_pin_file(dirname(copy));
     struct stat status;
-    bool missing = is_allowed(&folder) && lstat(path, &status) != 0;
+    bool missing =
+        pbd_pinned_is_inside(&folder, pbd_job_settings->data_dirs) && lstat(path, &status) != 0;
     if (missing)
         pbd_error_set(err, PBD_NOT_FOUND, "%s: %m", path);
     else
@@ -116,7 +87,7 @@ static bool plan(pbd_plan *plan, pbd_error *err)
 typedef struct {
     pbd_task *task;
     pbd_reading reading;
-    pinned_file file;
+    pbd_pinned_file file;
     pbd_read_options options;
     pbd_reader *reader;
 } load_state;
@@ -165,12 +136,13 @@ static bool read_part(load_state *self, double done, pbd_context *ctx)
            pbd_reading_run(&self->reading, read_elements, self, done, 1, ctx);
 }
 
-static bool may_read(const Pbd__Load *spec, const pinned_file *file, pbd_error *err)
+static bool may_read(const Pbd__Load *spec, const pbd_pinned_file *file, pbd_error *err)
 {
     struct stat status;
     bool is_file = fstat(file->fd, &status) == 0 && S_ISREG(status.st_mode);
     if (!spec->inode)
-        return (is_file && is_allowed(file)) || refuse(spec->path, err);
+        return (is_file && pbd_pinned_is_inside(file, pbd_job_settings->data_dirs)) ||
+               refuse(spec->path, err);
     return (is_file && status.st_dev == spec->device && status.st_ino == spec->inode) ||
            pbd_fail(err, PBD_DENIED, "a worker cannot reach the client's file");
 }
@@ -180,7 +152,7 @@ static bool open_file(void *arg, pbd_error *err)
     load_state *self = arg;
     const pbd_plan *plan = self->task->plan;
     const Pbd__Load *spec = plan->spec->load;
-    self->file = pin_file(spec->path);
+    self->file = pbd_pin_file(spec->path);
     /* The extension may tell the format, and the path of a lent file has none. */
     const char *name = spec->inode ? self->file.real : spec->path;
     if (!may_read(spec, &self->file, err) || !read_options(plan, name, &self->options, err))

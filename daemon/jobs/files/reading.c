@@ -1,7 +1,7 @@
 /* The reading thread and the job's coroutine share a few atomic variables and one condition. The
  * thread reports progress and claims memory. The coroutine wakes every 2 ms to grant that memory
  * from its meter, and to pass its yield point. */
-#include "jobs/load/reading.h"
+#include "jobs/files/reading.h"
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
