@@ -4,6 +4,7 @@
 #include "base/nearest.h"
 #include "formats/formats.h"
 #include "input/read_options.h"
+#include "options/mode.h"
 #include "verbs/verbs.h"
 
 #include <ctype.h>
@@ -56,7 +57,7 @@ static bool run(int argc, char **argv, pbd_error *err)
     const pbd_verb *verb = find_verb(argv[0], err);
     pbd_command command = {0};
     bool ok = verb && pbd_command_parse(&command, verb, argc, argv, err) &&
-              pbd_input_check(&command, err);
+              pbd_input_check(&command, err) && pbd_mode_check(&command, err);
     if (ok) {
         command.verbs = pbd_verbs;
         pbd_work_begin();

@@ -76,8 +76,7 @@ static bool read_options(pbd_verb_job *job, pbd_error *err)
 bool pbd_verb_job_open_inputs(pbd_verb_job *job, pbd_error *err)
 {
     pbd_command *command = job->command;
-    const char *mode = pbd_command_option(command, "mode");
-    bool loads = mode && strcmp(mode, "spmd") == 0, ok = true;
+    bool loads = pbd_mode_is_spmd(command), ok = true;
     for (int i = 0; ok && !command->verb->operand_sets && i < command->operand_count; i++)
         ok = (job->inputs[job->input_count++] =
                   (loads ? pbd_input_load : pbd_input_open)(command, command->operands[i], err));

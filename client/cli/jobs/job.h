@@ -6,6 +6,7 @@
 #pragma once
 
 #include "input/input.h"
+#include "options/mode.h"
 #include "output/json.h"
 #include "output/output.h"
 
@@ -13,7 +14,8 @@
 extern const pbd_option pbd_strategy_options[];
 
 /* The last lists of a verb's `options`. */
-#define PBD_JOB_OPTIONS pbd_output_options, pbd_naming_options, pbd_json_options, pbd_input_options
+#define PBD_JOB_OPTIONS                                                                            \
+    pbd_output_options, pbd_naming_options, pbd_json_options, pbd_mode_options, pbd_input_options
 
 typedef struct pbd_verb_job {
     pbd_command *command;

@@ -38,7 +38,7 @@ static inline const char *pbd_option_dashes(const pbd_option *option)
 typedef struct pbd_command pbd_command;
 struct pbd_verb_job;
 
-enum { PBD_OPTION_LISTS = 10, PBD_MOST_DOCUMENTS = 8 };
+enum { PBD_OPTION_LISTS = 12, PBD_MOST_DOCUMENTS = 8 };
 
 typedef struct {
     const char *name;

@@ -3,8 +3,6 @@
 
 #include <stdlib.h>
 
-enum { MW, SPMD, DIST };
-
 static bool read_margin(const char *text, int64_t *margin, size_t *count, pbd_error *err)
 {
     for (const char *at = text; *count < PBD_MAX_DIMS; at++) {
@@ -20,16 +18,6 @@ static bool read_margin(const char *text, int64_t *margin, size_t *count, pbd_er
                     text);
 }
 
-static bool check_mode(const pbd_command *command, pbd_error *err)
-{
-    static const char *const modes[] = {[MW] = "mw", [SPMD] = "spmd", [DIST] = "dist", NULL};
-    bool resident = command->operands[0][0] == '@';
-    int mode = resident ? DIST : MW;
-    return pbd_command_choice(command, "mode", modes, &mode, err) &&
-           (resident == (mode == DIST) || pbd_fail(err, PBD_USAGE, "--mode %s takes %s",
-                                                   modes[mode], resident ? "a file" : "an @name"));
-}
-
 static bool perform(pbd_verb_job *job, pbd_error *err)
 {
     int64_t margin[PBD_MAX_DIMS];
@@ -38,7 +26,7 @@ static bool perform(pbd_verb_job *job, pbd_error *err)
     if (!dims || !pbd_command_option(job->command, "fun"))
         return pbd_fail(err, PBD_USAGE,
                         "apply needs --margin and --fun, as in --margin 1 --fun median");
-    if (!read_margin(dims, margin, &count, err) || !check_mode(job->command, err))
+    if (!read_margin(dims, margin, &count, err))
         return false;
     pbd_verb_job_set(job, PBD_INTEGERS_OPTION("margin", margin, count));
     return pbd_verb_job_complete(job, err);
@@ -49,8 +37,6 @@ static const pbd_option options[] = {
      .help = "The dimensions that are kept: 1 for rows, 2 for columns, or as in 1,3"},
     {"fun", "EXPR", "A function of the slice x, in R: median, or 'max(x) - min(x)'",
      .sets = "function"},
-    {"mode", "mw|spmd|dist",
-     .help = "mw sends a file, spmd has the workers read it, and dist takes an @name"},
     {0},
 };
 

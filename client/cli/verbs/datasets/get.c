@@ -1,5 +1,6 @@
 /* pbdctl get: writes a dataset out, whole or at some keys. */
 #include "input/input.h"
+#include "options/mode.h"
 #include "output/json.h"
 #include "output/output.h"
 
@@ -45,6 +46,6 @@ const pbd_verb pbd_verb_get = {
     .operands = "@name",
     .summary = "Write a dataset out",
     .example = "pbdctl get @counts -o counts.npy",
-    .options = {pbd_file_output_options, options, pbd_json_options},
+    .options = {pbd_file_output_options, options, pbd_mode_options, pbd_json_options},
     .run = run,
 };

@@ -1,5 +1,6 @@
 /* pbdctl put: sends a file to a named dataset, or appends it, and says how the file was read. */
 #include "input/input.h"
+#include "options/mode.h"
 #include "options/storage.h"
 #include "output/json.h"
 #include "output/output.h"
@@ -74,7 +75,7 @@ const pbd_verb pbd_verb_put = {
     .operands = "FILE @name",
     .summary = "Keep a file's array on the cluster",
     .example = "pbdctl put counts.csv @counts",
-    .options = {pbd_naming_options, options, pbd_storage_options, pbd_input_options,
-                pbd_json_options},
+    .options = {pbd_naming_options, options, pbd_storage_options, pbd_mode_options,
+                pbd_input_options, pbd_json_options},
     .run = run,
 };
