@@ -154,7 +154,7 @@ static bool open_file(void *arg, pbd_error *err)
     const Pbd__Load *spec = plan->spec->load;
     self->file = pbd_pin_file(spec->path);
     /* The extension may tell the format, and the path of a lent file has none. */
-    const char *name = spec->inode ? self->file.real : spec->path;
+    const char *name = *spec->name ? spec->name : spec->inode ? self->file.real : spec->path;
     if (!may_read(spec, &self->file, err) || !read_options(plan, name, &self->options, err))
         return false;
     pbd_read_watcher *watcher = self->options.watcher = &self->reading.watcher;

@@ -22,16 +22,16 @@
 
 enum { PIECE = 64 * PBD_KIB };
 
-static const char *temporary_folder(void)
+const char *pbd_temporary_folder(void)
 {
     const char *folder = getenv("TMPDIR");
     return folder && *folder ? folder : P_tmpdir;
 }
 
-static bool fail_to_copy(pbd_error *err)
+bool pbd_fail_to_copy(pbd_error *err)
 {
     return pbd_fail(err, PBD_SYSTEM, "cannot keep a copy in %s: %m; set TMPDIR to another folder",
-                    temporary_folder());
+                    pbd_temporary_folder());
 }
 
 bool pbd_source_advance(const pbd_source *source, pbd_error *err)
@@ -48,14 +48,14 @@ bool pbd_source_claim(const pbd_source *source, int64_t bytes, pbd_error *err)
 bool pbd_source_append(pbd_source *copy, const void *bytes, int64_t size, pbd_error *err)
 {
     copy->size += size;
-    return (pbd_write_all(copy->fd, bytes, (size_t)size) || fail_to_copy(err)) &&
+    return (pbd_write_all(copy->fd, bytes, (size_t)size) || pbd_fail_to_copy(err)) &&
            pbd_source_advance(copy, err);
 }
 
 static int open_temporary_file(void)
 {
     char path[PATH_MAX];
-    snprintf(path, sizeof path, "%s/pbd-XXXXXX", temporary_folder());
+    snprintf(path, sizeof path, "%s/pbd-XXXXXX", pbd_temporary_folder());
     int fd = mkostemp(path, O_CLOEXEC);
     if (fd >= 0)
         unlink(path);
@@ -73,7 +73,7 @@ bool pbd_source_transform(pbd_source *source, pbd_source_filter *filter, void *s
                        .to = source->to};
     source->to = copy.from;
     if (copy.fd < 0)
-        return fail_to_copy(err);
+        return pbd_fail_to_copy(err);
     bool ok = filter(source, &copy, setting, err);
     pbd_source_close(source);
     *source = copy;

@@ -60,3 +60,7 @@ bool pbd_source_claim(const pbd_source *source, int64_t bytes, pbd_error *err);
 
 /* Adds to the temporary file of a filter. */
 bool pbd_source_append(pbd_source *copy, const void *bytes, int64_t size, pbd_error *err);
+
+/* Where temporary files lie, and the error for one that cannot be made there, from errno. */
+const char *pbd_temporary_folder(void);
+bool pbd_fail_to_copy(pbd_error *err);
