@@ -2,6 +2,7 @@
  * checks the request and describes the result, and one of strategies.c computes it. */
 #include "jobs/dist/dist.h"
 
+#include "jobs/dist/condense.h"
 #include "jobs/dist/strategies.h"
 
 #include <inttypes.h>
@@ -103,10 +104,16 @@ bool pbd_dist_job_run(pbd_task *task, bool rounds_integers, pbd_context *ctx)
     return ok;
 }
 
+static bool plan_dist(pbd_plan *plan, pbd_error *err)
+{
+    return pbd_is_condensing(plan) ? pbd_condense_plan(plan, err) : pbd_dist_job_plan(plan, err);
+}
+
 static bool run_dist(pbd_task *task, pbd_context *ctx)
 {
-    return pbd_dist_job_run(task, false, ctx);
+    return pbd_is_condensing(task->plan) ? pbd_condense_run(task, ctx)
+                                         : pbd_dist_job_run(task, false, ctx);
 }
 
 const pbd_job_kind pbd_job_dist = {
-    .name = "dist", .kind = PBD__JOB__KIND_DIST, .plan = pbd_dist_job_plan, .run = run_dist};
+    .name = "dist", .kind = PBD__JOB__KIND_DIST, .plan = plan_dist, .run = run_dist};

@@ -1,10 +1,11 @@
 /* A condensed vector of floats is read where it lies, and anything else is copied to one. Of a
  * matrix that takes the upper triangle, a strip of rows at a time, which is compared with the same
- * strip of columns. */
+ * strip of columns. Of triples it takes the last column. */
 #include "jobs/metric/given.h"
 
 #include "array/elements.h"
 #include "array/labels.h"
+#include "array/symmetry.h"
 #include "base/memory.h"
 #include "dist/dense/forms.h"
 #include "jobs/metric/integers.h"
@@ -15,14 +16,15 @@
 
 enum { STRIP_VALUES = 1 << 18 };
 
-/* The two halves of a matrix may differ by this part of a row's greatest distance. It is what
- * rounding leaves of the distance between near points, where that comes from inner products. */
-static const double tolerances[] = {[PBD_F64] = 1e-7, [PBD_F32] = 1e-4};
-
 bool pbd_is_given(const pbd_plan *plan, const Pbd__Metric *metric)
 {
     return plan->input_count > 0 && (plan->inputs[0]->content == PBD_CONDENSED ||
                                      (metric && strcmp(metric->method, "precomputed") == 0));
+}
+
+static bool has_three_columns(const pbd_array *x)
+{
+    return x->ndim == 2 && x->dims[1].length == 3;
 }
 
 static bool find_points(pbd_dim *points, const pbd_array *x, pbd_error *err)
@@ -37,10 +39,11 @@ static bool find_points(pbd_dim *points, const pbd_array *x, pbd_error *err)
                                 (pbd_operand_names){"a row of the distances", "its column"},
                                 "point", err);
     }
-    const bool is_vector = x->content == PBD_VALUES && x->ndim == 1;
-    const int64_t count = is_vector ? (int64_t)sqrt(2 * (double)x->dims[0].length) + 1 : 0;
-    *points = (pbd_dim){.length = count};
-    return (is_vector && pbd_pairs_count(&(pbd_pairs){count, count, true}) == x->dims[0].length) ||
+    const bool is_list = x->content == PBD_TRIPLES ||
+                         (x->content == PBD_VALUES && (x->ndim == 1 || has_three_columns(x)));
+    const int64_t count = is_list ? (int64_t)sqrt(2 * (double)x->dims[0].length) + 1 : 0;
+    *points = x->points[0].length == count ? x->points[0] : (pbd_dim){.length = count};
+    return (is_list && pbd_pairs_count(&(pbd_pairs){count, count, true}) == x->dims[0].length) ||
            pbd_fail(err, PBD_INVALID,
                     "the distances of n points are a square matrix or a vector of n (n - 1) / 2, "
                     "and the shape of X is %s",
@@ -152,7 +155,7 @@ static bool find_tolerance(matrix_strip *s, double *allowed)
     double greatest = 0;
     for (int64_t i = 0; i < s->matrix->array.dims[0].length; i++)
         greatest = isfinite(s->halves[0][i]) ? fmax(greatest, fabs(s->halves[0][i])) : greatest;
-    *allowed = greatest * tolerances[s->triangle->array.type];
+    *allowed = greatest * pbd_symmetry_tolerance(s->triangle->array.type);
     return true;
 }
 
@@ -184,6 +187,68 @@ static bool condense(matrix_strip *s, pbd_context *ctx)
     return ok;
 }
 
+/* Collective: these rows of a matrix of three columns, one after another in the first half. */
+static bool fetch_triples(const matrix_strip *s)
+{
+    const pbd_array *array = &s->matrix->array;
+    const int64_t first = s->rows.begin, count = s->rows.end - first;
+    const bool by_rows = array->order == PBD_ROW_MAJOR;
+    const pbd_region region = by_rows ? (pbd_region){3 * first, 3 * count, 3 * count, 1}
+                                      : (pbd_region){first, count, array->dims[0].length, 3};
+    if (!pbd_redistribute(s->team, s->matrix, PBD_FETCH, count ? region : (pbd_region){0},
+                          s->fetched))
+        return false;
+    pbd_convert(s->halves[!by_rows], PBD_F64, s->fetched, array->type, 3 * count);
+    if (!by_rows && count)
+        pbd_transpose(s->halves[0], 3, s->halves[1], count, 3, count, sizeof(double));
+    return true;
+}
+
+/* Collective. The three triples of three points are a square too, but start with the pair (1, 0). */
+static bool are_triples(matrix_strip *s, bool *answer)
+{
+    const pbd_array *x = &s->matrix->array;
+    *answer = has_three_columns(x);
+    if (!*answer || x->dims[0].length != 3 || x->content == PBD_TRIPLES)
+        return true;
+    s->rows = (pbd_range){0, 1};
+    const bool ok = fetch_triples(s);
+    *answer = ok && s->halves[0][0] == 1 && s->halves[0][1] == 0 && !x->dims[0].labels.size;
+    return ok;
+}
+
+static bool take_triples(matrix_strip *s, int64_t points, pbd_error *err)
+{
+    const pbd_part *triangle = s->triangle;
+    const pbd_type type = triangle->array.type;
+    const int64_t step = strip_bytes(points) / (3 * (int64_t)sizeof(double));
+    pbd_range left = triangle->range;
+    pbd_pair pair = {0};
+    if (left.begin < left.end)
+        pair = pbd_pair_at(&(pbd_pairs){points, points, true}, left.begin);
+    bool ok = true;
+    for (int64_t more = 1; ok && more; ok = ok && pbd_team_max(s->team, &more, 1)) {
+        s->rows = pbd_batch_at(left, 0, step);
+        ok = fetch_triples(s);
+        const double *triple = s->halves[0];
+        for (int64_t row = s->rows.begin; ok && row < s->rows.end; row++, triple += 3) {
+            ok = (triple[0] == (double)pair.column && triple[1] == (double)pair.row) ||
+                 pbd_fail(err, PBD_INVALID,
+                          "X is %s, which is no square of distances. Nor is it the triples of dist: "
+                          "row %" PRId64 " (counting from 1) does not start with %" PRId64
+                          " and %" PRId64,
+                          pbd_shape(&s->matrix->array).text, row + 1, pair.column, pair.row);
+            pbd_convert((char *)triangle->data + (row - triangle->range.begin) * pbd_type_size(type),
+                        type, triple + 2, PBD_F64, 1);
+            if (++pair.column == points)
+                pair = (pbd_pair){pair.row + 1, pair.row + 2};
+        }
+        left.begin = s->rows.end;
+        more = left.begin < left.end;
+    }
+    return ok;
+}
+
 static bool copy_matrix(const pbd_given *given, const pbd_task *task, pbd_context *ctx)
 {
     const int64_t bytes = strip_bytes(given->points.length);
@@ -192,7 +257,11 @@ static bool copy_matrix(const pbd_given *given, const pbd_task *task, pbd_contex
         return false;
     matrix_strip strip = {task->inputs[0], &given->triangle, task->team, .fetched = memory,
                           .halves = {(double *)(memory + bytes), (double *)(memory + 2 * bytes)}};
-    const bool ok = given->points.length == 0 || condense(&strip, ctx);
+    const int64_t points = given->points.length;
+    bool is_list;
+    const bool ok = points == 0 || (are_triples(&strip, &is_list) &&
+                                    (is_list ? take_triples(&strip, points, ctx->err)
+                                             : condense(&strip, ctx)));
     pbd_buffer_free(memory);
     return ok;
 }
@@ -222,7 +291,7 @@ bool pbd_given_open(pbd_given *given, const pbd_task *task, pbd_context *ctx)
     const int64_t held = triangle->range.end - triangle->range.begin;
     triangle->data = pbd_buffer(held * pbd_type_size(given->condensed.type), ctx->err);
     const int64_t rows = x->array.dims[0].length;
-    const pbd_points values = {x, rows, x->array.ndim == 2 ? rows : 1,
+    const pbd_points values = {x, rows, x->array.ndim == 2 ? x->array.dims[1].length : 1,
                                .point_major = x->array.order == PBD_ROW_MAJOR};
     return triangle->data && pbd_check_integers(&values, "X", ctx) &&
            (x->array.ndim == 2 ? copy_matrix(given, task, ctx) : convert_vector(triangle, x, ctx));

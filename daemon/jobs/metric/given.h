@@ -1,5 +1,6 @@
-/* Distances that a job is given as its first input, in place of points: a condensed vector or a
- * symmetric matrix, of any element type. The job reads them as a condensed vector of floats. */
+/* Distances that a job is given as its first input, in place of points: a condensed vector, a
+ * symmetric matrix or the triples of dist, of any element type. The job reads them as a condensed
+ * vector of floats. */
 #pragma once
 
 #include "jobs/api/job.h"

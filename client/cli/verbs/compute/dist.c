@@ -5,6 +5,8 @@
 #include "verbs/compute/dist_forms.h"
 #include "verbs/compute/dist_pieces.h"
 
+#include <string.h>
+
 enum { LOWER = PBD_FORM_TRIPLES + 1 };
 
 static bool choose_form(const pbd_command *command, pbd_output_choice *output, pbd_form *form,
@@ -20,8 +22,11 @@ static bool choose_form(const pbd_command *command, pbd_output_choice *output, p
     layout->diag = pbd_command_option(command, "diag") != NULL;
     layout->upper = pbd_command_option(command, "upper") != NULL;
     bool lower = layout->diag || layout->upper;
-    /* A detached job does not know whether its result will be written as text. */
-    bool undecided = output->target.detach && output->text && !two && !lower &&
+    /* A detached job does not know whether its result will be written as text, and given distances
+     * are only ever condensed by the daemon. */
+    const char *method = pbd_command_option(command, "method");
+    bool is_given = method && strcmp(method, "precomputed") == 0;
+    bool undecided = (output->target.detach || is_given) && output->text && !two && !lower &&
                      !pbd_command_option(command, "form");
     int chosen = lower                                 ? LOWER
                  : (output->text && !undecided) || two ? PBD_FORM_SQUARE
