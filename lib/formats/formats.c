@@ -19,6 +19,7 @@
     X(npz) \
     X(market) \
     X(libsvm) \
+    X(phylip) \
     X(fvecs) \
     X(newick) \
     /* in the order in which they are tried */

@@ -3,6 +3,7 @@
 #include "formats/detection.h"
 
 #include "base/memory.h"
+#include "formats/distances/forms.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -63,7 +64,7 @@ pbd_reader *pbd_reader_open(const char *path, const pbd_read_options *options, p
     if (reader &&
         ((reader->name = strdup(name)) || pbd_fail(err, PBD_NO_MEMORY, "out of memory")) &&
         pbd_source_open(&reader->source, path, options->budget, options->watcher, err) &&
-        find_format(reader, options->encoding, err) &&
+        find_format(reader, options->encoding, err) && pbd_distances_detect(reader, options, err) &&
         check_options(reader->format, options, err) && decode(reader, options, err)) {
         reader->source.watcher = NULL;
         return reader;

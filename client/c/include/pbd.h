@@ -352,6 +352,7 @@ typedef struct {
     const char *comment;
     bool rounds; /* --integers round */
     const char *label_column, *na, *rows;
+    bool distances; /* --method precomputed */
 } pbd_load_options;
 
 /* Each worker reads its own part of a file, whose path is absolute and inside data_dirs. */

@@ -32,6 +32,7 @@ static pbd_dataset *load_file(pbd_client *client, const char *path, const pbd_sh
                                   PBD_TEXT_OPTION("label_column", given.label_column),
                                   PBD_TEXT_OPTION("na", given.na),
                                   PBD_TEXT_OPTION("rows", given.rows),
+                                  PBD_INTEGER_OPTION("distances", given.distances),
                                   PBD_INTEGER_OPTION("rounds", given.rounds)};
     pbd_job_request job = {"load", PBD_OPTIONS_FROM(own), PBD_ONE_RESULT(target)};
     return pbd_run_for_one(client, job, err);

@@ -159,6 +159,7 @@ pbd_dataset *pbd_input_load(pbd_command *command, const char *path, pbd_error *e
                                 .quotes = (pbd_presence)read.quotes,
                                 .comment = read.comment,
                                 .rounds = read.rounds,
+                                .distances = read.distances,
                                 .label_column = read.label_column,
                                 .na = read.na,
                                 .rows = read.rows};

@@ -100,12 +100,14 @@ bool pbd_input_read_options(const pbd_command *command, pbd_read_options *option
         [PBD_DETECT] = "auto", [PBD_YES] = "double", [PBD_NO] = "none", NULL};
     static const char *const integers[] = {"exact", "round", NULL};
     static pbd_read_watcher watcher = {.advance = show_progress};
+    const char *method = pbd_command_option(command, "method");
     int rounds = 0;
     if (!pbd_command_choice(command, "integers", integers, &rounds, err))
         return false;
     *options = (pbd_read_options){.member = pbd_command_option(command, "member"),
                                   .comment = pbd_command_option(command, "comment"),
                                   .rounds = rounds,
+                                  .distances = method && strcmp(method, "precomputed") == 0,
                                   .watcher = &watcher,
                                   .columns = pbd_command_option(command, "columns"),
                                   .rows = pbd_command_option(command, "rows"),

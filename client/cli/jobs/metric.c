@@ -9,8 +9,7 @@
 
 const pbd_option pbd_metric_option_list[] = {
     {"method", "NAME",
-     "One of:" PBD_METHOD_NAMES
-     " (default: euclidean). Or precomputed: X holds the distances",
+     "One of:" PBD_METHOD_NAMES " (default: euclidean). Or precomputed: X holds the distances",
      .sets = "metric.method"},
     {"p", "P", "The power of minkowski (default: 2)", .takes = PBD_TAKES_NUMBER,
      .sets = "metric.p"},

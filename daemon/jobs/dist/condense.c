@@ -16,7 +16,8 @@ static bool plan_given(pbd_given *given, const pbd_plan *plan, pbd_error *err)
 {
     const Pbd__Dist *spec = plan->spec->dist;
     if (spec->form != PBD__DIST__FORM__CONDENSED || spec->count)
-        return pbd_fail(err, PBD_USAGE, "dist gives precomputed distances only in the form condensed");
+        return pbd_fail(err, PBD_USAGE,
+                        "dist gives precomputed distances only in the form condensed");
     return pbd_given_plan(given, plan, spec->metric, spec->by_columns, 0, err);
 }
 
@@ -36,7 +37,8 @@ bool pbd_condense_run(pbd_task *task, pbd_context *ctx)
 {
     enum { PIECE = 4 * PBD_MIB };
     const pbd_part *result = task->results[0];
-    const int64_t bytes = (result->range.end - result->range.begin) * pbd_type_size(result->array.type);
+    const int64_t bytes =
+        (result->range.end - result->range.begin) * pbd_type_size(result->array.type);
     pbd_given given = {0};
     bool ok = plan_given(&given, task->plan, ctx->err) && pbd_given_open(&given, task, ctx);
     for (int64_t at = 0; ok && at < bytes; at += PIECE, ok = pbd_yield(ctx))

@@ -49,6 +49,7 @@ static bool read_options(const pbd_plan *plan, const char *name, pbd_read_option
                                   .quotes = (pbd_choice)spec->quotes,
                                   .comment = *spec->comment ? spec->comment : NULL,
                                   .rounds = spec->rounds,
+                                  .distances = spec->distances,
                                   .member = *spec->member ? spec->member : NULL,
                                   .columns = *spec->columns ? spec->columns : NULL,
                                   .rows = *spec->rows ? spec->rows : NULL,

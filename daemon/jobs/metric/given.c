@@ -204,7 +204,8 @@ static bool fetch_triples(const matrix_strip *s)
     return true;
 }
 
-/* Collective. The three triples of three points are a square too, but start with the pair (1, 0). */
+/* Collective. The three triples of three points are a square too, but start with the pair (1, 0).
+ */
 static bool are_triples(matrix_strip *s, bool *answer)
 {
     const pbd_array *x = &s->matrix->array;
@@ -232,13 +233,15 @@ static bool take_triples(matrix_strip *s, int64_t points, pbd_error *err)
         ok = fetch_triples(s);
         const double *triple = s->halves[0];
         for (int64_t row = s->rows.begin; ok && row < s->rows.end; row++, triple += 3) {
-            ok = (triple[0] == (double)pair.column && triple[1] == (double)pair.row) ||
-                 pbd_fail(err, PBD_INVALID,
-                          "X is %s, which is no square of distances. Nor is it the triples of dist: "
-                          "row %" PRId64 " (counting from 1) does not start with %" PRId64
-                          " and %" PRId64,
-                          pbd_shape(&s->matrix->array).text, row + 1, pair.column, pair.row);
-            pbd_convert((char *)triangle->data + (row - triangle->range.begin) * pbd_type_size(type),
+            ok =
+                (triple[0] == (double)pair.column && triple[1] == (double)pair.row) ||
+                pbd_fail(err, PBD_INVALID,
+                         "X is %s, which is no square of distances. Nor is it the triples of dist: "
+                         "row %" PRId64 " (counting from 1) does not start with %" PRId64
+                         " and %" PRId64,
+                         pbd_shape(&s->matrix->array).text, row + 1, pair.column, pair.row);
+            pbd_convert((char *)triangle->data +
+                            (row - triangle->range.begin) * pbd_type_size(type),
                         type, triple + 2, PBD_F64, 1);
             if (++pair.column == points)
                 pair = (pbd_pair){pair.row + 1, pair.row + 2};
@@ -259,9 +262,9 @@ static bool copy_matrix(const pbd_given *given, const pbd_task *task, pbd_contex
                           .halves = {(double *)(memory + bytes), (double *)(memory + 2 * bytes)}};
     const int64_t points = given->points.length;
     bool is_list;
-    const bool ok = points == 0 || (are_triples(&strip, &is_list) &&
-                                    (is_list ? take_triples(&strip, points, ctx->err)
-                                             : condense(&strip, ctx)));
+    const bool ok =
+        points == 0 || (are_triples(&strip, &is_list) &&
+                        (is_list ? take_triples(&strip, points, ctx->err) : condense(&strip, ctx)));
     pbd_buffer_free(memory);
     return ok;
 }

@@ -35,9 +35,10 @@ typedef struct {
     pbd_choice quotes;     /* double quotes enclose cells */
     const char *comment;   /* what comment lines start with; "none" if there are none */
     bool rounds;           /* an integer that a float type cannot hold is rounded */
-    const char *member;    /* the array to read from an archive */
-    const char *columns;   /* the columns to read: names, numbers from 1 and ranges, as "a,3-5" */
-    const char *rows;      /* the rows of a table to read, from 1, as "2-100" */
+    bool distances;      /* a table holds distances, and so may be a triangle or a list of pairs */
+    const char *member;  /* the array to read from an archive */
+    const char *columns; /* the columns to read: names, numbers from 1 and ranges, as "a,3-5" */
+    const char *rows;    /* the rows of a table to read, from 1, as "2-100" */
     const char *label_column; /* the name or number of the column that names the rows */
     const char *na;           /* one more text that stands for a missing value */
     char sep;                 /* ' ' stands for runs of blanks */

@@ -86,6 +86,8 @@ static const pbd_format format = {"a table of distances", .decoder = &decoder, .
 
 bool pbd_distances_detect(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
 {
+    if (!options->distances || !reader->format->sep || options->columns || options->rows)
+        return true;
     pbd_sample sample;
     const bool ok = pbd_sample_take(&sample, &reader->source, options, err);
     if (ok && sample.rows < sample.end && (lists_pairs(&sample) || is_triangle(&sample)))

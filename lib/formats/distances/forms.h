@@ -4,8 +4,8 @@
 #include "formats/api/format.h"
 #include "formats/table/sample.h"
 
-/* Changes the format of a reader of a table, if its first rows are a triangle or a list of pairs.
- * A square and a condensed vector stay tables. */
+/* Changes the format of a reader of a table, if the options say that it holds distances and its
+ * first rows are a triangle or a list of pairs. A square and a condensed vector stay tables. */
 bool pbd_distances_detect(pbd_reader *reader, const pbd_read_options *options, pbd_error *err);
 
 /* Calls `take` for each row of the sample's file after the first `skipped`, and adds its line to

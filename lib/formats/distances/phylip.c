@@ -7,7 +7,8 @@
 
 #include <inttypes.h>
 
-/* In strict PHYLIP a name fills so many characters, and may have blanks or touch its first number. */
+/* In strict PHYLIP a name fills so many characters, and may have blanks or touch its first number.
+ */
 enum { NAME_WIDTH = 10 };
 
 static pbd_cell next_word(pbd_record *line)
@@ -158,8 +159,8 @@ static bool read_matrix(phylip_parser *p, const pbd_read_options *options, pbd_e
         return false;
     pbd_condensed_end(p->reader, in_first > 1 ? "as PHYLIP's square" : "as PHYLIP's triangle");
     return is_blank(p->line) ||
-           pbd_fail(err, PBD_INVALID, "more follows its %" PRId64 " points: a file holds one matrix",
-                    points);
+           pbd_fail(err, PBD_INVALID,
+                    "more follows its %" PRId64 " points: a file holds one matrix", points);
 }
 
 /* Returns the line at which it failed; or 0. */
@@ -195,9 +196,5 @@ static bool open_reader(pbd_reader *reader, const pbd_read_options *options, pbd
 
 static const pbd_decoder decoder = {open_reader, pbd_condensed_read, .close = pbd_condensed_close};
 
-const pbd_format pbd_format_phylip = {"PHYLIP",
-                                      ".phy",
-                                      "A matrix of distances",
-                                      &decoder,
-                                      .recognises = recognises,
-                                      .is_text = true};
+const pbd_format pbd_format_phylip = {
+    "PHYLIP", ".phy", "A matrix of distances", &decoder, .recognises = recognises, .is_text = true};

@@ -12,11 +12,11 @@ typedef struct {
     pbd_reader *reader;
     const pbd_dialect *dialect;
     bool has_header, has_labels;
-    int64_t rows, width;      /* without header and labels, to the last cell that is not empty */
-    bool has_other_diagonal;  /* a cell (i, i) is neither 0 nor empty */
+    int64_t rows, width;       /* without header and labels, to the last cell that is not empty */
+    bool has_other_diagonal;   /* a cell (i, i) is neither 0 nor empty */
     bool has_lower, has_upper; /* some cell on that side of those is not empty */
-    int64_t first_point;      /* that has a row */
-    const char *names;        /* what is left of the header */
+    int64_t first_point;       /* that has a row */
+    const char *names;         /* what is left of the header */
     const char *names_end;
 } triangle;
 
@@ -89,7 +89,8 @@ static bool read_row(void *self, int64_t index, const pbd_record *row, pbd_error
                             "point %" PRId64 " has no distance to point %" PRId64
                             ": the row is too short",
                             point + 1, column + 1);
-        const pbd_cell cell = cursor ? pbd_next_cell(&cursor, row->end, t->dialect) : pbd_cell_of("");
+        const pbd_cell cell =
+            cursor ? pbd_next_cell(&cursor, row->end, t->dialect) : pbd_cell_of("");
         if ((is_needed || !pbd_cell_is_empty(cell)) &&
             !pbd_condensed_set(t->reader, point, column, cell, t->dialect, err))
             return pbd_fail_at(err, "cell %" PRId64, column + 1 + t->has_labels);
@@ -140,10 +141,10 @@ bool pbd_read_triangle(pbd_reader *reader, const pbd_sample *sample,
     if (t.has_header)
         start_header(&t, sample);
     triangle ahead = t;
-    t.first_point = !t.has_upper && (t.has_header && t.has_labels
-                                         ? !are_equal(next_name(&ahead),
-                                                      pbd_edge_label(sample->rows[1].first))
-                                         : t.has_other_diagonal);
+    t.first_point =
+        !t.has_upper && (t.has_header && t.has_labels
+                             ? !are_equal(next_name(&ahead), pbd_edge_label(sample->rows[1].first))
+                             : t.has_other_diagonal);
     /* The last row of an upper triangle is empty, and is none without a label. */
     const int64_t points = t.has_upper && !t.has_lower ? t.width : t.first_point + t.rows;
     if (t.width > points || t.rows > points || t.rows < points - 1)
@@ -151,8 +152,9 @@ bool pbd_read_triangle(pbd_reader *reader, const pbd_sample *sample,
                         "its %" PRId64 " rows of up to %" PRId64 " numbers are no triangle", t.rows,
                         t.width);
     if (t.first_point && t.has_header != t.has_labels)
-        return pbd_fail(err, PBD_INVALID,
-                        "its diagonal is not 0: it holds no distances, or lacks the name of a point");
+        return pbd_fail(
+            err, PBD_INVALID,
+            "its diagonal is not 0: it holds no distances, or lacks the name of a point");
     if (!pbd_condensed_begin(reader, options, points, err) ||
         (t.first_point && t.has_header && !pbd_condensed_name(reader, next_name(&t), err)) ||
         !pbd_distance_rows_each(&reader->source, sample, t.has_header, read_row, &t, err))
@@ -162,7 +164,7 @@ bool pbd_read_triangle(pbd_reader *reader, const pbd_sample *sample,
     if (t.first_point + t.rows < points && t.has_header &&
         !pbd_condensed_name(reader, next_name(&t), err))
         return false;
-    pbd_condensed_end(reader, !t.has_upper ? "as a lower triangle"
+    pbd_condensed_end(reader, !t.has_upper  ? "as a lower triangle"
                               : t.has_lower ? "as a square"
                                             : "as an upper triangle");
     return true;

@@ -92,9 +92,9 @@ static bool read_row(void *self, int64_t index, const pbd_record *row, pbd_error
     if (!split(t, row, cells, err))
         return false;
     const named_point *from = find_point(t, cells[0]), *to = find_point(t, cells[1]);
-    return from && to ? pbd_condensed_set(t->reader, from->number, to->number, cells[2], t->dialect,
-                                          err)
-                      : pbd_fail(err, PBD_INVALID, "the file has changed");
+    return from && to
+               ? pbd_condensed_set(t->reader, from->number, to->number, cells[2], t->dialect, err)
+               : pbd_fail(err, PBD_INVALID, "the file has changed");
 }
 
 /* Points that are the numbers from 0 or from 1, each once, have no labels and take that order. */
