@@ -84,8 +84,13 @@ static bool open_reader(pbd_reader *reader, const pbd_read_options *options, pbd
 static const pbd_decoder decoder = {open_reader, pbd_condensed_read, .close = pbd_condensed_close};
 static const pbd_format format = {"a table of distances", .decoder = &decoder, .is_text = true};
 
+extern const pbd_format pbd_format_phylip, pbd_format_txt;
+
 bool pbd_distances_detect(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
 {
+    /* Without its first line, PHYLIP is a table. */
+    if (options->skip && reader->format == &pbd_format_phylip)
+        reader->format = &pbd_format_txt;
     if (!options->distances || !reader->format->sep || options->columns || options->rows)
         return true;
     pbd_sample sample;

@@ -58,25 +58,33 @@ static int64_t count_numbers(pbd_record line, bool is_strict, pbd_cell *first)
 }
 
 /* A count above a table is also a title. But no table starts with a triangle, or with two rows of
- * which each has a 0 in its place on the diagonal. */
-static bool starts_matrix(const pbd_record lines[3], bool is_strict)
+ * which each has a 0 in its place on the diagonal. The first row of a large square may be all that
+ * is seen. */
+static bool starts_matrix(const pbd_record *lines, int count, bool is_strict)
 {
+    enum { LONG_ROW = 100 };
     pbd_cell first, unused;
-    pbd_record second = lines[2];
     const int64_t above = count_numbers(lines[1], is_strict, &first);
-    const int64_t below = count_numbers(lines[2], is_strict, &unused);
+    if (count == 2)
+        return above > LONG_ROW && is_zero(first);
+    pbd_record second = lines[2];
+    const int64_t below = count_numbers(second, is_strict, &unused);
     if (above < 1)
         return above == 0 && below == 1;
     const bool runs_on = (unsigned char)*second.text <= ' ' && (unsigned char)*lines[1].text > ' ';
     take_name(&second, is_strict);
     next_word(&second);
-    return is_zero(first) && (runs_on || (below > 1 && is_zero(next_word(&second))));
+    return is_zero(first) &&
+           (runs_on || (above > LONG_ROW && below < 2) || is_zero(next_word(&second)));
 }
 
 static bool recognises(const char *start, int64_t size)
 {
     pbd_record lines[3];
     const char *end = start + size;
+    /* A long file is seen only in part, which may end within a number. */
+    while (size > PBD_KIB && end > start && (unsigned char)end[-1] > ' ')
+        end--;
     int count = 0;
     for (const char *stop; count < 3 && start < end; start = stop + (stop < end)) {
         stop = memchr(start, '\n', (size_t)(end - start));
@@ -85,19 +93,8 @@ static bool recognises(const char *start, int64_t size)
         count += !is_blank(lines[count]);
     }
     int64_t points;
-    pbd_cell first;
-    if (count < 2 || !read_count(lines[0], &points))
-        return false;
-    if (count == 3)
-        return starts_matrix(lines, false) || starts_matrix(lines, true);
-    /* The first row of many points fills all that is seen, and may be cut in a number. */
-    lines[1].end = lines[1].text + (lines[1].end - lines[1].text) / 2;
-    while (lines[1].end > lines[1].text && (unsigned char)lines[1].end[-1] > ' ')
-        lines[1].end--;
-    return start == end && end[-1] != '\n' &&
-           pbd_max(count_numbers(lines[1], false, &first), count_numbers(lines[1], true, &first)) >
-               100 &&
-           is_zero(first);
+    return count > 1 && read_count(lines[0], &points) &&
+           (starts_matrix(lines, count, false) || starts_matrix(lines, count, true));
 }
 
 typedef struct {

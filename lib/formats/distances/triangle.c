@@ -134,7 +134,7 @@ static void start_header(triangle *t, const pbd_sample *sample)
 bool pbd_read_triangle(pbd_reader *reader, const pbd_sample *sample,
                        const pbd_read_options *options, pbd_error *err)
 {
-    triangle t = {reader, &sample->dialect};
+    triangle t = {.reader = reader, .dialect = &sample->dialect};
     find_labels(&t, sample, options);
     if (!pbd_distance_rows_each(&reader->source, sample, t.has_header, measure_row, &t, err))
         return false;
