@@ -82,11 +82,13 @@ const pbd_format *pbd_format_of_output(const char *path, pbd_error *err)
 {
     pbd_cell extension = extension_of(path);
     for (const pbd_format *const *format = pbd_formats; *format; format++)
-        if (pbd_cell_is_empty(extension) || pbd_cell_is(extension, (*format)->extension))
+        if ((*format)->encoder &&
+            (pbd_cell_is_empty(extension) || pbd_cell_is(extension, (*format)->extension)))
             return *format;
     pbd_error_set(err, PBD_USAGE, "%s: unknown extension \"%.*s\": use one of", path,
                   (int)(extension.end - extension.text), extension.text);
     for (const pbd_format *const *format = pbd_formats; *format; format++)
-        pbd_error_append(err, "%s %s", format == pbd_formats ? "" : ",", (*format)->extension);
+        if ((*format)->encoder)
+            pbd_error_append(err, "%s %s", format == pbd_formats ? "" : ",", (*format)->extension);
     return NULL;
 }

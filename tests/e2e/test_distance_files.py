@@ -139,4 +139,4 @@ def test_a_count_above_a_table_can_be_skipped(daemon, tmp_path):
     np.testing.assert_array_equal(
         daemon.array("eval", "x", f"--arg=x={tmp_path}/x.txt", "--skip=1"), ABCD
     )
-    assert "writes no PHYLIP" in daemon.fails("dist", "@x", "-o", tmp_path / "d.phy", status=2)
+    assert "unknown extension" in daemon.fails("dist", "@x", "-o", tmp_path / "d.phy", status=2)
