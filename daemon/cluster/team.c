@@ -146,18 +146,29 @@ bool pbd_team_max(pbd_team *team, int64_t *values, int count)
     return pbd_team_enter_max(team, __func__, (size_t)count, values, count);
 }
 
-bool pbd_team_sum(pbd_team *team, int64_t *values, int64_t count)
+static bool reduce_all(pbd_team *team, const char *collective, MPI_Op operation, int64_t *values,
+                       int64_t count)
 {
     enum { BETWEEN_AGREEMENTS = 1 << 18 };
     for (int64_t at = 0; at == 0 || at < count; at += BETWEEN_AGREEMENTS) {
-        if (!pbd_team_enter(team, __func__, (size_t)count))
+        if (!pbd_team_enter(team, collective, (size_t)count))
             return false;
         if (team->size > 1)
             PBD_BLOCKING(MPI_Allreduce(MPI_IN_PLACE, values + at,
                                        (int)pbd_min(BETWEEN_AGREEMENTS, count - at), MPI_INT64_T,
-                                       MPI_SUM, pbd_workers_comm()));
+                                       operation, pbd_workers_comm()));
     }
     return true;
+}
+
+bool pbd_team_sum(pbd_team *team, int64_t *values, int64_t count)
+{
+    return reduce_all(team, __func__, MPI_SUM, values, count);
+}
+
+bool pbd_team_greatest(pbd_team *team, int64_t *values, int64_t count)
+{
+    return reduce_all(team, __func__, MPI_MAX, values, count);
 }
 
 bool pbd_team_unite(pbd_team *team, void *bytes, int64_t size)

@@ -55,8 +55,10 @@ bool pbd_team_commit(pbd_team *team);
 enum { PBD_MAX_COMPARED = 5 };
 bool pbd_team_max(pbd_team *team, int64_t *values, int count);
 
-/* Collective: each of `values` becomes its sum over all members, in bounded pieces. */
+/* Collective: each of `values` becomes its sum over all members, or the greatest of theirs, in
+ * bounded pieces. */
 bool pbd_team_sum(pbd_team *team, int64_t *values, int64_t count);
+bool pbd_team_greatest(pbd_team *team, int64_t *values, int64_t count);
 
 /* Collective: each member has filled some bytes and left the others 0, and gets those of all. The
  * size is rounded up to a multiple of 8. */

@@ -3,9 +3,9 @@
  * strip of columns. Of triples it takes the last column. */
 #include "jobs/metric/given.h"
 
+#include "array/distances.h"
 #include "array/elements.h"
 #include "array/labels.h"
-#include "array/symmetry.h"
 #include "base/memory.h"
 #include "dist/dense/forms.h"
 #include "jobs/metric/integers.h"

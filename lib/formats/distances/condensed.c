@@ -1,8 +1,8 @@
 /* A bit for each pair says whether it has been given, since NaN is a value that a file may give. */
 #include "formats/distances/condensed.h"
 
+#include "array/distances.h"
 #include "array/elements.h"
-#include "array/symmetry.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "formats/table/labels.h"
@@ -52,7 +52,7 @@ bool pbd_condensed_begin(pbd_reader *reader, const pbd_read_options *options, in
 static int64_t position_of(const pbd_reader *reader, int64_t from, int64_t to)
 {
     const int64_t first = pbd_min(from, to), points = reader->array.points[0].length;
-    return first * (2 * points - first - 3) / 2 + pbd_max(from, to) - 1;
+    return pbd_pairs_before(points, first) + llabs(from - to) - 1;
 }
 
 bool pbd_condensed_has(const pbd_reader *reader, int64_t from, int64_t to)

@@ -2,6 +2,7 @@
  * it was first put, and only gets shorter. */
 #include "jobs/clustering/matrix/triangle.h"
 
+#include "array/distances.h"
 #include "base/memory.h"
 #include "dist/dense/finite.h"
 #include "dist/dense/forms.h"
@@ -75,15 +76,10 @@ static void count_rows(pbd_triangle_matrix *t)
     t->row_count = pbd_rows_below(t, pbd_team_member(t->team), t->slots);
 }
 
-static int64_t cells_above(const pbd_triangle_matrix *t, int64_t slot)
-{
-    return slot * (2 * t->slots - slot - 1) / 2;
-}
-
 static pbd_range run_of(const pbd_triangle_matrix *t, int worker, int64_t turn)
 {
     const int32_t *start = &t->starts[band_in_turn(t, worker, turn)];
-    return (pbd_range){cells_above(t, start[0]), cells_above(t, start[1])};
+    return (pbd_range){pbd_pairs_before(t->slots, start[0]), pbd_pairs_before(t->slots, start[1])};
 }
 
 static bool lay_out(pbd_triangle_matrix *t, pbd_context *ctx)
@@ -116,7 +112,7 @@ static bool lay_out(pbd_triangle_matrix *t, pbd_context *ctx)
 static bool read_distances(const pbd_triangle_matrix *t, const pbd_dissimilarities *d,
                            pbd_context *ctx)
 {
-    const int64_t turns = t->bands / t->workers, all = cells_above(t, t->slots);
+    const int64_t turns = t->bands / t->workers, all = pbd_pairs_before(t->slots, t->slots);
     const int me = pbd_team_member(t->team);
     char *to = t->cells;
     bool ok = true;
@@ -125,8 +121,9 @@ static bool read_distances(const pbd_triangle_matrix *t, const pbd_dissimilariti
         for (int worker = 0; worker < t->workers; worker++)
             runs[worker] = run_of(t, worker, turn);
         const int32_t *start = &t->starts[turn * t->workers];
-        const pbd_phase outer = pbd_phase_enter_part(cells_above(t, start[0]),
-                                                     cells_above(t, start[t->workers]), all, ctx);
+        const pbd_phase outer =
+            pbd_phase_enter_part(pbd_pairs_before(t->slots, start[0]),
+                                 pbd_pairs_before(t->slots, start[t->workers]), all, ctx);
         ok = pbd_dissimilarities_read(d, runs, to, ctx);
         ctx->phase = outer;
         to += (runs[me].end - runs[me].begin) * pbd_type_size(t->type);

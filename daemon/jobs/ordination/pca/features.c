@@ -13,7 +13,7 @@
 #define GREATEST_VALUE 1e150 /* whose square is finite */
 #define LEAST_SIZE 0x1p-960  /* whose reciprocal is finite, with room to spare */
 
-enum { ENTRIES_AT_ONCE = 1024, WORDS_AT_ONCE = 2048 };
+enum { ENTRIES_AT_ONCE = 1024 };
 
 bool pbd_is_usable(double value)
 {
@@ -135,43 +135,6 @@ static bool run_pass(survey *s, pbd_moment moment, pbd_context *ctx)
            visit_all(s, ctx);
 }
 
-static int64_t bytes_joined(void *context, int first, int end)
-{
-    (void)first, (void)end;
-    return ((const pbd_join *)context)->outcome_bytes;
-}
-
-static void keep_greatest(void *context, int first, int end)
-{
-    const pbd_join *join = context;
-    int64_t *held = join->held;
-    for (int64_t i = 0; i < bytes_joined(context, first, end) / (int64_t)sizeof *held; i++)
-        held[i] = pbd_max(held[i], ((const int64_t *)join->arrived)[i]);
-}
-
-static void leave_as_it_is(void *context)
-{
-    (void)context;
-}
-
-static bool join_extremes(const pbd_features *f)
-{
-    const int64_t count = 2 * f->x.features;
-    int64_t arrived[WORDS_AT_ONCE];
-    bool ok = true;
-    for (int64_t at = 0; ok && at < count; at += WORDS_AT_ONCE) {
-        pbd_join join = {&join,
-                         f->words + at,
-                         arrived,
-                         bytes_joined,
-                         keep_greatest,
-                         leave_as_it_is,
-                         pbd_min(WORDS_AT_ONCE, count - at) * (int64_t)sizeof *arrived};
-        ok = pbd_team_join(f->task->team, &join);
-    }
-    return ok;
-}
-
 static int64_t absent_from(const pbd_features *f, int64_t feature)
 {
     return f->x.sparse ? f->x.points.length - f->stored[feature] : 0;
@@ -192,7 +155,8 @@ static bool find_extremes(survey *s, pbd_context *ctx)
     pbd_team *team = f->task->team;
     const int64_t count = f->x.features, counted = f->x.sparse * count;
     bool ok = pbd_fill_yielding(f->stored, counted, sizeof *f->stored, 0, ctx) &&
-              run_pass(s, PBD_EXTREMES, ctx) && join_extremes(f) &&
+              run_pass(s, PBD_EXTREMES, ctx) &&
+              pbd_team_greatest(f->task->team, f->words, 2 * f->x.features) &&
               pbd_team_sum(team, f->stored, counted);
     bool usable = true, small = true;
     for (int64_t i = 0; ok && i < count; ok = pbd_yield_at(i++, ctx)) {

@@ -1,6 +1,7 @@
 /* A band belongs to the worker whose share of the condensed vector it starts in. */
 #include "jobs/ordination/triangle/bands.h"
 
+#include "array/distances.h"
 #include "base/memory.h"
 #include "dist/dense/finite.h"
 #include "spectral/thin.h"
@@ -9,11 +10,6 @@
 #include <math.h>
 
 enum { SUM_BITS = 61 };
-
-static int64_t cells_above(int64_t points, int64_t row)
-{
-    return row * (2 * points - row - 1) / 2;
-}
 
 /* The first row of the first band that starts at this position or later. */
 static int64_t band_from(const pbd_pairs *pairs, int64_t position)
@@ -35,7 +31,7 @@ static pbd_range rows_of(const pbd_dissimilarities *d, int workers, int worker,
     const pbd_range rows = {band_from(&d->pairs, share.begin), band_from(&d->pairs, share.end)};
     *first_copied = rows.begin;
     if (d->is_given && rows.begin < rows.end)
-        *first_copied = cells_above(d->points.length, rows.end) <= share.end
+        *first_copied = pbd_pairs_before(d->points.length, rows.end) <= share.end
                             ? rows.end
                             : (rows.end - 1) / PBD_BAND_ROWS * PBD_BAND_ROWS;
     return rows;
@@ -52,9 +48,9 @@ int64_t pbd_bands_bytes(const pbd_dissimilarities *d, int workers)
 const void *pbd_bands_row(const pbd_bands *b, int64_t row)
 {
     const bool is_copied = row >= b->first_copied;
-    const int64_t before = cells_above(b->points, is_copied ? b->first_copied : b->rows.begin);
+    const int64_t before = pbd_pairs_before(b->points, is_copied ? b->first_copied : b->rows.begin);
     return (is_copied ? b->copied : b->held) +
-           (cells_above(b->points, row) - before) * pbd_type_size(b->type);
+           (pbd_pairs_before(b->points, row) - before) * pbd_type_size(b->type);
 }
 
 /* Collective. */
@@ -83,15 +79,16 @@ bool pbd_bands_open(pbd_bands *b, const pbd_dissimilarities *d, pbd_context *ctx
     for (int worker = 0; worker < workers; worker++) {
         int64_t first_copied;
         const pbd_range rows = rows_of(d, workers, worker, &first_copied);
-        runs[worker] =
-            (pbd_range){cells_above(b->points, first_copied), cells_above(b->points, rows.end)};
+        runs[worker] = (pbd_range){pbd_pairs_before(b->points, first_copied),
+                                   pbd_pairs_before(b->points, rows.end)};
     }
     b->rows = rows_of(d, workers, me, &b->first_copied);
     if (b->rows.begin < b->first_copied)
-        b->held = (const char *)d->given.triangle.data +
-                  (cells_above(b->points, b->rows.begin) - d->given.triangle.range.begin) * size;
+        b->held =
+            (const char *)d->given.triangle.data +
+            (pbd_pairs_before(b->points, b->rows.begin) - d->given.triangle.range.begin) * size;
     const int64_t copied =
-        cells_above(b->points, b->rows.end) - cells_above(b->points, b->first_copied);
+        pbd_pairs_before(b->points, b->rows.end) - pbd_pairs_before(b->points, b->first_copied);
     b->copied = pbd_buffer(copied * size, ctx->err);
     return b->copied && pbd_dissimilarities_read(d, runs, b->copied, ctx) &&
            find_scale(b, d->noun, ctx);
