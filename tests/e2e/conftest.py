@@ -22,6 +22,7 @@ def pytest_configure():
 
 def pytest_addoption(parser):
     parser.addoption("--hosts", action="store_true", help="give each shared worker its own host")
+    parser.addoption("--sample", action="store_true", help="see sample_of in conftest.py")
     parser.addoption("--record-durations", action="store_true", help=f"update {DURATIONS.name}")
 
 
@@ -31,9 +32,18 @@ def recorded_durations():
     return {name: float(seconds) for seconds, name in rows}
 
 
-def pytest_collection_modifyitems(items):
+def sample_of(items):
+    """The last case of each test that uses a shared daemon. Starting one is what takes the
+    sanitizers longest."""
+    shared = (item for item in items if "daemons" in item.fixturenames)
+    return list({(item.path, item.originalname): item for item in shared}.values())
+
+
+def pytest_collection_modifyitems(config, items):
     """The longest files go first, so that the processes of a run end together. A file that has not
     been timed counts as long."""
+    if config.getoption("sample"):
+        items[:] = sample_of(items)
     seconds = recorded_durations()
     items.sort(key=lambda item: -seconds.get(item.path.name, math.inf))
 
