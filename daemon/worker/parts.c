@@ -140,16 +140,15 @@ void pbd_parts_release(uint64_t id)
         free_entry(held);
 }
 
-void **pbd_parts_parked(void)
+pbd_parked *pbd_parts_parked(void)
 {
-    static void *parked;
+    static pbd_parked parked;
     return &parked;
 }
 
 int64_t pbd_parts_trim(int64_t kept)
 {
-    pbd_buffer_free(*pbd_parts_parked());
-    *pbd_parts_parked() = NULL;
+    pbd_park(pbd_parts_parked(), (pbd_parked){0});
     return pbd_memory_trim(kept);
 }
 

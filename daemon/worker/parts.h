@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cluster/team.h"
+#include "jobs/api/job.h"
 #include "orders.pb-c.h"
 #include "vector/vector.h"
 
@@ -35,7 +36,7 @@ void pbd_parts_release(uint64_t id);
 void pbd_parts_release_all(void);
 
 /* This worker's place for pbd_task's `parked`. */
-void **pbd_parts_parked(void);
+pbd_parked *pbd_parts_parked(void);
 
-/* Frees the parked buffer, and is then as pbd_memory_trim. */
+/* Releases what is parked, and is then as pbd_memory_trim. */
 int64_t pbd_parts_trim(int64_t kept);

@@ -2,6 +2,7 @@
  * grow with the file. */
 #pragma once
 
+#include "formats/api/compressed.h"
 #include "formats/api/coo.h"
 #include "formats/api/options.h"
 
@@ -14,6 +15,20 @@ const pbd_format *pbd_format_of_output(const char *path, pbd_error *err);
 /* "-" is standard input. Every error names the file, and the place in it. The texts of the options
  * must outlive the reader. */
 pbd_reader *pbd_reader_open(const char *path, const pbd_read_options *options, pbd_error *err);
+
+/* Whether the file is text that several processes can divide, and long enough to gain by it. */
+bool pbd_reader_divides(const char *path, const pbd_read_options *options);
+
+/* Collective: opens such a file, or with NULL peers any. The array is the whole one, except that it
+ * has the labels of only this reader's rows. */
+pbd_reader *pbd_reader_open_among(const char *path, const pbd_read_options *options,
+                                  pbd_read_peers *peers, pbd_error *err);
+
+/* The elements of a dense array that this reader can give: all, unless it has peers. */
+pbd_range pbd_reader_share(const pbd_reader *reader);
+
+/* Frees any text that it holds to save reading it again, and returns its size. */
+int64_t pbd_reader_drop_text(pbd_reader *reader);
 
 /* Whether the file leaves open which columns it has, as LIBSVM does. */
 bool pbd_reader_needs_aligning(const pbd_reader *reader);
@@ -35,12 +50,31 @@ void pbd_reader_seek(pbd_reader *reader, int64_t position);
  * to another thread. */
 bool pbd_reader_narrow(pbd_reader *reader, int64_t first, int64_t end, pbd_context *ctx);
 
-/* All entries of a sparse file, which are held in memory. NULL for a dense file. */
+bool pbd_reader_is_sparse(const pbd_reader *reader);
+
+/* The bytes of the array's elements, or of a sparse one's values. */
+int64_t pbd_reader_value_bytes(const pbd_reader *reader);
+
+/* For a sparse file that has parts: as pbd_compressed_starts and pbd_compressed_entries. */
+bool pbd_reader_read_starts(pbd_reader *reader, pbd_file_lines *some, pbd_error *err);
+bool pbd_reader_read_lines(pbd_reader *reader, pbd_file_lines *some, pbd_read_watcher *watcher,
+                           pbd_error *err);
+
+/* Such a file lists its entries in memory only after this. Any other sparse one does at once. */
+bool pbd_reader_list(pbd_reader *reader, pbd_error *err);
+
+/* Those entries, or with peers this reader's share of them. NULL for a dense file. */
 const pbd_coo *pbd_reader_coo(const pbd_reader *reader);
 const pbd_format *pbd_reader_format(const pbd_reader *reader);
 
 /* Whether the file holds bools, whatever type they are read as. Of text, its first rows tell. */
 bool pbd_reader_is_logical(const pbd_reader *reader);
+
+/* Whether another process should open the file for itself to read a part of the array. */
+bool pbd_reader_has_parts(const pbd_reader *reader);
+
+/* The bytes that the file has, once gzip is undone. */
+int64_t pbd_reader_size(const pbd_reader *reader);
 
 /* The descriptor of a file that any process can open at no cost and read a part of; or -1. */
 int pbd_reader_raw_file(const pbd_reader *reader);

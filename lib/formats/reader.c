@@ -55,12 +55,34 @@ static bool decode(pbd_reader *reader, const pbd_read_options *options, pbd_erro
     return format->decoder->open(reader, &exact, &(pbd_error){0});
 }
 
+bool pbd_reader_divides(const char *path, const pbd_read_options *options)
+{
+    enum { WORTH_DIVIDING = 256 * PBD_KIB };
+    pbd_reader probe = {.name = (char *)(options->name ? options->name : path)};
+    pbd_error ignored;
+    const bool divides =
+        !options->encoding && pbd_source_open_plain(&probe.source, path) &&
+        probe.source.size >= WORTH_DIVIDING && find_format(&probe, NULL, &ignored) &&
+        pbd_distances_detect(&probe, options, &ignored) && probe.format->decoder &&
+        probe.format->decoder->divides && probe.format->decoder->divides(&probe.source, options);
+    pbd_source_close(&probe.source);
+    return divides;
+}
+
 pbd_reader *pbd_reader_open(const char *path, const pbd_read_options *options, pbd_error *err)
+{
+    return pbd_reader_open_among(path, options, NULL, err);
+}
+
+pbd_reader *pbd_reader_open_among(const char *path, const pbd_read_options *options,
+                                  pbd_read_peers *peers, pbd_error *err)
 {
     const char *name = options->name            ? options->name
                        : strcmp(path, "-") == 0 ? "standard input"
                                                 : path;
     pbd_reader *reader = pbd_new(1, sizeof *reader, err);
+    if (reader)
+        reader->peers = peers;
     if (reader &&
         ((reader->name = strdup(name)) || pbd_fail(err, PBD_NO_MEMORY, "out of memory")) &&
         pbd_source_open(&reader->source, path, options->budget, options->watcher, err) &&
@@ -72,6 +94,16 @@ pbd_reader *pbd_reader_open(const char *path, const pbd_read_options *options, p
     pbd_fail_in(name, err);
     pbd_reader_close(reader);
     return NULL;
+}
+
+pbd_range pbd_reader_share(const pbd_reader *reader)
+{
+    return reader->peers ? reader->share : (pbd_range){0, pbd_array_count(&reader->array)};
+}
+
+int64_t pbd_reader_drop_text(pbd_reader *reader)
+{
+    return pbd_source_drop(&reader->source);
 }
 
 bool pbd_reader_needs_aligning(const pbd_reader *reader)
@@ -99,6 +131,8 @@ static bool read_next(pbd_reader *reader, void *elements, int64_t count, pbd_err
 
 bool pbd_reader_read(pbd_reader *reader, void *elements, int64_t count, pbd_error *err)
 {
+    if (!pbd_reader_list(reader, err))
+        return false;
     if (!pbd_check_remaining(&reader->array, reader->position, count, err) ||
         (count && !read_next(reader, elements, count, err)))
         return pbd_fail_in(reader->name, err);
@@ -118,8 +152,38 @@ bool pbd_reader_narrow(pbd_reader *reader, int64_t first, int64_t end, pbd_conte
            pbd_fail_in(reader->name, ctx->err);
 }
 
+bool pbd_reader_is_sparse(const pbd_reader *reader)
+{
+    return reader->is_sparse;
+}
+
+int64_t pbd_reader_value_bytes(const pbd_reader *reader)
+{
+    const int64_t entries = reader->is_compressed ? reader->entries : reader->coo.count;
+    return reader->is_sparse ? pbd_times(entries, pbd_type_size(reader->array.type))
+                             : pbd_array_bytes(&reader->array);
+}
+
+bool pbd_reader_read_starts(pbd_reader *reader, pbd_file_lines *some, pbd_error *err)
+{
+    return pbd_compressed_starts(reader, some, err) || pbd_fail_in(reader->name, err);
+}
+
+bool pbd_reader_read_lines(pbd_reader *reader, pbd_file_lines *some, pbd_read_watcher *watcher,
+                           pbd_error *err)
+{
+    return pbd_compressed_entries(reader, some, watcher, err) || pbd_fail_in(reader->name, err);
+}
+
+bool pbd_reader_list(pbd_reader *reader, pbd_error *err)
+{
+    return !reader->is_compressed || reader->coo.keys || pbd_compressed_list(reader, err) ||
+           pbd_fail_in(reader->name, err);
+}
+
 const pbd_coo *pbd_reader_coo(const pbd_reader *reader)
 {
+    assert(!reader->is_compressed || reader->coo.keys);
     return reader->is_sparse ? &reader->coo : NULL;
 }
 
@@ -133,9 +197,24 @@ bool pbd_reader_is_logical(const pbd_reader *reader)
     return reader->is_logical;
 }
 
+static bool is_raw(const pbd_reader *reader)
+{
+    return reader->is_sparse ? reader->is_compressed : reader->format->is_raw;
+}
+
+bool pbd_reader_has_parts(const pbd_reader *reader)
+{
+    return is_raw(reader) && (reader->is_sparse || !reader->source.is_temporary);
+}
+
+int64_t pbd_reader_size(const pbd_reader *reader)
+{
+    return reader->source.size;
+}
+
 int pbd_reader_raw_file(const pbd_reader *reader)
 {
-    return reader->format->is_raw && !reader->source.start ? reader->source.fd : -1;
+    return is_raw(reader) && !reader->is_unpacked && !reader->source.start ? reader->source.fd : -1;
 }
 
 const char *pbd_reader_summary(const pbd_reader *reader)

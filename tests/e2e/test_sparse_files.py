@@ -90,7 +90,7 @@ def test_a_sparse_vector_keeps_its_64_bit_keys_and_sums_repeats(daemon, tmp_path
 def test_a_sparse_matrix_whose_parts_disagree_is_refused(daemon, tmp_path, damage):
     parts = {"shape": [2, 2], "data": [1, 2], "indices": [0, 1], "indptr": [0, 1, 2]}
     np.savez(tmp_path / "in.npz", format="csr", **parts | damage)
-    assert "do not agree" in daemon.fails("dist", tmp_path / "in.npz")
+    assert "the sparse matrix is damaged" in daemon.fails("dist", tmp_path / "in.npz")
 
 
 @pytest.mark.parametrize(

@@ -341,6 +341,13 @@ pbd_dataset *pbd_heat_map(const pbd_dataset *x, const pbd_dataset *y, int side,
 
 typedef enum { PBD_FILE_DECIDES, PBD_PRESENT, PBD_ABSENT } pbd_presence;
 
+/* How a file was read. */
+typedef struct {
+    char summary[256];     /* for people */
+    bool is_logical;       /* it holds bools, whatever type they were read as */
+    bool has_open_columns; /* it does not say which columns it has, as LIBSVM does not */
+} pbd_load_notes;
+
 /* As pbdctl's options of these names. NULL or zeroed lets the file decide. */
 typedef struct {
     const char *type, *columns, *encoding, *member;
@@ -352,7 +359,9 @@ typedef struct {
     const char *comment;
     bool rounds; /* --integers round */
     const char *label_column, *na, *rows;
-    bool distances; /* --method precomputed */
+    const char *name;      /* what messages call the file, if not by its path */
+    pbd_load_notes *notes; /* unless NULL, it is filled; not for a job that is detached */
+    bool distances;        /* --method precomputed */
 } pbd_load_options;
 
 /* Each worker reads its own part of a file, whose path is absolute and inside data_dirs. */

@@ -4,6 +4,18 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <string.h>
+
+static void read_notes(const pbd_dataset *result, pbd_load_notes *notes)
+{
+    const pbd_dim dim = result->array.dims[0];
+    if (dim.length < 3 || !dim.labels.size)
+        return;
+    const char *summary = dim.labels.text, *values = summary + strlen(summary) + 1;
+    snprintf(notes->summary, sizeof notes->summary, "%s", summary);
+    notes->is_logical = strcmp(values, "logical") == 0;
+    notes->has_open_columns = strcmp(values + strlen(values) + 1, "open columns") == 0;
+}
 
 static pbd_dataset *load_file(pbd_client *client, const char *path, const pbd_shared_file *file,
                               const pbd_load_options *options, const pbd_target *target,
@@ -33,9 +45,19 @@ static pbd_dataset *load_file(pbd_client *client, const char *path, const pbd_sh
                                   PBD_TEXT_OPTION("na", given.na),
                                   PBD_TEXT_OPTION("rows", given.rows),
                                   PBD_INTEGER_OPTION("distances", given.distances),
-                                  PBD_INTEGER_OPTION("rounds", given.rounds)};
+                                  PBD_INTEGER_OPTION("rounds", given.rounds),
+                                  PBD_TEXT_OPTION("name", given.name),
+                                  PBD_INTEGER_OPTION("notes", given.notes != NULL)};
     pbd_job_request job = {"load", PBD_OPTIONS_FROM(own), PBD_ONE_RESULT(target)};
-    return pbd_run_for_one(client, job, err);
+    if (!given.notes)
+        return pbd_run_for_one(client, job, err);
+    pbd_job_results results;
+    job.most_results = 2;
+    *given.notes = (pbd_load_notes){0};
+    if (pbd_run_job(client, &job, &results, err) && results.count == 2)
+        read_notes(results.datasets[1], given.notes);
+    pbd_release(results.datasets[1]);
+    return results.datasets[0];
 }
 
 pbd_dataset *pbd_load(pbd_client *client, const char *path, const pbd_load_options *options,

@@ -5,7 +5,6 @@
 #include "terminal/progress.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 pbd_reader *pbd_input_file(const char *path, const pbd_read_options *options, pbd_error *err)
 {
@@ -59,13 +58,5 @@ pbd_reader *pbd_input_file_among(const pbd_command *command, const char *path,
     pbd_reader *reader = pbd_input_file(path, options, err);
     if (!reader || !pbd_reader_needs_aligning(reader) || options->columns)
         return reader;
-    const char *mode = pbd_command_option(command, "mode");
-    if (mode && strcmp(mode, "spmd") == 0) {
-        pbd_error_set(err, PBD_USAGE,
-                      "%s is LIBSVM, and cannot be matched to a file that the workers read: give "
-                      "the indices of both with --columns, as in --columns 1-13",
-                      path);
-        return NULL;
-    }
     return align_all(command, options, err) ? reader : NULL;
 }

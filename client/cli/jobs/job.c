@@ -76,10 +76,9 @@ static bool read_options(pbd_verb_job *job, pbd_error *err)
 bool pbd_verb_job_open_inputs(pbd_verb_job *job, pbd_error *err)
 {
     pbd_command *command = job->command;
-    bool loads = pbd_mode_is_spmd(command), ok = true;
+    bool ok = true;
     for (int i = 0; ok && !command->verb->operand_sets && i < command->operand_count; i++)
-        ok = (job->inputs[job->input_count++] =
-                  (loads ? pbd_input_load : pbd_input_open)(command, command->operands[i], err));
+        ok = (job->inputs[job->input_count++] = pbd_input_open(command, command->operands[i], err));
     ok = ok && pbd_arguments_open(job, err);
     for (int i = 0; ok && pbd_verb_option(command->verb, i); i++) {
         const pbd_option *option = pbd_verb_option(command->verb, i);

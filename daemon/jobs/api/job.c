@@ -87,6 +87,13 @@ void pbd_plan_forget_finding(pbd_plan *plan)
     plan->finding = (ProtobufCBinaryData){0};
 }
 
+void pbd_park(pbd_parked *place, pbd_parked parked)
+{
+    if (place->release)
+        place->release(place->data);
+    *place = parked;
+}
+
 bool pbd_keep_own_part(const pbd_part *result, const void *whole, pbd_context *ctx)
 {
     const int64_t size = pbd_type_size(result->array.type);

@@ -58,6 +58,15 @@ typedef struct {
     void (*forget)(void *state);
 } pbd_plan;
 
+/* What a run has left for the job's next run. Zeroed, it is nothing. */
+typedef struct {
+    void *data;
+    void (*release)(void *data);
+} pbd_parked;
+
+/* Releases what is in the place, and puts this there. */
+void pbd_park(pbd_parked *place, pbd_parked parked);
+
 typedef struct {
     const pbd_plan *plan;
     pbd_team *team;   /* every worker, or the first alone if it holds all inputs and results */
@@ -65,9 +74,9 @@ typedef struct {
     const pbd_part *inputs[PBD_MAX_INPUTS];
     pbd_part *results[PBD_MAX_RESULTS]; /* allocated but not zeroed: `run` fills them */
     ProtobufCBinaryData *finding;
-    /* The place of one pbd_buffer, or NULL, that a run may leave for the job's next run. The worker
-     * frees it when it needs the memory, and another job may replace it. */
-    void **parked;
+    /* The worker's one place for such a thing. It releases that when it needs the memory, and
+     * another job may replace it. */
+    pbd_parked *parked;
     char strategy[PBD_STRATEGY_NAMES]; /* the names of those that ran: see jobs/api/strategy.h */
 
     /* Each input as a vector, dense or not. Sparse results start empty, and their parts have no

@@ -48,7 +48,7 @@ static bool claim(pbd_read_watcher *watcher, int64_t bytes, pbd_error *err)
 
 void pbd_reading_init(pbd_reading *reading)
 {
-    *reading = (pbd_reading){{advance, claim},
+    *reading = (pbd_reading){{advance, .claim = claim},
                              .granted = GRANT,
                              .lock = PTHREAD_MUTEX_INITIALIZER,
                              .changed = PTHREAD_COND_INITIALIZER};
@@ -73,6 +73,52 @@ static bool grant(pbd_reading *self, pbd_context *ctx)
     return true;
 }
 
+bool pbd_reading_borrow(pbd_reading *reading, int64_t bytes, pbd_context *ctx)
+{
+    reading->claimed += bytes;
+    reading->borrowed += bytes;
+    return grant(reading, ctx);
+}
+
+bool pbd_reading_resume(pbd_reading *reading, pbd_context *ctx)
+{
+    reading->claimed -= reading->borrowed;
+    reading->borrowed = 0;
+    reading->granted = GRANT;
+    return grant(reading, ctx);
+}
+
+struct pbd_reading_request {
+    pbd_reading_call *call;
+    void *arg;
+};
+
+bool pbd_reading_ask(pbd_reading *reading, pbd_reading_call *call, void *arg, pbd_error *err)
+{
+    struct pbd_reading_request request = {call, arg};
+    pthread_mutex_lock(&reading->lock);
+    reading->request = &request;
+    pthread_cond_broadcast(&reading->changed);
+    while (reading->request)
+        pthread_cond_wait(&reading->changed, &reading->lock);
+    pthread_mutex_unlock(&reading->lock);
+    return !reading->must_stop || stop(err);
+}
+
+static void answer(pbd_reading *self, pbd_context *ctx)
+{
+    pthread_mutex_lock(&self->lock);
+    const struct pbd_reading_request *request = self->request;
+    pthread_mutex_unlock(&self->lock);
+    if (!request)
+        return;
+    self->must_stop = self->must_stop || !request->call(request->arg, ctx);
+    pthread_mutex_lock(&self->lock);
+    self->request = NULL;
+    pthread_cond_broadcast(&self->changed);
+    pthread_mutex_unlock(&self->lock);
+}
+
 /* Wakes any claim that must stop, and waits a short time for a new claim or for the end of the
  * work. */
 static bool has_ended(pbd_reading *self)
@@ -80,7 +126,7 @@ static bool has_ended(pbd_reading *self)
     struct timespec until = pbd_timespec(pbd_now() + interval);
     pthread_mutex_lock(&self->lock);
     pthread_cond_broadcast(&self->changed);
-    if (!self->has_ended && (self->must_stop || self->claimed <= self->granted))
+    if (!self->has_ended && !self->request && (self->must_stop || self->claimed <= self->granted))
         pthread_cond_clockwait(&self->changed, &self->lock, CLOCK_MONOTONIC, &until);
     bool ended = self->has_ended;
     pthread_mutex_unlock(&self->lock);
@@ -116,10 +162,12 @@ bool pbd_reading_run(pbd_reading *reading, pbd_reading_work *work, void *arg, do
     reading->has_ended = false;
     if (pthread_create(&thread, NULL, run_call, &own) != 0)
         return pbd_fail(ctx->err, PBD_SYSTEM, "a worker cannot start a thread to read the file");
-    while (!has_ended(reading))
+    while (!has_ended(reading)) {
+        answer(reading, ctx);
         if (!reading->must_stop)
             reading->must_stop =
                 !grant(reading, ctx) || !pbd_yield_with(from + reading->done * (to - from), ctx);
+    }
     pthread_join(thread, NULL);
     if (!reading->must_stop && !own.ok)
         *ctx->err = own.err;

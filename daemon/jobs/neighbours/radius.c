@@ -108,9 +108,10 @@ static bool count_hits(pbd_search_plan *plan, pbd_task *task, pbd_context *ctx)
               pbd_team_max(task->team, &found.most, 1) && pbd_team_max(task->team, &found.token, 1);
     buffer->token = found.token;
     bool whole = ok && found.most <= capacity;
-    pbd_buffer_free(whole ? *task->parked : buffer);
     if (whole)
-        *task->parked = buffer;
+        pbd_park(task->parked, (pbd_parked){buffer, pbd_buffer_free});
+    else
+        pbd_buffer_free(buffer);
     return ok && pbd_task_found(task, &found, sizeof found, ctx->err);
 }
 
@@ -242,9 +243,9 @@ static bool deliver(const pbd_search_plan *plan, const pbd_task *task, hit_buffe
 static hit_buffer *recover_hits(pbd_search_plan *plan, pbd_task *task, pbd_context *ctx)
 {
     const hit_counts found = finding_of(task->plan);
-    hit_buffer *buffer = *task->parked;
+    hit_buffer *buffer = task->parked->release == pbd_buffer_free ? task->parked->data : NULL;
     if (buffer && buffer->token == found.token)
-        *task->parked = NULL;
+        *task->parked = (pbd_parked){0};
     else if (!(buffer = new_buffer(0, ctx->err)))
         return NULL;
     int64_t all = buffer->count;

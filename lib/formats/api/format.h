@@ -2,6 +2,7 @@
  * below. A new format is a pbd_format named pbd_format_NAME, and one row in formats/formats.c. */
 #pragma once
 
+#include "array/cut.h"
 #include "formats/api/coo.h"
 #include "formats/api/options.h"
 
@@ -18,7 +19,12 @@ struct pbd_reader {
     int64_t entries;    /* of those lines together */
     bool is_logical;    /* see pbd_reader_is_logical */
     bool rounds;        /* as in pbd_read_options */
-    void *state;        /* the format's own */
+    bool is_unpacked;   /* opening has gone through all of the file */
+    /* NULL, or those with which it shares the text. It then has only the elements of `share`, the
+     * labels of their rows, or some of the entries; but the shape and the keys are of the whole. */
+    pbd_read_peers *peers;
+    pbd_range share;
+    void *state; /* the format's own */
 };
 
 struct pbd_writer {
@@ -49,6 +55,8 @@ typedef struct pbd_decoder {
                         pbd_error *err);
     bool (*read_entries)(pbd_reader *reader, int64_t first, int64_t count, int64_t *indices,
                          void *values, pbd_error *err);
+    /* Optional: whether `open` can divide this text among peers, as api/shares.h does. */
+    bool (*divides)(const pbd_source *source, const pbd_read_options *options);
     /* Where a file does not say which columns it has: see pbd_readers_align. */
     bool (*align)(pbd_reader *const *readers, int count, pbd_error *err);
     void (*close)(void *state);

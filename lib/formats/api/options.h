@@ -51,6 +51,15 @@ typedef struct {
     pbd_read_watcher *watcher; /* optional */
 } pbd_read_options;
 
+/* The processes that read one text together, as each of them sees the others. */
+typedef struct pbd_read_peers {
+    int index, count;
+    int64_t room; /* bytes of the text that this one may hold in memory */
+    /* Collective: `all` receives `size` bytes from each, in order. */
+    bool (*gather)(struct pbd_read_peers *self, const void *mine, void *all, size_t size,
+                   pbd_error *err);
+} pbd_read_peers;
+
 typedef struct pbd_reader pbd_reader;
 
 typedef struct {

@@ -3,6 +3,7 @@
 #include "formats/bytes/source.h"
 
 #include "base/arithmetic.h"
+#include "base/memory.h"
 #include "base/size.h"
 #include "formats/bytes/gzip.h"
 #include "formats/bytes/sink.h"
@@ -13,6 +14,7 @@
 #include <iconv.h>
 #include <inttypes.h>
 #include <limits.h>
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -147,12 +149,21 @@ static bool starts_with(const pbd_source *source, const char *magic)
            memcmp(start, magic, (size_t)size) == 0;
 }
 
+static bool is_gzip(const pbd_source *source)
+{
+    return starts_with(source, "\x1f\x8b");
+}
+
 bool pbd_source_open(pbd_source *source, const char *path, int64_t budget,
                      pbd_read_watcher *watcher, pbd_error *err)
 {
-    int fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                                    : open(path, O_RDONLY | O_CLOEXEC);
+    const bool is_guarded = watcher && watcher->open;
+    int fd = is_guarded               ? watcher->open(watcher, path, err)
+             : strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                      : open(path, O_RDONLY | O_CLOEXEC);
     *source = (pbd_source){.is_open = fd >= 0, .fd = fd, .watcher = watcher, .to = 1};
+    if (fd < 0 && is_guarded)
+        return false;
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return pbd_fail(err, PBD_INVALID, "cannot open it: %m");
@@ -162,8 +173,18 @@ bool pbd_source_open(pbd_source *source, const char *path, int64_t budget,
     } else if (!pbd_source_transform(source, spool, NULL, err)) {
         return false;
     }
-    return !starts_with(source, "\x1f\x8b") ||
-           pbd_source_transform(source, pbd_gunzip, &budget, err);
+    return !is_gzip(source) || pbd_source_transform(source, pbd_gunzip, &budget, err);
+}
+
+bool pbd_source_open_plain(pbd_source *source, const char *path)
+{
+    const int fd = open(path, O_RDONLY | O_CLOEXEC);
+    struct stat status;
+    *source = (pbd_source){.is_open = fd >= 0, .fd = fd};
+    if (fd < 0 || fstat(fd, &status) != 0 || !S_ISREG(status.st_mode))
+        return false;
+    source->size = status.st_size;
+    return !is_gzip(source);
 }
 
 bool pbd_source_as_text(pbd_source *source, const char *encoding, pbd_error *err)
@@ -190,19 +211,56 @@ static bool read_file(const pbd_source *source, int64_t offset, void *bytes, int
     return true;
 }
 
+/* Copies as many of the first bytes as the source holds, and returns their number. */
+static int64_t read_held(const pbd_source *source, int64_t offset, void *bytes, int64_t size)
+{
+    const int64_t at = offset - source->share_begin;
+    if (!source->held || at < 0 || at >= source->share_size)
+        return 0;
+    size = pbd_min(size, source->share_size - at);
+    memcpy(bytes, source->held + at, (size_t)size);
+    return size;
+}
+
 bool pbd_source_read(const pbd_source *source, int64_t offset, void *bytes, int64_t size,
                      pbd_error *err)
 {
+    const int64_t held = read_held(source, offset, bytes, size);
     if (source->memory)
         memcpy(bytes, source->memory + offset, (size_t)size);
-    else if (source->zip_member ? !pbd_zip_member_read(source->zip_member, offset, bytes, size, err)
-                                : !read_file(source, offset, bytes, size, err))
+    else if (source->zip_member
+                 ? !pbd_zip_member_read(source->zip_member, offset, bytes, size, err)
+                 : !read_file(source, offset + held, (char *)bytes + held, size - held, err))
         return false;
     if (!source->watcher || !size)
         return true;
-    double fraction = (double)(offset + size) / (double)source->size;
+    double fraction = fmin(1, (double)(offset + size - source->share_begin) /
+                                  (double)(source->share_size ? source->share_size : source->size));
     return source->watcher->advance(source->watcher,
                                     source->from + fraction * (source->to - source->from), err);
+}
+
+bool pbd_source_narrow(pbd_source *source, int64_t begin, int64_t end, bool holds, pbd_error *err)
+{
+    pbd_source_drop(source);
+    source->share_begin = begin;
+    source->share_size = end - begin;
+    if (!holds)
+        return true;
+    char *bytes = pbd_source_claim(source, end - begin, err) ? pbd_buffer(end - begin, err) : NULL;
+    bool ok = bytes != NULL;
+    for (int64_t at = begin; ok && at < end; at += PBD_MIB)
+        ok = pbd_source_read(source, at, bytes + (at - begin), pbd_min(PBD_MIB, end - at), err);
+    source->held = bytes;
+    return ok;
+}
+
+int64_t pbd_source_drop(pbd_source *source)
+{
+    const int64_t size = source->held ? source->share_size : 0;
+    pbd_buffer_free(source->held);
+    source->held = NULL;
+    return size;
 }
 
 static void *close_descriptor(void *fd)
@@ -229,6 +287,7 @@ void pbd_source_close(pbd_source *source)
     if (source->is_open)
         close_file(source);
     pbd_zip_member_close(source->zip_member);
+    pbd_source_drop(source);
     source->is_open = false;
     source->zip_member = NULL;
 }

@@ -12,6 +12,8 @@ typedef struct pbd_read_watcher {
     bool (*advance)(struct pbd_read_watcher *self, double done, pbd_error *err);
     /* Optional: is asked for memory that grows with the file, and is held until it is closed. */
     bool (*claim)(struct pbd_read_watcher *self, int64_t bytes, pbd_error *err);
+    /* Optional: opens each file in place of open(2), and may refuse it. -1 on failure. */
+    int (*open)(struct pbd_read_watcher *self, const char *path, pbd_error *err);
 } pbd_read_watcher;
 
 typedef struct pbd_source {
@@ -25,12 +27,18 @@ typedef struct pbd_source {
     /* Unless NULL, it is told where each read ends, as progress between `from` and `to`. */
     pbd_read_watcher *watcher;
     double from, to;
+    /* From pbd_source_narrow. `held` is NULL, or has those bytes. */
+    int64_t share_begin, share_size;
+    char *held;
 } pbd_source;
 
 /* "-" is standard input. gzip may expand to `budget` bytes, where 0 is this machine's memory. The
  * watcher is optional. Close the source even if this fails. */
 bool pbd_source_open(pbd_source *source, const char *path, int64_t budget,
                      pbd_read_watcher *watcher, pbd_error *err);
+
+/* Opens only a regular file that is not gzip, and says whether it has. Close it in any case. */
+bool pbd_source_open_plain(pbd_source *source, const char *path);
 
 /* Reads all of `from`, and appends what it makes of it to `to`. */
 typedef bool pbd_source_filter(const pbd_source *from, pbd_source *to, void *setting,
@@ -46,6 +54,13 @@ bool pbd_check_expansion(double bytes, int64_t budget, pbd_error *err);
 
 /* Makes it UTF-8 without a byte-order mark. A NULL encoding is UTF-8. */
 bool pbd_source_as_text(pbd_source *source, const char *encoding, pbd_error *err);
+
+/* Says that the work lies within these bytes, and so measures progress by them. If it `holds` them
+ * in memory, which it claims, they are read from the file only once. */
+bool pbd_source_narrow(pbd_source *source, int64_t begin, int64_t end, bool holds, pbd_error *err);
+
+/* Frees the bytes that it holds, and returns their number. */
+int64_t pbd_source_drop(pbd_source *source);
 
 /* Exactly `size` bytes. */
 bool pbd_source_read(const pbd_source *source, int64_t offset, void *bytes, int64_t size,

@@ -9,6 +9,7 @@
 typedef struct {
     pbd_archive archive;
     pbd_reader member;
+    pbd_scipy_lines lines;
 } npz_file;
 
 static bool open_member(pbd_reader *reader, pbd_archive *archive, pbd_reader *member,
@@ -32,7 +33,8 @@ static bool open_npz(pbd_reader *reader, const pbd_read_options *options, pbd_er
     if (!file || !pbd_archive_open(&file->archive, &reader->source, options, err))
         return false;
     reader->is_sparse = !options->member && pbd_archive_is_sparse(&file->archive);
-    return reader->is_sparse ? pbd_scipy_read(reader, &file->archive, err)
+    reader->is_unpacked = true;
+    return reader->is_sparse ? pbd_scipy_read(reader, &file->archive, &file->lines, err)
                              : open_member(reader, &file->archive, &file->member, err);
 }
 
@@ -42,12 +44,34 @@ static bool read_npz(pbd_reader *reader, int64_t first, int64_t count, void *ele
     return pbd_npy_decoder.read(&((npz_file *)reader->state)->member, first, count, elements, err);
 }
 
+static bool read_starts(pbd_reader *reader, int64_t first, int64_t count, int64_t *starts,
+                        pbd_error *err)
+{
+    npz_file *file = reader->state;
+    return pbd_npy_decoder.read(&file->lines.starts, first, count, starts, err);
+}
+
+static bool read_entries(pbd_reader *reader, int64_t first, int64_t count, int64_t *indices,
+                         void *values, pbd_error *err)
+{
+    npz_file *file = reader->state;
+    return pbd_npy_decoder.read(&file->lines.indices, first, count, indices, err) &&
+           pbd_npy_decoder.read(&file->lines.values, first, count, values, err);
+}
+
 static void close_npz(void *state)
 {
     npz_file *file = state;
     pbd_member_close(&file->member);
+    pbd_member_close(&file->lines.starts);
+    pbd_member_close(&file->lines.indices);
+    pbd_member_close(&file->lines.values);
     pbd_archive_close(&file->archive);
     free(file);
 }
 
-const pbd_decoder pbd_npz_decoder = {.open = open_npz, .read = read_npz, .close = close_npz};
+const pbd_decoder pbd_npz_decoder = {.open = open_npz,
+                                     .read = read_npz,
+                                     .read_starts = read_starts,
+                                     .read_entries = read_entries,
+                                     .close = close_npz};

@@ -1,5 +1,6 @@
-/* Each member is loaded whole. The function for the matrix's format then checks the indices against
- * the shape, and turns them into keys. */
+/* A CSR or CSC matrix stays in the file, as compressed lines. Of any other, each member is loaded
+ * whole. The function for its format then checks the indices against the shape, and turns them into
+ * keys. */
 #include "formats/numpy/scipy_reader.h"
 
 #include "base/arithmetic.h"
@@ -23,28 +24,25 @@ typedef struct {
     bool by_columns; /* it is CSC */
 } scipy_matrix;
 
-static bool load(scipy_matrix *self, const char *name, const pbd_read_options *options,
-                 scipy_member *to, pbd_error *err)
+static const pbd_read_options as_integers = {.has_type = true, .type = PBD_I64};
+
+static bool load(scipy_matrix *self, pbd_reader *member, scipy_member *to, pbd_error *err)
 {
-    pbd_reader reader = {0};
-    bool ok = pbd_member_open(&reader, self->archive, name, options, err) &&
-              pbd_source_claim(&self->reader->source, pbd_array_bytes(&reader.array), err);
-    if (ok) {
-        self->reader->is_logical |= to == &self->data && reader.is_logical;
-        *to = (scipy_member){reader.array, pbd_array_count(&reader.array),
-                             pbd_buffer(pbd_array_bytes(&reader.array), err)};
-        ok = to->elements && pbd_npy_decoder.read(&reader, 0, to->count, to->elements, err);
-    }
-    pbd_member_close(&reader);
-    return ok;
+    const int64_t bytes = pbd_array_bytes(&member->array);
+    *to = (scipy_member){member->array, .count = pbd_array_count(&member->array)};
+    return pbd_source_claim(&self->reader->source, bytes, err) &&
+           (to->elements = pbd_buffer(bytes, err)) &&
+           pbd_npy_decoder.read(member, 0, to->count, to->elements, err);
 }
 
 static const int64_t *load_integers(scipy_matrix *self, const char *name, scipy_member *to,
                                     pbd_error *err)
 {
-    return load(self, name, &(pbd_read_options){.has_type = true, .type = PBD_I64}, to, err)
-               ? to->elements
-               : NULL;
+    pbd_reader member = {0};
+    bool ok = pbd_member_open(&member, self->archive, name, &as_integers, err) &&
+              load(self, &member, to, err);
+    pbd_member_close(&member);
+    return ok ? to->elements : NULL;
 }
 
 static bool fail_inconsistent(pbd_error *err)
@@ -278,17 +276,51 @@ bool pbd_archive_is_sparse(const pbd_archive *archive)
            pbd_archive_has(archive, "data");
 }
 
-bool pbd_scipy_read(pbd_reader *reader, pbd_archive *archive, pbd_error *err)
+static bool open_lines(scipy_matrix *self, pbd_scipy_lines *lines, pbd_error *err)
+{
+    pbd_reader *reader = self->reader;
+    const int64_t count = self->by_columns ? self->columns : self->rows;
+    const int64_t held = pbd_array_count(&lines->values.array);
+    if (!pbd_member_open(&lines->starts, self->archive, "indptr", &as_integers, err) ||
+        !pbd_member_open(&lines->indices, self->archive, "indices", &as_integers, err))
+        return false;
+    if (pbd_array_count(&lines->starts.array) - 1 != count ||
+        pbd_array_count(&lines->indices.array) != held)
+        return fail_inconsistent(err);
+    lines->starts.source.watcher = lines->indices.source.watcher = NULL;
+    lines->values.source.watcher = NULL;
+    reader->is_compressed = true;
+    reader->array.order = self->by_columns ? PBD_COLUMN_MAJOR : PBD_ROW_MAJOR;
+    /* SciPy allows unused room after the last line. */
+    return pbd_npy_decoder.read(&lines->starts, count, 1, &reader->entries, err) &&
+           ((reader->entries >= 0 && reader->entries <= held) || fail_inconsistent(err));
+}
+
+static bool read_matrix(scipy_matrix *self, const scipy_format *kind, pbd_scipy_lines *lines,
+                        pbd_error *err)
+{
+    pbd_reader *reader = self->reader, *values = &lines->values;
+    if (!read_shape(self, err) ||
+        !pbd_member_open(values, self->archive, "data", self->archive->options, err))
+        return false;
+    if (values->array.ndim != kind->data_ndim)
+        return fail_inconsistent(err);
+    self->by_columns = strcmp(kind->name, "csc") == 0;
+    reader->array.type = values->array.type;
+    reader->is_logical = values->is_logical;
+    const bool counts_bools = reader->is_logical && reader->array.type != PBD_BOOL;
+    if (kind->read == read_runs && kind->data_ndim == 1 && reader->array.ndim == 2 && !counts_bools)
+        return open_lines(self, lines, err);
+    return load(self, values, &self->data, err) && kind->read(self, err) &&
+           (!counts_bools || drop_repeats(self, err));
+}
+
+bool pbd_scipy_read(pbd_reader *reader, pbd_archive *archive, pbd_scipy_lines *lines,
+                    pbd_error *err)
 {
     scipy_matrix self = {archive, &reader->array, .reader = reader};
     const scipy_format *kind = find_format(archive, err);
-    bool ok = kind && read_shape(&self, err) &&
-              load(&self, "data", archive->options, &self.data, err) &&
-              (self.data.array.ndim == kind->data_ndim || fail_inconsistent(err));
-    self.by_columns = ok && strcmp(kind->name, "csc") == 0;
-    reader->array.type = self.data.array.type;
-    ok = ok && kind->read(&self, err) &&
-         (!reader->is_logical || reader->array.type == PBD_BOOL || drop_repeats(&self, err));
+    const bool ok = kind && read_matrix(&self, kind, lines, err);
     /* The entries may have taken over the memory of two members. */
     void *loaded[] = {self.data.elements, self.shape.elements, self.indices[0].elements,
                       self.indices[1].elements};
