@@ -23,6 +23,13 @@ static bool check_options(const pbd_format *format, const pbd_read_options *opti
 {
     if (!format->decoder)
         return pbd_fail(err, PBD_INVALID, "pbd writes %s, and does not read it", format->name);
+    const char *idle = options->rows           ? "rows"
+                       : options->na           ? "na"
+                       : options->label_column ? "label-column"
+                                               : NULL;
+    if (idle && !format->sep)
+        return pbd_fail(err, PBD_USAGE, "--%s is for tables of text, and this is %s", idle,
+                        format->name);
     return !options->columns || format->has_columns ||
            pbd_fail(err, PBD_USAGE, "--columns is for tables and LIBSVM, and this is %s",
                     format->name);
@@ -39,15 +46,26 @@ static void free_content(pbd_reader *reader)
     reader->array = (pbd_array){0};
 }
 
+static bool advise(const pbd_reader *reader, pbd_error *err)
+{
+    pbd_source whole = reader->source;
+    whole.size = reader->whole_size;
+    if (reader->format->decoder->advise)
+        reader->format->decoder->advise(&whole, &reader->options, err);
+    return false;
+}
+
 /* Sparse text is parsed as it is opened. It is f64, unless that would round an integer and i64
  * holds every value. */
 static bool decode(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
 {
     const pbd_format *format = reader->format;
+    reader->options = *options;
+    reader->whole_size = reader->source.size;
     if (format->decoder->open(reader, options, err))
         return true;
     if (!format->is_text || !format->is_sparse || options->has_type || err->code != PBD_INVALID)
-        return false;
+        return advise(reader, err);
     free_content(reader);
     pbd_read_options exact = *options;
     exact.has_type = true;
@@ -126,7 +144,8 @@ static bool read_next(pbd_reader *reader, void *elements, int64_t count, pbd_err
     return reader->coo.keys
                ? pbd_coo_read(&reader->coo, reader->array.type, reader->position, count, elements,
                               err)
-               : reader->format->decoder->read(reader, reader->position, count, elements, err);
+               : reader->format->decoder->read(reader, reader->position, count, elements, err) ||
+                     advise(reader, err);
 }
 
 bool pbd_reader_read(pbd_reader *reader, void *elements, int64_t count, pbd_error *err)

@@ -165,15 +165,9 @@ def test_r_reads_back_what_it_wrote_in_each_of_its_ways(daemon, tmp_path):
 def test_each_option_that_a_message_names_reads_the_file(daemon, tmp_path):
     path = tmp_path / "in.csv"
     path.write_bytes("1;1\nx;1;2;kind\n7;1.234;2;é\n".encode("utf-16"))
-    options = []
-    for option, value in [
-        ("--encoding", "utf-16"),
-        ("--header", "yes"),
-        ("--skip", "1"),
-        ("--columns", "1-3"),
-    ]:
-        assert option in daemon.fails("put", path, "@options", *options)
-        options += [option, value]
+    options = "--encoding utf-16 --skip 1 --header yes"
+    assert f"\n  {options} --label-column kind\n" in daemon.fails("put", path, "@options")
+    options = [*options.split(), "--columns", "1-3"]
     out = through_pbd(daemon, path, *options, "--labels", "no", "--decimal", ",", "--sep", ";")
     assert out.read_text() == 'x,"1","2"\n7,1234,2\n'
 

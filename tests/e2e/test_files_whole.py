@@ -38,13 +38,9 @@ def row_labels(daemon: Daemon) -> list[str]:
 
 
 def read_as_advised(daemon: Daemon, text: str) -> Any:
-    """Takes the first option that each question about quotes and comments names."""
-    options: list[str] = []
-    while (done := daemon.run("put", "-", "@file", *PUT, *options, input=text)).returncode:
-        advice = re.search(r"line \d+.* (--quote none|--comment none)", done.stderr, re.DOTALL)
-        assert advice, done.stderr
-        assert advice[1] not in shlex.join(options)
-        options += advice[1].split()
+    """Takes the first set of options, if the text needs any."""
+    if (done := daemon.run("put", "-", "@file", *PUT, input=text)).returncode:
+        daemon.ctl("put", "-", "@file", *PUT, *shlex.split(done.stderr.splitlines()[2]), input=text)
     return daemon.array("get", "@file")
 
 
@@ -65,7 +61,7 @@ def test_ids_label_the_rows_from_any_column_and_a_second_set_gets_a_question(
     assert read(daemon, "-", text="x,id,y\n0,55.010,0\n3,7,4\n").tolist() == [[0, 0], [3, 4]]
     assert row_labels(daemon) == ["55.010", "7"]
     text = "user_id,x,item_id,y\n1,0,5.5,0\n2,3,7,4\n"
-    assert "--columns 2-2,4- to leave" in daemon.fails("dist", "-", input=text)
+    assert "--columns 2-2,4-\n" in daemon.fails("dist", "-", input=text)
     assert read(daemon, "-", "--columns", "2-2,4-", text=text).tolist() == [[0, 0], [3, 4]]
 
 
@@ -84,7 +80,7 @@ def test_ids_label_the_rows_from_any_column_and_a_second_set_gets_a_question(
 def test_numbers_that_may_name_the_columns_get_a_question(daemon: Daemon, names: str) -> None:
     counts = np.random.default_rng(1).poisson(3, (8, names.count(",") + 1))
     text = names + "\n" + pd.DataFrame(counts).to_csv(header=False, index=False)
-    assert re.search("line 1: .*--header yes", daemon.fails("dist", "-", input=text))
+    assert re.search("(?s)line 1: .*--header yes", daemon.fails("dist", "-", input=text))
     assert_array_equal(read(daemon, "-", "--header", "yes", text=text), counts)
     values = read(daemon, "-", "--header", "no", text=text)
     assert_array_equal(read(daemon, "-", text=daemon.ctl("get", "@file")), values)
@@ -97,7 +93,7 @@ def test_a_column_that_counts_the_rows_gets_a_question(
     daemon: Daemon, header: str, start: int, width: int
 ) -> None:
     text = header + "".join(f"{start + n}{',0.5,1.5,1' * width}\n" for n in range(12))
-    assert re.search("line 1: .*--labels yes", daemon.fails("dist", "-", input=text))
+    assert re.search("(?s)line 1: .*--labels yes", daemon.fails("dist", "-", input=text))
     assert read(daemon, "-", "--labels", "yes", text=text).shape == (12, 3 * width)
     values = read(daemon, "-", "--labels", "no", text=text)
     assert_array_equal(read(daemon, "-", text=daemon.ctl("get", "@file")), values)

@@ -12,11 +12,14 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-/* A message is there, and is safe to print. */
+/* A message is there, and is safe to print. Its only further lines are advice. */
 static inline void check_message(const pbd_error *err)
 {
-    if (err->code == PBD_OK || !*err->message || strpbrk(err->message, "\x1b\r\n"))
+    if (err->code == PBD_OK || !*err->message || strpbrk(err->message, "\x1b\r"))
         abort();
+    for (const char *line = err->message; (line = strchr(line, '\n')); line++)
+        if (strncmp(line, "\nTo read ", 9) != 0 && strncmp(line, "\n  --", 5) != 0)
+            abort();
 }
 
 static inline void copy_elements(pbd_reader *reader)

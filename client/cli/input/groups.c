@@ -14,7 +14,8 @@
 static bool read_array(pbd_group_column *groups, const char *path, const char *member,
                        pbd_error *err)
 {
-    pbd_reader *reader = pbd_reader_open(path, &(pbd_read_options){.member = member}, err);
+    pbd_reader *reader =
+        pbd_reader_open(path, &(pbd_read_options){.member = member, .are_fixed = true}, err);
     const bool ok = reader && pbd_array_copy(&groups->array, pbd_reader_array(reader), err) &&
                     (groups->elements = pbd_new(pbd_array_bytes(&groups->array), 1, err)) &&
                     pbd_reader_read(reader, groups->elements, pbd_array_count(&groups->array), err);
@@ -27,7 +28,8 @@ static bool read_archive(pbd_group_column *groups, const char *path, pbd_command
                          pbd_error *err)
 {
     const char *member = pbd_command_option(command, "member");
-    pbd_reader *only = pbd_reader_open(path, &(pbd_read_options){0}, &(pbd_error){0});
+    pbd_reader *only =
+        pbd_reader_open(path, &(pbd_read_options){.are_fixed = true}, &(pbd_error){0});
     const char *chosen = only ? NULL : member ? member : "clusters";
     pbd_reader_close(only);
     return read_array(groups, path, chosen, err);

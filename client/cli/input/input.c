@@ -217,8 +217,8 @@ static bool read_keys(void *state, void *elements, int64_t count, pbd_error *err
 
 pbd_dataset *pbd_input_keys(pbd_command *command, const char *path, int64_t length, pbd_error *err)
 {
-    pbd_reader *reader =
-        pbd_input_file(path, &(pbd_read_options){.has_type = true, .type = PBD_I64}, err);
+    pbd_reader *reader = pbd_input_file(
+        path, &(pbd_read_options){.are_fixed = true, .has_type = true, .type = PBD_I64}, err);
     if (!reader || !pbd_command_client(command, err))
         return NULL;
     if (pbd_reader_is_logical(reader)) {

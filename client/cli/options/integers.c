@@ -15,7 +15,7 @@ enum { MOST_DOUBLINGS = 64 };
 
 static bool read_file(const char *path, pbd_integers *list, pbd_error *err)
 {
-    pbd_read_options options = {.has_type = true, .type = PBD_I64};
+    pbd_read_options options = {.are_fixed = true, .has_type = true, .type = PBD_I64};
     pbd_reader *reader = pbd_reader_open(path, &options, err);
     if (!reader)
         return false;

@@ -10,6 +10,8 @@ struct pbd_reader {
     const pbd_format *format;
     char *name;
     pbd_source source;
+    int64_t whole_size; /* of the source, which a decoder may shorten */
+    pbd_read_options options;
     pbd_array array;
     int64_t position; /* elements delivered */
     char summary[256];
@@ -59,6 +61,8 @@ typedef struct pbd_decoder {
     bool (*divides)(const pbd_source *source, const pbd_read_options *options);
     /* Where a file does not say which columns it has: see pbd_readers_align. */
     bool (*align)(pbd_reader *const *readers, int count, pbd_error *err);
+    /* Optional: adds to an error of `open` or `read` the options that would read the file. */
+    void (*advise)(const pbd_source *source, const pbd_read_options *options, pbd_error *err);
     void (*close)(void *state);
 } pbd_decoder;
 

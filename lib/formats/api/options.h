@@ -40,10 +40,11 @@ typedef struct {
     const char *columns; /* the columns to read: names, numbers from 1 and ranges, as "a,3-5" */
     const char *rows;    /* the rows of a table to read, from 1, as "2-100" */
     const char *label_column; /* the name or number of the column that names the rows */
-    const char *na;           /* one more text that stands for a missing value */
+    const char *na;           /* more texts for a missing value, as "?,-999" */
     char sep;                 /* ' ' stands for runs of blanks */
     char decimal;             /* '.' or ',' */
     const char *encoding;     /* an iconv name; NULL is UTF-8 */
+    bool are_fixed;           /* the user cannot change these options, and so gets no advice */
     bool has_type;            /* deliver `type` in place of the file's own */
     pbd_type type;
     int64_t skip;   /* lines to pass over at the top */

@@ -2,6 +2,7 @@
 #include "formats/table/ambiguity.h"
 
 #include "base/memory.h"
+#include "formats/table/advice.h"
 #include "formats/table/sample.h"
 
 #include <ctype.h>
@@ -42,9 +43,9 @@ bool pbd_check_quotes(const pbd_record *record, const pbd_dialect *dialect, bool
         (!is_first && count_kinds(record->text, first_end, &unquoted).cells < width))
         return true;
     return pbd_fail(err, PBD_INVALID,
-                    "line %" PRId64 ": a quote runs on over lines that look like rows: give "
-                    "--quote none to read them as rows, or --quote double if they are one cell",
-                    record->line);
+                    "line %" PRId64 ": a quote runs on over lines that look like rows",
+                    record->line) ||
+           pbd_offer(err, "quote=none") || pbd_offer(err, "quote=double");
 }
 
 /* A spreadsheet shows ##### for a number that is too wide, and errors such as #NV and #N/D in the
@@ -75,19 +76,34 @@ bool pbd_check_comment(const pbd_record *record, const pbd_table_layout *layout,
     if (!has_values || 1 + rest.cells < layout->width || 1 + rest.used > layout->width ||
         rest.texts > layout->text_columns)
         return true;
-    return pbd_fail(err, PBD_INVALID,
-                    "line %" PRId64 ": %s may start a comment or a row: give --comment none to "
-                    "read it as a row, or --comment '#'",
-                    record->line, pbd_quote(label).text);
+    pbd_error_set(err, PBD_INVALID, "line %" PRId64 ": %s may start a comment or a row",
+                  record->line, pbd_quote(label).text);
+    return (layout->starts_with_text ? pbd_offer(err, "comment=none")
+                                     : pbd_offer_na(label, dialect, err)) ||
+           pbd_offer(err, "comment=#");
+}
+
+bool pbd_offer_na(pbd_cell cell, const pbd_dialect *dialect, pbd_error *err)
+{
+    pbd_error list = {0};
+    pbd_error_append(&list, "%s", dialect->na ? dialect->na : "");
+    pbd_list_append(&list, cell);
+    return pbd_may_be_na(cell) && pbd_offer(err, "na=%s", list.message);
 }
 
 bool pbd_ask_about_empty_row(int64_t line, pbd_error *err)
 {
     return pbd_fail(err, PBD_INVALID,
-                    "line %" PRId64
-                    ": the row is empty, so it may hold missing values or be blank: give "
-                    "--empty-rows missing or --empty-rows skip",
-                    line);
+                    "line %" PRId64 ": the row is empty, so it may hold missing values or be blank",
+                    line) ||
+           pbd_offer(err, "empty-rows=missing") || pbd_offer(err, "empty-rows=skip");
+}
+
+bool pbd_offer_last_row(const pbd_table_layout *layout, int64_t rows, pbd_error *err)
+{
+    return pbd_offer(err, "rows=%" PRId64 "-%" PRId64, layout->rows_before + 1,
+                     layout->rows_before + rows - 1) ||
+           pbd_offer(err, "labels=yes");
 }
 
 /* Spreadsheets leave empty rows at the end. So does pandas for missing values, but then it writes

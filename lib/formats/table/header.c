@@ -1,7 +1,8 @@
 /* Heuristics that tell titles, the header and the first row of numbers apart. Where both readings
- * of a row are plausible, they fail with a message that names the option to give. */
+ * of a row are plausible, they fail and offer each. */
 #include "formats/table/sniffer.h"
 
+#include "formats/table/advice.h"
 #include "formats/table/labels.h"
 
 #include <inttypes.h>
@@ -21,9 +22,9 @@ static top_row inspect_top_row(const pbd_sniffer *table, const pbd_sampled_row *
     for (int64_t column = 0, value = 0, last = 0; column < row->used && under; column++) {
         pbd_cell cell = pbd_next_cell(&cursor, row->record.end, table->dialect);
         pbd_cell lower = pbd_next_cell(&under, usual->end, table->dialect);
-        if (column < from || pbd_classify_cell(lower) == PBD_TEXT)
+        if (column < from || pbd_kind_of(lower, table->dialect) == PBD_TEXT)
             continue;
-        pbd_cell_kind kind = pbd_classify_cell(cell);
+        pbd_cell_kind kind = pbd_kind_of(cell, table->dialect);
         top.texts += kind == PBD_TEXT;
         top.numbers += kind == PBD_NUMBER || kind == PBD_NUMERAL;
         top.quoted += kind != PBD_EMPTY && pbd_quoted_apart(cell, lower);
@@ -37,11 +38,10 @@ static top_row inspect_top_row(const pbd_sniffer *table, const pbd_sampled_row *
 
 static bool ask(const pbd_sampled_row *row, const char *reason, pbd_error *err)
 {
-    return pbd_fail(err, PBD_INVALID,
-                    "line %" PRId64 ": %s %s, so it may be a header or data: give --header yes or "
-                    "--header no",
+    return pbd_fail(err, PBD_INVALID, "line %" PRId64 ": %s %s, so it may be a header or data",
                     row->record.line,
-                    pbd_quote((pbd_cell){row->record.text, row->record.end, 0}).text, reason);
+                    pbd_quote((pbd_cell){row->record.text, row->record.end, 0}).text, reason) ||
+           pbd_offer(err, "header=yes") || pbd_offer(err, "header=no");
 }
 
 /* pandas names columns 0, 1, 2 and so on. But data may start so too, such as the distances along a
@@ -238,11 +238,33 @@ static bool is_title(const pbd_sniffer *table, const pbd_sampled_row *row,
     return row->filled - row->texts < (column.is_text && table->width == 2 ? 1 : 2);
 }
 
-static const char *other_reading(const pbd_sniffer *table, const pbd_sampled_row *row)
+/* Numbers with no text but a label are a damaged row, which is not to be skipped: unless the last
+ * of them is the table's width, as in the line of sizes above word vectors. */
+static bool may_be_skipped(const pbd_sniffer *table, const pbd_sampled_row *row)
 {
-    return pbd_lacks_corner(table, row) ? "--header yes if it is a header without a corner, or "
-           : has_full_width(table, row) ? "--labels yes if its values are missing, or "
-                                        : "";
+    int64_t size;
+    if (table->dialect->sep == ' ' && row->used == 2 && row->first_kind == PBD_NUMBER &&
+        pbd_cell_integer(pbd_sniffer_cell(table, row, 1), &size) &&
+        (size == table->width || size == table->width - 1))
+        return true;
+    return table->header || !row->numbers ||
+           (row->numbers < table->usual->numbers && row->texts > (table->usual->texts > 0));
+}
+
+static bool ask_about_title(const pbd_sniffer *table, const pbd_sampled_row *row, pbd_error *err)
+{
+    pbd_error_set(err, PBD_INVALID,
+                  "line %" PRId64 ": %" PRId64 " cell%s, where the table has %" PRId64
+                  ": mend the row, or --skip it if it is a title",
+                  row->record.line, row->used, row->used == 1 ? "" : "s", table->width);
+    if (pbd_lacks_corner(table, row))
+        pbd_offer(err, "header=yes");
+    else if (has_full_width(table, row))
+        pbd_offer(err, "labels=yes");
+    /* The titles that follow go in one step. */
+    while (row + 1 < table->begin + table->titles && table->header)
+        row++;
+    return may_be_skipped(table, row) && pbd_offer(err, "skip=%" PRId64, row->record.line);
 }
 
 /* Whether the rows could be numbers with decimal commas, and there is a sign that they are: one
@@ -284,16 +306,11 @@ bool pbd_sniff_header(pbd_sniffer *table, pbd_error *err)
     table->titles = top - table->begin;
     for (const pbd_sampled_row *row = table->begin; row < top; row++)
         if (!is_title(table, row, top))
-            return pbd_fail(err, PBD_INVALID,
-                            "line %" PRId64 ": %" PRId64 " cell%s, where the table has %" PRId64
-                            ": mend the row, or give %s--skip %" PRId64 " if it is a title",
-                            row->record.line, row->used, row->used == 1 ? "" : "s", table->width,
-                            other_reading(table, row), row->record.line);
+            return ask_about_title(table, row, err);
     if (may_be_one_column(table))
-        return pbd_fail(
-            err, PBD_INVALID,
-            "line %" PRId64
-            ": the comma may be a decimal mark or a separator: give --decimal , or --sep ,",
-            top->record.line);
+        return pbd_fail(err, PBD_INVALID,
+                        "line %" PRId64 ": the comma may be a decimal mark or a separator",
+                        top->record.line) ||
+               pbd_offer(err, "decimal=,") || pbd_offer(err, "sep=,");
     return table->body < table->end || pbd_fail(err, PBD_INVALID, "it has a header and no rows");
 }

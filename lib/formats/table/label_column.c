@@ -1,7 +1,8 @@
 /* Heuristics that find the column that labels the rows, if any. They go by its cells and its name,
- * and fail with a message that names the option to give where those are ambiguous. */
+ * and fail and offer each reading where those are ambiguous. */
 #include "formats/table/sniffer.h"
 
+#include "formats/table/advice.h"
 #include "formats/table/labels.h"
 
 #include <inttypes.h>
@@ -12,10 +13,11 @@ static bool ask(const pbd_sniffer *table, pbd_error *err)
     const pbd_sampled_row *header = table->header;
     return pbd_fail(err, PBD_INVALID,
                     "line %" PRId64 ": the %s%s seems to number the rows, so it may be their "
-                    "labels or data: give --labels yes or --labels no",
+                    "labels or data",
                     (header ? header : table->body)->record.line,
                     header ? "column " : "first column",
-                    header ? pbd_quote(header->first).text : "");
+                    header ? pbd_quote(header->first).text : "") ||
+           pbd_offer(err, "labels=yes") || pbd_offer(err, "labels=no");
 }
 
 /* R quotes every name, and pandas none. So quotes say that a column is data, whatever its name,
@@ -75,19 +77,19 @@ static bool check_second_level(const pbd_sniffer *table, pbd_error *err)
         return true;
     if (row->first_kind == PBD_EMPTY && !row->first.escape)
         return pbd_fail(err, PBD_INVALID,
-                        "line %" PRId64
-                        ": the row has no label, so it may be a second header: give --skip %" PRId64
-                        " if it is, or --labels yes",
-                        row->record.line, header->record.line);
+                        "line %" PRId64 ": the row has no label, so it may be a second header",
+                        row->record.line) ||
+               pbd_offer(err, "skip=%" PRId64, header->record.line) || pbd_offer(err, "labels=yes");
     pbd_cell name = pbd_sniffer_cell(table, header, 1);
     bool is_index = !table->options->columns && table->width > 2 && pbd_cell_is_empty(name) &&
                     !pbd_quoted_apart(name, header->first);
     for (int64_t value; is_index && row < table->end; row++)
         is_index = pbd_cell_integer(pbd_sniffer_cell(table, row, 1), &value);
-    return !is_index || pbd_fail(err, PBD_INVALID,
-                                 "line %" PRId64 ": column 2 has no name, and seems to label the "
-                                 "rows too: give --columns 3- to leave it out, or --columns 2-",
-                                 header->record.line);
+    return !is_index ||
+           pbd_fail(err, PBD_INVALID,
+                    "line %" PRId64 ": column 2 has no name, and seems to label the rows too",
+                    header->record.line) ||
+           pbd_offer(err, "columns=3-") || pbd_offer(err, "columns=2-");
 }
 
 static bool judge_first_column(const pbd_sniffer *table, bool *has_labels, pbd_error *err)
@@ -134,8 +136,9 @@ static void list_range(id_columns *ids, int64_t first, int64_t end, bool is_last
                  used ? "," : "", first + 1, is_last ? 0 : end);
 }
 
-static id_columns find_id_columns(const pbd_sniffer *table, bool has_labels)
+static id_columns find_id_columns(const pbd_sniffer *table, int64_t labels)
 {
+    bool has_labels = labels == 0;
     const pbd_record *header = &table->header->record;
     const char *cursor = header->text;
     bool quotes_tell = has_bare_name(table);
@@ -144,7 +147,7 @@ static id_columns find_id_columns(const pbd_sniffer *table, bool has_labels)
     int64_t values = has_labels;
     for (int64_t column = pbd_lacks_corner(table, table->header); cursor; column++) {
         pbd_cell name = pbd_next_cell(&cursor, header->end, table->dialect);
-        if (!column || column >= table->width || !names_rows(name, quotes_tell))
+        if (!column || column == labels || column >= table->width || !names_rows(name, quotes_tell))
             continue;
         /* Away from the first column, "index" and "sample" name measurements too. The first such
          * column speaks for all, since finding a cell takes a pass over its row. */
@@ -171,25 +174,43 @@ static id_columns find_id_columns(const pbd_sniffer *table, bool has_labels)
     return ids;
 }
 
+/* Where another column is given, the first may have labels all the same: pandas' index. */
+static bool check_first_column(const pbd_sniffer *table, pbd_error *err)
+{
+    bool has_labels = false;
+    if (table->options->labels || table->options->columns ||
+        (judge_first_column(table, &has_labels, err) && !has_labels))
+        return true;
+    return pbd_fail(err, PBD_INVALID, "line %" PRId64 ": column 1 seems to name the rows too",
+                    table->body->record.line) ||
+           pbd_offer(err, "columns=2-") || pbd_offer(err, "labels=no");
+}
+
 bool pbd_sniff_labels(const pbd_sniffer *table, int64_t *column, pbd_error *err)
 {
     const pbd_read_options *options = table->options;
-    bool has_labels = options->labels == PBD_YES;
-    if (!options->labels && table->width > 1 && !judge_first_column(table, &has_labels, err))
+    bool has_labels = *column >= 0 || options->labels == PBD_YES;
+    if (*column > 0 ? !check_first_column(table, err)
+                    : !has_labels && !options->labels && table->width > 1 &&
+                          !judge_first_column(table, &has_labels, err))
         return false;
-    *column = has_labels ? 0 : -1;
-    if (!table->header || options->columns || options->labels == PBD_NO)
+    *column = has_labels && *column < 0 ? 0 : *column;
+    if (!table->header || options->columns || (options->labels == PBD_NO && !has_labels))
         return true;
-    id_columns ids = find_id_columns(table, has_labels);
+    id_columns ids = find_id_columns(table, *column);
     if (!ids.count || !*ids.others)
         return true;
     if (!has_labels && ids.count == 1 && pbd_names_ids(ids.name) && !may_be_prose(table)) {
         *column = ids.first;
         return true;
     }
-    return pbd_fail(err, PBD_INVALID,
-                    "line %" PRId64 ": column %" PRId64 ", %s, seems to name the rows%s: give "
-                    "--columns %s to leave it out, or --columns %d- to read it as data",
-                    table->header->record.line, ids.first + 1, pbd_quote(ids.name).text,
-                    has_labels ? " too" : "", ids.others, 1 + has_labels);
+    pbd_error_set(err, PBD_INVALID,
+                  "line %" PRId64 ": column %" PRId64 ", %s, seems to name the rows%s",
+                  table->header->record.line, ids.first + 1, pbd_quote(ids.name).text,
+                  has_labels ? " too" : "");
+    if (has_labels)
+        pbd_offer(err, "columns=%s", ids.others);
+    else if (pbd_is_printable(ids.name))
+        pbd_offer(err, "label-column=%.*s", (int)(ids.name.end - ids.name.text), ids.name.text);
+    return pbd_offer(err, "columns=%d-", 1 + (*column == 0));
 }

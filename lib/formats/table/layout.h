@@ -10,6 +10,8 @@ typedef struct {
     int64_t offset, line;   /* of the header, or else of the file's first record */
     int64_t top_offset;     /* at or above the first row, even if that row is empty */
     int64_t body_offset;    /* of the first row that is not empty */
+    int64_t end;            /* of the file, or of the last row that --rows names */
+    int64_t rows_before;    /* those that --rows passes over, and the offsets above with them */
     int64_t titles;         /* lines of text above the table */
     int64_t width;          /* cells in a row, with the label */
     int64_t edge;           /* of those, the last ones, which may be only stray separators */

@@ -7,6 +7,8 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "formats/bytes/parallel.h"
+#include "formats/table/advice.h"
+#include "formats/table/ambiguity.h"
 #include "formats/table/row.h"
 #include "formats/table/row_index.h"
 #include "formats/text/lines.h"
@@ -243,12 +245,11 @@ static bool check_last_row(pbd_reader *reader, const table_input *in, pbd_error 
     if (!found->ends_in_label &&
         !(pbd_names_total(last) && found->quoted != 1 && ends_in_sum(reader, in)))
         return true;
-    return pbd_fail(err, PBD_INVALID,
-                    "line %" PRId64
-                    ": the last row, %s, %s: delete it, or give --labels yes to read it as data",
-                    found->last_line, pbd_quote(last).text,
+    return pbd_fail(err, PBD_INVALID, "line %" PRId64 ": the last row, %s, %s", found->last_line,
+                    pbd_quote(last).text,
                     found->ends_in_label ? "has no values and may be a note"
-                                         : "is the sum of the others");
+                                         : "is the sum of the others") ||
+           pbd_offer_last_row(&in->layout, reader->array.dims[0].length, err);
 }
 
 /* A thread that parses a block holds, for each cell, where it ends, its span and perhaps its value.
@@ -279,6 +280,7 @@ static bool open_table(pbd_reader *reader, const pbd_read_options *options, pbd_
         !pbd_layout_find(&in->layout, &reader->source, options, err) ||
         !pbd_select(&in->selection, &in->layout, options->columns, err))
         return false;
+    reader->source.size = in->layout.end;
     /* Where they are stray, a value in one shows that a row is too long. */
     for (pbd_table_layout *layout = &in->layout;
          layout->edge && in->selection.places[layout->width - 1] < 0; layout->edge--)
@@ -314,4 +316,4 @@ static void close_table(void *state)
 }
 
 const pbd_decoder pbd_table_decoder = {
-    .open = open_table, .read = read_table, .close = close_table};
+    .open = open_table, .read = read_table, .advise = pbd_advise, .close = close_table};

@@ -140,6 +140,7 @@ typedef struct {
     int64_t digits;      /* bytes in the cells that are numbers or missing */
     int64_t stray_texts; /* other cells of their rows, but for labels */
     int64_t clumps;      /* cells that are a number, a blank and more */
+    bool leaves_tabs;    /* inside cells */
 } separator_score;
 
 static bool starts_with_number(pbd_cell cell)
@@ -167,13 +168,14 @@ static separator_score try_separator(const pbd_sample *sample, char sep)
         bool cuts_quote = false;
         for (const char *cursor = record->text; cursor; cells++) {
             pbd_cell cell = pbd_next_cell(&cursor, record->end, &dialect);
-            pbd_cell_kind kind = pbd_classify_cell(cell);
+            pbd_cell_kind kind = pbd_kind_of(cell, &dialect);
             if (kind <= PBD_NUMBER)
                 digits += cell.end - cell.text;
             else
                 texts += cells > 0;
             cuts_quote |=
                 !dialect.is_unquoted && !cell.escape && kind == PBD_TEXT && *cell.text == '"';
+            result.leaves_tabs |= !cell.escape && pbd_cell_has(cell, '\t');
             result.stray_texts += kind == PBD_NUMERAL;
             result.clumps += kind > PBD_NUMBER && starts_with_number(cell);
         }
@@ -196,7 +198,8 @@ static char choose_separator(const pbd_sample *sample, char decimal)
     separator_score best = {.sep = ' '};
     for (const char *sep = decimal == ',' ? "\t;|" : "\t;|,"; *sep; sep++) {
         separator_score next = occurs(sample, *sep) ? try_separator(sample, *sep) : best;
-        best = next.digits > best.digits ? next : best;
+        /* Cells hold the other separators, as in "1;1;1", but never a tab. */
+        best = next.digits > best.digits && !(best.sep == '\t' && next.leaves_tabs) ? next : best;
     }
     if (best.sep == ' ' || best.clumps == 0)
         return best.sep;
@@ -209,7 +212,7 @@ void pbd_row_profile(pbd_sampled_row *row, const pbd_dialect *dialect)
 {
     for (const char *cursor = row->record.text; cursor;) {
         pbd_cell cell = pbd_next_cell(&cursor, row->record.end, dialect);
-        pbd_cell_kind kind = pbd_classify_cell(cell);
+        pbd_cell_kind kind = pbd_kind_of(cell, dialect);
         if (row->cells++ == 0) {
             row->first = cell;
             row->first_kind = kind;
@@ -270,6 +273,7 @@ bool pbd_sample_take(pbd_sample *sample, const pbd_source *source, const pbd_rea
         .dialect = {.sep = options->sep,
                     .is_unquoted = options->quotes == PBD_NO,
                     .rounds = options->rounds,
+                    .na = options->na,
                     .comment = comment && strcmp(comment, "none") == 0 ? "" : comment}};
     if (!(sample->records = pbd_new(2 * PBD_SAMPLE_RECORDS, sizeof *sample->records, err)))
         return false;

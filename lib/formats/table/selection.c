@@ -1,4 +1,4 @@
-/* Parses the names, numbers and ranges of --columns into the place of each column. */
+/* Parses and prints the names, numbers and ranges by which options call columns. */
 #include "formats/table/selection.h"
 
 #include "base/memory.h"
@@ -18,18 +18,28 @@ static bool add(pbd_selection *selection, int64_t column, pbd_error *err)
     return true;
 }
 
-/* "3", "3-5" or "3-". */
-static bool parse_range(pbd_cell item, int64_t width, int64_t *first, int64_t *last)
+bool pbd_parse_range(pbd_cell item, int64_t *first, int64_t *last)
 {
     const char *dash = memchr(item.text, '-', (size_t)(item.end - item.text));
     if (!pbd_cell_integer((pbd_cell){item.text, dash ? dash : item.end, 0}, first))
         return false;
-    *last = dash ? width : *first;
+    *last = dash ? INT64_MAX : *first;
     return !dash || dash + 1 == item.end ||
            pbd_cell_integer((pbd_cell){dash + 1, item.end, 0}, last);
 }
 
-static bool fail_to_find(const pbd_table_layout *layout, pbd_cell item, pbd_error *err)
+/* The first column of this name, from 0; or -1. */
+static int64_t column_named(const pbd_table_layout *layout, const char *wanted)
+{
+    const char *name = layout->names.text;
+    for (int64_t column = 0; name && column < layout->width; column++, name += strlen(name) + 1)
+        if (strcmp(name, wanted) == 0)
+            return column;
+    return -1;
+}
+
+static bool fail_to_find(const pbd_table_layout *layout, const char *option, pbd_cell item,
+                         pbd_error *err)
 {
     char typed[128];
     snprintf(typed, sizeof typed, "%.*s", (int)(item.end - item.text), item.text);
@@ -38,9 +48,9 @@ static bool fail_to_find(const pbd_table_layout *layout, pbd_cell item, pbd_erro
          at += strlen(layout->names.text + at) + 1)
         pbd_nearest_offer(&search, layout->names.text + at);
     if (search.best)
-        return pbd_fail(err, PBD_USAGE, "--columns: there is no column %s; did you mean %s?",
+        return pbd_fail(err, PBD_USAGE, "%s: there is no column %s; did you mean %s?", option,
                         pbd_quote(item).text, pbd_quote(pbd_cell_of(search.best)).text);
-    return pbd_fail(err, PBD_USAGE, "--columns: there is no column %s; the file has 1-%" PRId64,
+    return pbd_fail(err, PBD_USAGE, "%s: there is no column %s; the file has 1-%" PRId64, option,
                     pbd_quote(item).text, layout->width);
 }
 
@@ -57,13 +67,71 @@ static bool add_item(pbd_selection *selection, const pbd_table_layout *layout, p
             return false;
     if (selection->count > before)
         return true;
-    if (!parse_range(item, layout->width, &first, &last) || first < 1 || first > last ||
-        last > layout->width)
-        return fail_to_find(layout, item, err);
-    for (; first <= last; first++)
-        if (!add(selection, first - 1, err))
+    if (!pbd_parse_range(item, &first, &last) || first < 1 ||
+        first > (last = last == INT64_MAX ? layout->width : last) || last > layout->width)
+        return fail_to_find(layout, "--columns", item, err);
+    /* A range passes over labels in a later column. */
+    for (int64_t column = first - 1; column < last; column++)
+        if ((column != layout->label_column || !column || first == last) &&
+            !add(selection, column, err))
             return false;
     return true;
+}
+
+bool pbd_find_column(const pbd_table_layout *layout, const char *name, int64_t *column,
+                     pbd_error *err)
+{
+    int64_t first, last;
+    if ((*column = column_named(layout, name)) >= 0)
+        return true;
+    if (!pbd_parse_range(pbd_cell_of(name), &first, &last) || first < 1 || first != last ||
+        last > layout->width)
+        return fail_to_find(layout, "--label-column", pbd_cell_of(name), err);
+    *column = first - 1;
+    return true;
+}
+
+/* "3" would be the column of that name, if there is one. */
+static void append_number(pbd_error *text, const pbd_table_layout *layout, int64_t column)
+{
+    char number[24];
+    snprintf(number, sizeof number, "%" PRId64, column + 1);
+    pbd_error_append(text, "%s", number);
+    if (column_named(layout, number) >= 0)
+        pbd_error_append(text, "-%s", number);
+}
+
+void pbd_name_column(pbd_error *text, const pbd_table_layout *layout, int64_t column)
+{
+    const char *name = pbd_column_name(layout, column);
+    if (*name && column_named(layout, name) == column && pbd_is_printable(pbd_cell_of(name)))
+        pbd_error_append(text, "%s", name);
+    else
+        append_number(text, layout, column);
+}
+
+void pbd_list_columns(pbd_error *text, const pbd_table_layout *layout, const int64_t *columns,
+                      int64_t count)
+{
+    for (int64_t first = 0, last = 0;
+         first < count && strlen(text->message) + 1 < sizeof text->message; first = ++last) {
+        while (last + 1 < count && columns[last + 1] == columns[last] + 1)
+            last++;
+        pbd_error_append(text, "%s", first ? "," : "");
+        if (first == last)
+            append_number(text, layout, columns[first]);
+        else /* A precision of 0 prints nothing for 0. */
+            pbd_error_append(text, "%" PRId64 "-%.0" PRId64, columns[first] + 1,
+                             columns[last] + 1 == layout->width ? 0 : columns[last] + 1);
+    }
+}
+
+const char *pbd_column_name(const pbd_table_layout *layout, int64_t column)
+{
+    const char *name = layout->names.text;
+    for (; name && column > 0; column--)
+        name += strlen(name) + 1;
+    return name ? name : "";
 }
 
 bool pbd_select(pbd_selection *selection, const pbd_table_layout *layout, const char *list,
@@ -83,6 +151,8 @@ bool pbd_select(pbd_selection *selection, const pbd_table_layout *layout, const 
         return pbd_fail(err, PBD_USAGE,
                         "--columns names column 1, which holds the row labels: count from 2, or "
                         "give --labels no");
+    if (layout->label_column > 0 && selection->places[layout->label_column] >= 0)
+        return pbd_fail(err, PBD_USAGE, "--columns names the column that holds the row labels");
     return selection->count > 0 ||
            pbd_fail(err, PBD_INVALID, "it has row labels and no other column: check --sep");
 }

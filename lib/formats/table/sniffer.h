@@ -85,5 +85,6 @@ bool pbd_sniff_header(pbd_sniffer *table, pbd_error *err);
 /* Whether the row's numbers, from this column on, stand out from the rows below as names would. */
 bool pbd_may_name_columns(const pbd_sniffer *table, const pbd_sampled_row *row, int64_t from);
 
-/* The last step, which finds the column that labels the rows, from 0; -1 if none does. */
+/* The last step, which finds the column that labels the rows, from 0; -1 if none does. It
+ * starts as the one that --label-column names, or -1. */
 bool pbd_sniff_labels(const pbd_sniffer *table, int64_t *column, pbd_error *err);

@@ -185,17 +185,34 @@ bool pbd_lines_split(pbd_text_lines *lines, const pbd_cell_grid *grid)
     return delimiter == self.last_delimiter;
 }
 
+/* Adds the cells that --na lists, which may have been parsed as numbers: -999. */
+static int leave_listed(const char *text, const pbd_cell_span *cells, int count, const char *na,
+                        int left[PBD_BATCH], int left_count)
+{
+    bool is_left[PBD_BATCH] = {0};
+    for (int i = 0; i < left_count; i++)
+        is_left[left[i]] = true;
+    for (int i = 0; i < count; i++)
+        if (!is_left[i] &&
+            pbd_is_listed((pbd_cell){text + cells[i].begin, text + cells[i].end, 0}, na))
+            left[left_count++] = i;
+    return left_count;
+}
+
 bool pbd_lines_parse(const pbd_text_lines *lines, const pbd_dialect *dialect, int64_t first_cell,
                      int64_t count, pbd_type type, void *elements)
 {
     int64_t size = pbd_type_size(type);
+    bool lists_numbers = dialect->na && strpbrk(dialect->na, "0123456789");
     pbd_error ignored;
     for (int64_t at = 0; at < count; at += PBD_BATCH) {
         const pbd_cell_span *cells = (const pbd_cell_span *)lines->cells.text + first_cell + at;
         char *to = (char *)elements + at * size;
-        int left[PBD_BATCH];
-        int left_count = pbd_parse_numbers(lines->text, cells, (int)pbd_min(PBD_BATCH, count - at),
-                                           dialect->decimal, type, to, left);
+        int left[PBD_BATCH], batch = (int)pbd_min(PBD_BATCH, count - at);
+        int left_count =
+            pbd_parse_numbers(lines->text, cells, batch, dialect->decimal, type, to, left);
+        if (lists_numbers)
+            left_count = leave_listed(lines->text, cells, batch, dialect->na, left, left_count);
         for (const int *i = left; i < left + left_count; i++) {
             pbd_cell cell = {lines->text + cells[*i].begin, lines->text + cells[*i].end, 0};
             cell.end = pbd_trim_end(cell.text, cell.end, dialect->sep);

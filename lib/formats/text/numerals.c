@@ -201,6 +201,14 @@ pbd_cell_kind pbd_classify_cell(pbd_cell cell)
                                                                             : PBD_TEXT;
 }
 
+bool pbd_may_be_na(pbd_cell cell)
+{
+    const char *c = cell.text;
+    while (c < cell.end && !is_digit(*c))
+        c++;
+    return (c == cell.end || (*cell.text == '#' && cell.end[-1] == '!')) && pbd_is_printable(cell);
+}
+
 bool pbd_encloses_values(pbd_cell cell, char sep)
 {
     if (!pbd_cell_has(cell, '\n') && !pbd_cell_has(cell, '\r'))
@@ -249,9 +257,7 @@ static bool narrow(long double wide, pbd_type type, void *element)
 
 bool pbd_fail_ambiguous_mark(pbd_cell cell, pbd_error *err)
 {
-    return pbd_fail(err, PBD_INVALID,
-                    "%s may hold a decimal mark or a mark of thousands: name the decimal mark, "
-                    "with --decimal , or --decimal .",
+    return pbd_fail(err, PBD_INVALID, "%s may hold a decimal mark or a mark of thousands",
                     pbd_quote(cell).text);
 }
 
@@ -262,14 +268,10 @@ static bool explain(pbd_cell cell, const pbd_dialect *dialect, pbd_error *err)
         return false;
     if (pbd_classify_cell(cell) != PBD_NUMBER)
         return pbd_fail(err, PBD_INVALID, "%s is not a number", shown.text);
-    char mark = pbd_decimal_mark(cell);
-    if (!mark)
+    if (!pbd_decimal_mark(cell))
         return pbd_fail_ambiguous_mark(cell, err);
-    return pbd_fail(
-        err, PBD_INVALID,
-        "%s is not a number with the decimal mark \"%c\": if the file's is \"%c\", give "
-        "--decimal %c",
-        shown.text, dialect->decimal, mark, mark);
+    return pbd_fail(err, PBD_INVALID, "%s is not a number with the decimal mark \"%c\"", shown.text,
+                    dialect->decimal);
 }
 
 bool pbd_was_rounded(const char *text, const char *end, pbd_type type, const void *element)
@@ -300,6 +302,8 @@ bool pbd_fail_to_round(const char *what, pbd_type type, pbd_error *err)
 bool pbd_cell_value(pbd_cell cell, const pbd_dialect *dialect, pbd_type type, void *element,
                     pbd_error *err)
 {
+    if (dialect->na && pbd_is_listed(cell, dialect->na))
+        cell = pbd_cell_of("NA");
     if ((dialect->decimal == '.' || type == PBD_BOOL) &&
         pbd_parse_digits(cell.text, cell.end, type, element) == cell.end &&
         !pbd_was_rounded(cell.text, cell.end, type, element))

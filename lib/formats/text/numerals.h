@@ -14,6 +14,16 @@ typedef enum {
 
 pbd_cell_kind pbd_classify_cell(pbd_cell cell);
 
+/* The same, where the dialect may have more words for a missing value. */
+static inline pbd_cell_kind pbd_kind_of(pbd_cell cell, const pbd_dialect *dialect)
+{
+    pbd_cell_kind kind = pbd_classify_cell(cell);
+    return kind > PBD_NUMBER && pbd_is_listed(cell, dialect->na) ? PBD_MISSING : kind;
+}
+
+/* Whether no number is lost if the cell is taken for a missing value: "?", "n.d." or "#DIV/0!". */
+bool pbd_may_be_na(pbd_cell cell);
+
 /* Whether it is a number, or a word for a missing one. */
 static inline bool pbd_is_value(pbd_cell cell)
 {

@@ -99,8 +99,7 @@ static bool refill(pbd_scanner *scanner, pbd_error *err)
     if (!scanner->buffer || scanner->next == scanner->buffer) {
         if (scanner->capacity >= PBD_LONGEST_RECORD)
             return pbd_fail(err, PBD_LIMIT,
-                            "line %" PRId64 ": a row is longer than %s, or a quote is not closed: "
-                            "if quotes are plain characters, give --quote none",
+                            "line %" PRId64 ": a row is longer than %s, or a quote is not closed",
                             scanner->line, pbd_size(PBD_LONGEST_RECORD).text);
         scanner->capacity =
             pbd_min(pbd_max(2 * scanner->capacity, WINDOW), pbd_min(left, PBD_LONGEST_RECORD));
@@ -136,11 +135,8 @@ bool pbd_scan_record(pbd_scanner *scanner, pbd_record *record, pbd_error *err)
             return true;
         }
         if (holds_all)
-            return pbd_fail(
-                err, PBD_INVALID,
-                "line %" PRId64
-                ": a quote is never closed: if quotes are plain characters, give --quote none",
-                scanner->line);
+            return pbd_fail(err, PBD_INVALID, "line %" PRId64 ": a quote is never closed",
+                            scanner->line);
         if (!refill(scanner, err))
             return false;
     }
@@ -158,7 +154,8 @@ static pbd_record_kind classify_hash(const char *text, const char *end, const pb
     char sep = dialect->sep;
     const char *cursor = text;
     pbd_cell first = pbd_next_cell(&cursor, end, dialect);
-    if (pbd_cell_is(first, "#N/A") || pbd_is_spreadsheet_error(first))
+    if (pbd_cell_is(first, "#N/A") || pbd_is_spreadsheet_error(first) ||
+        pbd_is_listed(first, dialect->na))
         return PBD_ROW;
     if (!cursor || text[1] == ' ' || text[1] == '#' || (sep == ' ' && text[1] == '\t'))
         return PBD_COMMENT;
@@ -241,4 +238,24 @@ pbd_cell pbd_cell_at(const pbd_record *record, const pbd_dialect *dialect, int64
     for (; cursor && column > 0; column--)
         pbd_next_cell(&cursor, record->end, dialect);
     return cursor ? pbd_next_cell(&cursor, record->end, dialect) : pbd_cell_of("");
+}
+
+bool pbd_is_listed(pbd_cell cell, const char *list)
+{
+    size_t length = (size_t)(cell.end - cell.text);
+    if (!list || !length || !strchr(list, *cell.text))
+        return false;
+    for (const char *end = strchr(list, '\0'); list;) {
+        pbd_cell item = pbd_next_cell(&list, end, &(pbd_dialect){.sep = ','});
+        if ((size_t)(item.end - item.text) == length && memcmp(item.text, cell.text, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+void pbd_list_append(pbd_error *list, pbd_cell item)
+{
+    const char *quote = pbd_cell_has(item, ',') || *item.text == ' ' ? "\"" : "";
+    pbd_error_append(list, "%s%s%.*s%s", *list->message ? "," : "", quote,
+                     (int)(item.end - item.text), item.text, quote);
 }

@@ -16,6 +16,7 @@ typedef struct {
     bool rounds;      /* a float type may round an integer */
     /* What comment lines start with; "" if there are none. NULL is #, where that starts no row. */
     const char *comment;
+    const char *na; /* NULL, or a list of more texts that stand for a missing value */
     int64_t indent; /* separators before the first cell of every row */
 } pbd_dialect;
 
@@ -104,6 +105,12 @@ int64_t pbd_count_cells(const pbd_record *record, const pbd_dialect *dialect);
 
 /* Counted from 0. It is empty if the record has too few. */
 pbd_cell pbd_cell_at(const pbd_record *record, const pbd_dialect *dialect, int64_t column);
+
+/* Whether the cell is an item of a list such as a,"b,c". A NULL list is empty. */
+bool pbd_is_listed(pbd_cell cell, const char *list);
+
+/* Adds an item to such a list, which is the message of `list`. */
+void pbd_list_append(pbd_error *list, pbd_cell item);
 
 /* Whether the cell is this word, in either case. */
 static inline bool pbd_cell_is(pbd_cell cell, const char *word)

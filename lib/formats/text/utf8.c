@@ -57,6 +57,16 @@ char *pbd_copy_printable(char *to, const char **text, const char *end)
     return mempcpy(to, byte, (size_t)size);
 }
 
+bool pbd_is_printable(pbd_cell cell)
+{
+    for (char copy[8]; cell.text < cell.end;) {
+        const char *start = cell.text, *end = pbd_copy_printable(copy, &cell.text, cell.end);
+        if (end - copy != cell.text - start)
+            return false;
+    }
+    return true;
+}
+
 pbd_excerpt pbd_quote(pbd_cell cell)
 {
     pbd_excerpt shown = {"\""};

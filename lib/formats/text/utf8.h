@@ -13,6 +13,9 @@ void pbd_mend_utf8(char *text);
  * show is escaped, as in \x1b. Returns the end of the copy. */
 char *pbd_copy_printable(char *to, const char **text, const char *end);
 
+/* Whether that would escape nothing. */
+bool pbd_is_printable(pbd_cell cell);
+
 typedef struct {
     char text[192];
 } pbd_excerpt;

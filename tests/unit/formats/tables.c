@@ -115,14 +115,14 @@ static void a_series_decimal_commas_and_an_empty_edge_are_never_read_by_guess(vo
           {tenths, "*line 1:*--decimal ,*--sep ,"}, {tenths, "10 x 2: 5 1 4 9*", {.sep = ','}},
           {tenths, "10: 5.1 4.9*", {.decimal = ','}},
           {"5,1\n4,9\n4,7\n4,6\n5,0\n5,4\n4,6\n5,0\n4,4\n4,10\n", "10 x 2: 5 1 4 9*"},
-          {edge, "*line 1: the last column is empty*--columns 1- *--columns 1-2"},
+          {edge, "*line 1: the last column is empty*--columns 1-\n*--columns 1-2"},
           {edge, bare, {.columns = "1-2"}},
           {"1.5,2,\n3,4,\n5,6,7,\n", "*line 3: 4 cells*", {.columns = "1-2"}},
           {edge, "2 x 3: 1.5 2 nan 3 4 nan", {.columns = "1-"}},
-          {",1.5,2\n,3,4\n", "*the first column is empty*--columns 1- *--columns 2-3"},
+          {",1.5,2\n,3,4\n", "*the first column is empty*--columns 1-\n*--columns 2-3"},
           {",1.5,2\n,3,4\n", bare, {.columns = "2-3"}},
           {",1.5,2\n,3,4\n", "2 x 3: nan 1.5 2 nan 3 4", {.columns = "1-"}},
-          {"a,1,\nb,3,\n", "*--columns 2- *--columns 2-2"});
+          {"a,1,\nb,3,\n", "*--columns 2-\n*--columns 2-2"});
 }
 
 static void headers_and_labels_are_found_in_every_convention(void **state)
@@ -220,7 +220,7 @@ static void ambiguity_gets_a_message_and_its_option_settles_it(void **state)
           {"x\ty\n1,234\t2\n", "line 2, column \"x\": \"1,234\"*--decimal"},
           {"1,234\t2\n", "1 x 2: 1234 2", {.decimal = '.'}},
           {"1,234\t2\n", "1 x 2: 1.234 2", {.decimal = ','}},
-          {"1.5;2\n2,5;3\n", "line 2, column 1: *--decimal ,"},
+          {"1.5;2\n2,5;3\n", "line 2, column 1: *decimal mark"},
           {",x\na,1\nb,2\nTotal,3\n", "line 4: *\"Total\"*--labels yes"},
           {",x\na,1\nb,2\nTotal,4\n", "3: 1 2 4 rows a|b|Total"},
           {"x y\n7 1 2\n3 3 4\n", "line 1: 2 cells*--header yes"},
@@ -254,7 +254,7 @@ static void no_row_is_taken_for_a_quoted_cell_a_comment_or_a_title(void **state)
           {"1,2,\"5 inch\n3,4,x\n5,6,y\"\n", "*line 1: *--quote none", {.columns = "1-2"}},
           {"1,2,\"see\n42\"\n3,4,x\n", "2 x 2: 1 2 3 4", {.columns = "1-2"}},
           {"a \"b,1\nc,2\nd\" e,3\nf,4\n", "4: 1 2 3 4 rows a \"b|c|d\" e|f"},
-          {hashed, "*line 2: \"#\" *--comment none*--comment '#'"},
+          {hashed, "*line 2: \"#\" *--comment '#'"},
           {hashed, "2 x 2: 3 4 5 6 rows a|b", {.comment = "#"}},
           {",x\na,1\n# b,2\n", "*line 3: *--comment none"},
           {",x\na,1\n# b,2\n", "2: 1 2 rows a|# b", {.comment = "none"}},
@@ -273,13 +273,33 @@ static void no_row_is_taken_for_a_quoted_cell_a_comment_or_a_title(void **state)
 static void columns_are_chosen_by_name_number_and_range(void **state)
 {
     static const char irises[] = "x,y,kind,z\n1,2,wild type 1,3\n4,5,tame,6\n";
-    CHECK({irises, "line 2, column \"kind\"*--columns 1-2,4"},
-          {"1,2,a\n3,4,b\n", "line 1, column 3*--columns 1-2"},
+    CHECK({irises, "line 2, column \"kind\"*--label-column kind"},
+          {"1,2,a\n3,4,b\n", "line 1, column 3*--label-column 3"},
           {irises, "2 x 3: 3 1 2 6 4 5 columns z|x|y", {.columns = "z,1-2"}},
           {irises, "2: 3 6", {.columns = "4-"}}, {",x,y\na,1,2\n", "1: 2 rows a", {.columns = "y"}},
           {irises, "*did you mean \"kind\"", {.columns = "kinf"}},
           {irises, "*the file has 1-4", {.columns = "5"}}, {irises, "*twice", {.columns = "x,1"}},
           {",x,y\na,1,2\n", "*row labels", {.columns = "1-2"}});
+}
+
+static void labels_missing_values_and_rows_are_chosen_by_options(void **state)
+{
+    static const char later[] = "x,who,y\n1.5,a,2\n3,b,4\n", plain[] = "x\n1\n# 9\n2\n3\nend\n";
+    CHECK({later, labelled, {.label_column = "who"}}, {later, labelled, {.label_column = "2"}},
+          {later, labelled, {.label_column = "who", .columns = "1-"}},
+          {later, "*holds the row labels", {.label_column = "who", .columns = "x,who"}},
+          {later, "*--label-column: *did you mean \"who\"", {.label_column = "whu"}},
+          {later, "*the file has 1-3", {.label_column = "4"}},
+          {later, "*contradicts", {.label_column = "2", .labels = PBD_YES}},
+          {"7,1\n5,2\n", "2: 1 2 rows 7|5", {.label_column = "1"}},
+          {",x,who\n0,5,a\n1,6,b\n", "*--columns 2-\n*--labels no", {.label_column = "who"}},
+          {"x,sample\n5,17\n6,4\n", "*--label-column sample\n*--columns 1-"},
+          {"ND,-9,\"a,b\"\n1,-99,-9\n", "2 x 3: nan nan nan 1 -99 nan", {.na = "ND,-9,\"a,b\""}},
+          {",ND\nND,ND\nb,1\n", "2: nan 1 rows ND|b", {.na = "ND", .header = PBD_YES}},
+          {"1,2\n#NV,4\n", "2 x 2: 1 2 nan 4", {.na = "#NV"}}, {"TRUE\n?\n", "2: T ?", {.na = "?"}},
+          {plain, "2: 2 3", {.rows = "2-3"}}, {plain, "1: 1", {.rows = "1"}},
+          {plain, "*line 6*--rows 2-3", {.rows = "2-"}}, {plain, "*has 4 rows", {.rows = "2-5"}},
+          {plain, "*a range from 1", {.rows = "0-1"}}, {plain, "*a range from 1", {.rows = "3-2"}});
 }
 
 /* Threads start anywhere in the text, also inside a label that holds what looks like rows. */
@@ -341,6 +361,7 @@ int main(void)
         cmocka_unit_test(a_damaged_row_is_never_dropped_or_filled),
         cmocka_unit_test(no_row_is_taken_for_a_quoted_cell_a_comment_or_a_title),
         cmocka_unit_test(columns_are_chosen_by_name_number_and_range),
+        cmocka_unit_test(labels_missing_values_and_rows_are_chosen_by_options),
         cmocka_unit_test(a_long_table_reads_the_same_wherever_its_chunks_start),
         cmocka_unit_test(other_encodings_are_named_and_never_guessed),
     };
