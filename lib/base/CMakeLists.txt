@@ -1,1 +1,1 @@
-pbd_layer(base . pbd_public m)
+pbd_layer(base . pbd_public m ${CMAKE_DL_LIBS})

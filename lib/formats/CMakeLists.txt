@@ -11,6 +11,7 @@ pbd_layer(formats_numpy numpy pbd_formats_api)
 pbd_layer(formats_table table pbd_formats_api PkgConfig::XXHASH)
 pbd_layer(formats_sparse sparse pbd_formats_table)
 pbd_layer(formats_distances distances pbd_formats_table)
+add_subdirectory(hdf5)
 # The table of formats, the reader and the writer.
 pbd_layer(formats . pbd_formats_distances pbd_formats_numpy pbd_formats_sparse)
 
