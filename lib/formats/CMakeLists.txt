@@ -13,7 +13,7 @@ pbd_layer(formats_sparse sparse pbd_formats_table)
 pbd_layer(formats_distances distances pbd_formats_table)
 add_subdirectory(hdf5)
 # The table of formats, the reader and the writer.
-pbd_layer(formats . pbd_formats_distances pbd_formats_numpy pbd_formats_sparse)
+pbd_layer(formats . pbd_formats_hdf5 pbd_formats_distances pbd_formats_numpy pbd_formats_sparse)
 
 # Cells pass through memory, where a load of two pointers at once must wait for both their stores.
 set_property(TARGET pbd_formats_bytes pbd_formats_text pbd_formats_api pbd_formats_numpy

@@ -17,6 +17,8 @@
     X(txt) \
     X(npy) \
     X(npz) \
+    X(hdf5) \
+    X(anndata) \
     X(market) \
     X(libsvm) \
     X(phylip) \

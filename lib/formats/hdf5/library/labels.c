@@ -122,6 +122,6 @@ bool pbd_hdf5_copy_labels(pbd_inspection *self, const char *path, int64_t length
     if (copy_column(self, *index.text ? pbd_hdf5_join(path, index.text).text : path, length, labels,
                     err))
         return true;
-    pbd_error_append(err, "; --no-labels reads it without them");
+    pbd_error_append(err, "; --labels no reads it without them");
     return pbd_fail_at(err, "the labels in %s", pbd_quote(pbd_cell_of(path)).text);
 }
