@@ -3,7 +3,8 @@
 #include "formats/detection.h"
 
 #include "base/arithmetic.h"
-#include "formats/text/records.h"
+#include "formats/foreign.h"
+#include "formats/sparse/tenx.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -19,6 +20,7 @@
     X(npz) \
     X(hdf5) \
     X(anndata) \
+    X(biom) \
     X(market) \
     X(libsvm) \
     X(phylip) \
@@ -31,11 +33,6 @@
 #define ADDRESS(name) &pbd_format_##name,
 FORMATS(DECLARE)
 const pbd_format *const pbd_formats[] = {FORMATS(ADDRESS) NULL};
-
-/* Formats that pbd does not read, and that would otherwise be mistaken for tables. */
-static const pbd_format foreign[] = {{.name = "HDF5", .magic = "\x89HDF"},
-                                     {.name = "Parquet", .magic = "PAR1\x15"},
-                                     {.name = "Excel", .magic = "\xd0\xcf\x11\xe0"}};
 
 bool pbd_is_gzip_name(const char *path)
 {
@@ -63,18 +60,17 @@ const pbd_format *pbd_format_of_input(const pbd_source *source, const char *name
 {
     char start[16 * PBD_KIB] = "";
     int64_t size = pbd_min(source->size, sizeof start);
-    if (!pbd_source_read(source, 0, start, size, err))
+    if (source->is_folder)
+        return pbd_check_folder_not_foreign(source->fd, err) ? &pbd_format_tenx : NULL;
+    /* The first bytes of .fvecs are a number, which may look like any signature. */
+    if (!pbd_source_read(source, 0, start, size, err) ||
+        (!pbd_cell_is(extension_of(name), pbd_format_fvecs.extension) &&
+         !pbd_check_not_foreign(start, size, extension_of(name), err)))
         return NULL;
     for (const pbd_format *const *format = pbd_formats; *format; format++)
         if ((*format)->is_known_by_name ? pbd_cell_is(extension_of(name), (*format)->extension)
                                         : starts_like(*format, start, size))
             return *format;
-    for (const pbd_format *format = foreign; format < foreign + PBD_COUNT(foreign); format++)
-        if (starts_like(format, start, size)) {
-            pbd_error_set(err, PBD_INVALID, "pbd does not read %s files: save it as CSV or .npy",
-                          format->name);
-            return NULL;
-        }
     /* Rows without entries look like a table of one column. */
     return pbd_cell_is(extension_of(name), pbd_format_libsvm.extension) ? &pbd_format_libsvm
                                                                         : pbd_formats[0];

@@ -122,7 +122,7 @@ static bool write_by_rows(pbd_writer *writer, const pbd_dataset *matrix, pbd_err
 static bool write_dense(const pbd_output_choice *output, const pbd_dataset *result, pbd_error *err)
 {
     pbd_array written = result->array;
-    if (output->format->takes_rows)
+    if (output->format->takes_rows && written.ndim <= 2)
         written.order = PBD_ROW_MAJOR;
     bool in_order =
         written.order == result->array.order || written.ndim < 2 || pbd_array_count(&written) == 0;

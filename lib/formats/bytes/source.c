@@ -167,6 +167,8 @@ bool pbd_source_open(pbd_source *source, const char *path, int64_t budget,
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return pbd_fail(err, PBD_INVALID, "cannot open it: %m");
+    if ((source->is_folder = S_ISDIR(status.st_mode)))
+        return true;
     if (S_ISREG(status.st_mode) && status.st_size > 0) {
         source->start = lseek(fd, 0, SEEK_CUR);
         source->size = pbd_max(status.st_size - source->start, 0);
@@ -189,6 +191,8 @@ bool pbd_source_open_plain(pbd_source *source, const char *path)
 
 bool pbd_source_as_text(pbd_source *source, const char *encoding, pbd_error *err)
 {
+    if (source->is_folder)
+        return pbd_fail(err, PBD_INVALID, "it is a folder");
     if (encoding && !recode_source(source, encoding, err))
         return false;
     int64_t mark = starts_with(source, "\xef\xbb\xbf") ? 3 : 0;

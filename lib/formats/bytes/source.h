@@ -24,6 +24,7 @@ typedef struct pbd_source {
     struct pbd_zip_member *zip_member;
     int64_t start, size;
     bool is_temporary;
+    bool is_folder; /* it has no bytes, and only a decoder of folders can use it */
     /* Unless NULL, it is told where each read ends, as progress between `from` and `to`. */
     pbd_read_watcher *watcher;
     double from, to;

@@ -188,15 +188,16 @@ static const pbd_encoder encoder = {.open = open_member,
 const pbd_format pbd_format_hdf5 = {
     .name = "HDF5",
     .extension = ".h5",
-    .summary = "HDF5; pbd also reads those of 10x and BIOM",
+    .summary = "HDF5 datasets, and 10x's matrices",
     .decoder = &pbd_hdf5_decoder,
     .encoder = &encoder,
     .recognises = pbd_hdf5_recognises,
+    .is_raw = true,
     .takes_rows = true,
     .is_archive = true,
 };
 
-/* Any HDF5 file is recognised as the format above, whose decoder this shares. */
+/* Any HDF5 file is recognised as the format above, whose decoder these two share. */
 const pbd_format pbd_format_anndata = {
     .name = "AnnData",
     .extension = ".h5ad",
@@ -205,4 +206,11 @@ const pbd_format pbd_format_anndata = {
     .encoder = &encoder,
     .takes_rows = true,
     .is_archive = true,
+};
+
+const pbd_format pbd_format_biom = {
+    .name = "BIOM",
+    .extension = ".biom",
+    .summary = "A BIOM 2 table",
+    .decoder = &pbd_hdf5_decoder,
 };

@@ -240,7 +240,7 @@ static void a_damaged_row_is_never_dropped_or_filled(void **state)
           {"\"a\nb\",1\nc,1.2.3\n", "line 3, column 2: \"1.2.3\" is not a number*"},
           {"a,1\n\"b,2\n", "line 2: a quote is never closed*"},
           {"x,y\n1,2\n3,\x1b[2J\n", "*\"\\x1b[2J\""}, {"", "t.csv: it is empty"},
-          {"x,y\n", "*no row of numbers"}, {"\x89HDF\r\n", "*HDF5"});
+          {"x,y\n", "*no row of numbers"}, {"PAR1\x15", "*Parquet"});
 }
 
 static void no_row_is_taken_for_a_quoted_cell_a_comment_or_a_title(void **state)
