@@ -11,14 +11,14 @@
     "and pass the matrix to pbd_put, or write it with Matrix::writeMM if it is sparse and with "   \
     "write.csv if not"
 
-static const char
-    arrow[] = "in Python, c.read of pbdclient reads it, if pyarrow is installed",
-    rds[] = "in R, read it with readRDS, " FROM_R, rdata[] = "in R, read it with load, " FROM_R,
-    sheet[] = "save the sheet as CSV", pickle[] = "if you trust it, load it in Python, " FROM_PYTHON,
-    torch[] = "in Python, read it with torch.load, " FROM_PYTHON,
-    matlab[] = "in Python, read it with scipy.io.loadmat, " FROM_PYTHON,
-    biom[] = "turn it into BIOM 2, with biom convert -i OLD -o NEW --to-hdf5",
-    packed[] = "unpack it first, or pipe it in as -";
+static const char arrow[] = "in Python, c.read of pbdclient reads it, if pyarrow is installed",
+                  rds[] = "in R, read it with readRDS, " FROM_R,
+                  rdata[] = "in R, read it with load, " FROM_R, sheet[] = "save the sheet as CSV",
+                  pickle[] = "if you trust it, load it in Python, " FROM_PYTHON,
+                  torch[] = "in Python, read it with torch.load, " FROM_PYTHON,
+                  matlab[] = "in Python, read it with scipy.io.loadmat, " FROM_PYTHON,
+                  biom[] = "turn it into BIOM 2, with biom convert -i OLD -o NEW --to-hdf5",
+                  packed[] = "unpack it first, or pipe it in as -";
 
 #define START(text) .start = (text), .size = sizeof(text) - 1
 #define ZIP START("PK\3\4")
@@ -72,7 +72,8 @@ bool pbd_check_not_foreign(const char *start, int64_t size, pbd_cell extension, 
     enum { HEAD = 128 }; /* a zip's first name, and none of an array's elements */
     for (const struct foreign_format *f = formats; f < formats + PBD_COUNT(formats); f++)
         if ((!f->start || ((size_t)size >= f->size && memcmp(start, f->start, f->size) == 0)) &&
-            (!f->within || memmem(start, (size_t)pbd_min(size, HEAD), f->within, strlen(f->within))) &&
+            (!f->within ||
+             memmem(start, (size_t)pbd_min(size, HEAD), f->within, strlen(f->within))) &&
             (!f->extension || pbd_cell_is(extension, f->extension)))
             return fail_foreign(f->name, f->advice, err);
     return true;
@@ -84,6 +85,7 @@ bool pbd_check_folder_not_foreign(int folder, pbd_error *err)
     for (size_t i = 0; i < PBD_COUNT(marks); i++)
         if (faccessat(folder, marks[i], F_OK, 0) == 0)
             return fail_foreign(
-                "Zarr", "in Python, read it with anndata.read_zarr or zarr.load, " FROM_PYTHON, err);
+                "Zarr", "in Python, read it with anndata.read_zarr or zarr.load, " FROM_PYTHON,
+                err);
     return true;
 }

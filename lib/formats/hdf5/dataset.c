@@ -1,5 +1,5 @@
-/* Chunks are inflated on several threads, a window of whole bands at a time. A chunk that is as wide
- * as the array and is not shuffled goes straight to its place there. */
+/* Chunks are inflated on several threads, a window of whole bands at a time. A chunk that is as
+ * wide as the array and is not shuffled goes straight to its place there. */
 #include "formats/hdf5/dataset.h"
 
 #include "base/memory.h"
@@ -68,7 +68,8 @@ static bool open_chunks(pbd_hdf5_dataset *self, const pbd_source *report, int64_
         return pbd_hdf5_fail_report(err);
     int64_t bands = pbd_ceil_div(storage->shape[0], storage->chunk[0]), largest;
     self->band_chunks = count / bands;
-    self->band_count = self->count / storage->shape[0] * pbd_min(storage->chunk[0], storage->shape[0]);
+    self->band_count =
+        self->count / storage->shape[0] * pbd_min(storage->chunk[0], storage->shape[0]);
     int64_t threads = pbd_count_threads(count), band_bytes = self->band_count * size;
     self->window_bands =
         pbd_min(pbd_max(WINDOW / band_bytes, pbd_ceil_div(threads, self->band_chunks)), bands);
@@ -77,7 +78,8 @@ static bool open_chunks(pbd_hdf5_dataset *self, const pbd_source *report, int64_
            pbd_source_claim(self->source, table, err) && (self->chunks = pbd_buffer(table, err)) &&
            pbd_source_read(report, storage->extent.offset, self->chunks, table, err) &&
            (largest = check_chunks(self, count, err)) >= 0 &&
-           pbd_source_claim(self->source, window + threads * (largest + 2 * self->chunk_bytes), err) &&
+           pbd_source_claim(self->source, window + threads * (largest + 2 * self->chunk_bytes),
+                            err) &&
            (self->window = pbd_buffer(window, err));
 }
 
@@ -244,7 +246,8 @@ bool pbd_hdf5_dataset_read(pbd_hdf5_dataset *self, const pbd_reader *reader, int
         return convert(&c, err);
     const pbd_source window = {.memory = self->window};
     for (int64_t end = first + count; c.first < end; c.first += c.count) {
-        if ((c.first < self->first || c.first >= self->end) && !move_window(self, c.first, end, err))
+        if ((c.first < self->first || c.first >= self->end) &&
+            !move_window(self, c.first, end, err))
             return false;
         c.stored = (pbd_stored_elements){&self->dtype, &window, -self->first * self->dtype.size};
         c.count = pbd_min(end, self->end) - c.first;

@@ -71,11 +71,16 @@ static bool write_report(const pbd_source *nothing, pbd_source *to, void *arg, p
     (void)nothing;
     const inspection *self = arg;
     char program[PATH_MAX], module[PATH_MAX], budget[24];
-    if (!pbd_module_path("hdf5-inspector", program, err) || !pbd_module_path("hdf5.so", module, err))
+    if (!pbd_module_path("hdf5-inspector", program, err) ||
+        !pbd_module_path("hdf5.so", module, err))
         return false;
     snprintf(budget, sizeof budget, "%" PRId64, self->options->budget);
-    char *arguments[] = {program, module, budget, self->options->labels == PBD_NO ? "0" : "1",
-                         (char *)self->options->member, NULL};
+    char *arguments[] = {program,
+                         module,
+                         budget,
+                         self->options->labels == PBD_NO ? "0" : "1",
+                         (char *)self->options->member,
+                         NULL};
     int errors[2];
     if (pipe2(errors, O_CLOEXEC) != 0)
         return pbd_fail(err, PBD_SYSTEM, "cannot start %s: %m", program);
@@ -95,7 +100,8 @@ static bool copy_bytes(const pbd_source *from, pbd_source *to, void *setting, pb
     char piece[64 * PBD_KIB];
     for (int64_t at = 0; at < from->size; at += (int64_t)sizeof piece) {
         int64_t size = pbd_min(sizeof piece, from->size - at);
-        if (!pbd_source_read(from, at, piece, size, err) || !pbd_source_append(to, piece, size, err))
+        if (!pbd_source_read(from, at, piece, size, err) ||
+            !pbd_source_append(to, piece, size, err))
             return false;
     }
     return true;

@@ -70,7 +70,8 @@ static bool open_sparse(pbd_reader *reader, const pbd_hdf5_report *report, int64
         if ((array->dims[d].length = report->shape[d]) < 0)
             return pbd_hdf5_fail_report(err);
     if (pbd_array_count(array) == INT64_MAX)
-        return pbd_fail(err, PBD_LIMIT, "a sparse matrix has fewer than 2^63 elements, and it is %s",
+        return pbd_fail(err, PBD_LIMIT,
+                        "a sparse matrix has fewer than 2^63 elements, and it is %s",
                         pbd_shape(array).text);
     int64_t lines = report->shape[by_columns];
     if (parts[PBD_HDF5_INDPTR].count - 1 != lines)

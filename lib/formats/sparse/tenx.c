@@ -68,14 +68,14 @@ static bool scan_labels(const pbd_source *source, int column, pbd_dim *dim, pbd_
     }
     pbd_buffer_free(scanner.buffer);
     dim->labels = (pbd_labels){text.text, text.size};
-    return ok && (count == dim->length ||
-                  pbd_fail(err, PBD_INVALID,
-                           "it has %" PRId64 " labels, and the matrix needs %" PRId64, count,
-                           dim->length));
+    return ok &&
+           (count == dim->length ||
+            pbd_fail(err, PBD_INVALID, "it has %" PRId64 " labels, and the matrix needs %" PRId64,
+                     count, dim->length));
 }
 
-static bool read_labels(pbd_reader *reader, int d, const part *file, const pbd_read_options *options,
-                        pbd_error *err)
+static bool read_labels(pbd_reader *reader, int d, const part *file,
+                        const pbd_read_options *options, pbd_error *err)
 {
     pbd_source source;
     bool ok = open_part(&source, file, options, err) &&

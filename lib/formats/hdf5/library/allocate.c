@@ -110,7 +110,8 @@ static void add_annotations(skeleton *s)
         hid_t frame = add_group(s, frames[d], "dataframe", "0.2.0");
         set_attribute(s, frame, "_index", s->text, -1, &index);
         set_attribute(s, frame, "column-order", H5T_NATIVE_DOUBLE, 0, NULL);
-        hid_t labels = add_labels(s, pbd_hdf5_join(frames[d], index).text, &s->member->array->dims[d]);
+        hid_t labels =
+            add_labels(s, pbd_hdf5_join(frames[d], index).text, &s->member->array->dims[d]);
         set_encoding(s, labels, "string-array", "0.2.0");
     }
 }

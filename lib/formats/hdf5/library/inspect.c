@@ -65,8 +65,9 @@ static convention find_convention(pbd_inspection *self, const char *path)
     if (pbd_hdf5_is_anndata(self))
         return anndata_convention(path);
     if (is_biom_table(self, path))
-        return (convention){
-            "BIOM", "observations in rows, samples in columns", {{"observation/ids"}, {"sample/ids"}}};
+        return (convention){"BIOM",
+                            "observations in rows, samples in columns",
+                            {{"observation/ids"}, {"sample/ids"}}};
     if (!is_tenx(self, path))
         return (convention){0};
     bool has_features = pbd_hdf5_has(self, pbd_hdf5_join(path, "features").text);

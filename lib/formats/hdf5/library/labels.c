@@ -101,13 +101,13 @@ static bool copy_column(pbd_inspection *self, const char *path, int64_t length,
     if (!all.items)
         return true;
     int64_t count = all.count, *codes = NULL;
-    bool ok = (!is_categorical ||
-               ((dataset = pbd_hdf5_require(self, codes_path.text, err)) >= 0 &&
-                (codes = read_all(self, dataset, H5T_NATIVE_INT64, &count, err)))) &&
-              (count == length ||
-               pbd_fail(err, PBD_INVALID, "there are %" PRId64 ", and should be %" PRId64, count,
-                        length)) &&
-              append_labels(self, &all, codes, count, labels, err);
+    bool ok =
+        (!is_categorical || ((dataset = pbd_hdf5_require(self, codes_path.text, err)) >= 0 &&
+                             (codes = read_all(self, dataset, H5T_NATIVE_INT64, &count, err)))) &&
+        (count == length ||
+         pbd_fail(err, PBD_INVALID, "there are %" PRId64 ", and should be %" PRId64, count,
+                  length)) &&
+        append_labels(self, &all, codes, count, labels, err);
     free(codes);
     free(all.items);
     return ok;

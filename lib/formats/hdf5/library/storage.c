@@ -12,8 +12,8 @@ typedef struct {
     pbd_inspection *inspection;
     hid_t dataset, creation, space;
     pbd_hdf5_storage *storage;
-    int64_t count, size;           /* of elements, and of one */
-    int64_t grid[PBD_MAX_DIMS];    /* chunks along each dimension */
+    int64_t count, size;        /* of elements, and of one */
+    int64_t grid[PBD_MAX_DIMS]; /* chunks along each dimension */
     int64_t chunk_count;
     int filter_count;
     uint32_t filters[2];
@@ -141,7 +141,8 @@ static bool find_grid(search *s)
 }
 
 /* A set bit of the mask is a filter that this chunk has skipped. */
-static int note_chunk(const hsize_t *corner, unsigned mask, haddr_t address, hsize_t size, void *arg)
+static int note_chunk(const hsize_t *corner, unsigned mask, haddr_t address, hsize_t size,
+                      void *arg)
 {
     search *s = arg;
     int64_t index = 0;
@@ -191,7 +192,8 @@ static bool visit_chunks(search *s)
 static bool locate_chunks(search *s)
 {
     hsize_t written;
-    if (!list_filters(s) || !find_grid(s) || H5Dget_num_chunks(s->dataset, s->space, &written) < 0 ||
+    if (!list_filters(s) || !find_grid(s) ||
+        H5Dget_num_chunks(s->dataset, s->space, &written) < 0 ||
         written != (hsize_t)s->chunk_count ||
         !(s->chunks = calloc((size_t)s->chunk_count, sizeof *s->chunks)) || !visit_chunks(s))
         return false;
@@ -264,8 +266,8 @@ static bool locate_or_decode(search *s, hid_t type, bool is_as_stored, pbd_error
 bool pbd_hdf5_find_storage(pbd_inspection *self, hid_t dataset, const char *field,
                            pbd_hdf5_storage *storage, pbd_error *err)
 {
-    search s = {self, dataset, H5Dget_create_plist(dataset), H5Dget_space(dataset), storage,
-                .count = 1};
+    search s = {self,    dataset,   H5Dget_create_plist(dataset), H5Dget_space(dataset),
+                storage, .count = 1};
     hid_t stored = H5Dget_type(dataset);
     hsize_t shape[H5S_MAX_RANK];
     if (stored < 0 || (storage->ndim = H5Sget_simple_extent_dims(s.space, shape, NULL)) < 0)
