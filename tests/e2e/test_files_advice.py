@@ -78,7 +78,7 @@ CASES = {
     "UCI": ("4.5,?,6\n1,2,3\n", Table([[4.5, nan, 6], [1, 2, 3]])),
     "word2vec": (
         '3 2\nthe 0.5 1\n" 2 3\n# 4 5\n',
-        Table([[0.5, 1], [2, 3], [4, 5]], ["the", '"', "#"], ["3", "2"]),
+        Table([[0.5, 1], [2, 3], [4, 5]], ["the", '"', "#"]),
     ),
     "wider word2vec": (
         '4 3\nthe 0.5 1 2\n" 2 3 4\nof 1 1 1\n"so 4 5 6\n',
@@ -92,6 +92,12 @@ CASES = {
     "an id beside text": ("x,id,kind,y\n1.5,a,wild,2\n3,b,wild,4\n", XY),
     "an error": (",x,y\na,#DIV/0!,2\nb,3,4\n", Table([[nan, 2], [3, 4]], XY.rows, XY.columns)),
     "units": (",x,y\nunit,cm,kg\na,1.5,2\nb,3,4\n", XY),
+    "units without a label": (",x,y\n,cm,kg\na,1.5,2\nb,3,4\n", XY),
+    "a title above ids": ("Of,two,\n#ID,x,y\na,1.5,2\nb,3,4\n", XY),
+    "nothing detected": (
+        "x,y,who\n1.5,2,a\nND,ND,b\n3,4,c\nND,ND,d\n",
+        Table([[1.5, 2], [nan, nan], [3, 4], [nan, nan]], [*"abcd"], XY.columns),
+    ),
     "a total and a footer": (
         ",x,y\na,1,2\nb,3,4\nTotal,4,6\n\nSource: us\n",
         Table([[1, 2], [3, 4]], XY.rows, XY.columns),
@@ -122,6 +128,7 @@ def test_each_reading_gets_a_whole_set_with_the_options_given(
     "text",
     [
         "x,y\n1,2\n3,1.2.3\n",
+        "x,y\n1,2\n3,\uff14\n",
         "x,y\n5%,2\n6%,4\n",
         "1,2,3\n4,5\n6,7\n",
         ",x,y\na,1,2\nb,3,4\nc,5\n",
@@ -131,6 +138,11 @@ def test_each_reading_gets_a_whole_set_with_the_options_given(
 )
 def test_no_advice_loses_a_number_or_invents_a_row(daemon: Daemon, text: str) -> None:
     assert not advice(daemon.fails("put", "-", *PUT, input=text))
+
+
+def test_a_question_that_no_answer_settles_names_the_other_fault(daemon: Daemon) -> None:
+    message = daemon.fails("put", "-", *PUT, input="2019,2020\n1,2\n3,4%\n")
+    assert 'header or data; besides, line 3, column "2020": "4%" is not a number' in message
 
 
 @pytest.mark.parametrize("seed", range(3))

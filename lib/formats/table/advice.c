@@ -21,7 +21,8 @@
 enum { MOST_TRIALS = 48, TRIED_BYTES = 64 * PBD_MIB, PIECE = 1 << 18 };
 
 typedef struct {
-    pbd_error *err; /* gains the advice */
+    pbd_error *err;     /* gains the advice */
+    pbd_error obstacle; /* the first refusal that led to no other */
     bool is_cut;
     int trials, readings;
     uint64_t tried[MOST_TRIALS], read[MOST_TRIALS]; /* hashes of sets, and of their arrays */
@@ -150,16 +151,17 @@ static void follow_offers(advice_search *search, const pbd_source *source,
     char rows[32];
     pbd_read_options options = options_to_try(search, set, rows);
     pbd_error found = {0};
-    char *offers =
-        strchr(pbd_survey(source, &options, &found) ? refusal->message : found.message, '\n');
-    for (char *offer; (offer = strsep(&offers, "\n"));) {
-        if (!*offer)
-            continue;
+    bool is_clear = pbd_survey(source, &options, &found);
+    char *offers = refusal->message, *surveyed = found.message;
+    const char *cause = strsep(&offers, "\n"), *remark = strsep(&surveyed, "\n");
+    for (char *offer; (offer = strsep(is_clear ? &offers : &surveyed, "\n"));) {
         pbd_option_set next = *set;
         pbd_option_set_change(&next, offer);
         bool recodes = pbd_option_set_options(&next).encoding != options.encoding;
         (recodes ? try_recoded : try_set)(search, source, &next);
     }
+    if (!search->obstacle.code)
+        pbd_error_set(&search->obstacle, PBD_INVALID, "%s%s", cause, remark);
 }
 
 /* Ends the source with a line, in UTF-16 too. */
@@ -187,4 +189,11 @@ void pbd_advise(const pbd_source *source, const pbd_read_options *options, pbd_e
     pbd_option_texts texts;
     pbd_option_set given = pbd_option_set_of(options, &texts);
     follow_offers(&search, &start, &given, &refusal);
+    if (search.readings)
+        return;
+    size_t length = strlen(err->message);
+    if (strncmp(search.obstacle.message, err->message, length) == 0)
+        pbd_error_append(err, "%s", search.obstacle.message + length);
+    else
+        pbd_error_append(err, "; besides, %s", search.obstacle.message);
 }

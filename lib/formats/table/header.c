@@ -130,6 +130,13 @@ static bool is_all_words(const pbd_sniffer *table, const pbd_sampled_row *row)
            row->texts > usual_texts + (row->first_kind == PBD_TEXT && table->width > 1);
 }
 
+/* Whether the row has gaps and no numbers, and a header such as "#OTU ID" follows it. */
+static bool stands_above_ids(const pbd_sampled_row *row)
+{
+    const pbd_sampled_row *comment = row[1].comment;
+    return comment && pbd_names_ids(comment->first) && !row->numbers && row->used < comment->used;
+}
+
 /* The first row after the titles. A spreadsheet pads its titles with separators, so the width alone
  * does not tell. */
 static const pbd_sampled_row *first_of_table(const pbd_sniffer *table)
@@ -147,11 +154,21 @@ static const pbd_sampled_row *first_of_table(const pbd_sniffer *table)
         return header;
     bool may_be_bare_label = table->options->labels == PBD_YES && table->options->header != PBD_YES;
     for (row = table->begin; row < table->usual; row++)
-        if (has_full_width(table, row) &&
+        if (has_full_width(table, row) && !stands_above_ids(row) &&
             (row->filled > 1 || row->first_kind != PBD_TEXT || table->width == 1 ||
              (may_be_bare_label && touches_next(table, row))))
             break;
     return row;
+}
+
+/* The numbers of rows and of columns, as above word vectors. */
+static bool states_sizes(const pbd_sniffer *table, const pbd_sampled_row *row)
+{
+    int64_t rows, columns;
+    return table->dialect->sep == ' ' && row->used == 2 && !row->first.escape &&
+           pbd_cell_integer(row->first, &rows) && rows > 1 &&
+           pbd_cell_integer(pbd_sniffer_cell(table, row, 1), &columns) &&
+           (columns == table->width || columns == table->width - 1);
 }
 
 static bool is_header_without_corner(const pbd_sniffer *table, const pbd_sampled_row *row)
@@ -166,7 +183,8 @@ static bool is_header_without_corner(const pbd_sniffer *table, const pbd_sampled
     if (row->first.escape && row->numbers < 1)
         return true;
     if (row->numbers)
-        return column.is_text && (row->first_kind != PBD_TEXT || row->texts > 1);
+        return column.is_text && (row->first_kind != PBD_TEXT || row->texts > 1) &&
+               !states_sizes(table, row);
     return touches_next(table, row) &&
            (row->filled > 1 || (column.is_text && !pbd_cell_has(row->first, ' ')));
 }
@@ -238,15 +256,9 @@ static bool is_title(const pbd_sniffer *table, const pbd_sampled_row *row,
     return row->filled - row->texts < (column.is_text && table->width == 2 ? 1 : 2);
 }
 
-/* Numbers with no text but a label are a damaged row, which is not to be skipped: unless the last
- * of them is the table's width, as in the line of sizes above word vectors. */
+/* Numbers with no text but a label are a damaged row, which is not to be skipped. */
 static bool may_be_skipped(const pbd_sniffer *table, const pbd_sampled_row *row)
 {
-    int64_t size;
-    if (table->dialect->sep == ' ' && row->used == 2 && row->first_kind == PBD_NUMBER &&
-        pbd_cell_integer(pbd_sniffer_cell(table, row, 1), &size) &&
-        (size == table->width || size == table->width - 1))
-        return true;
     return table->header || !row->numbers ||
            (row->numbers < table->usual->numbers && row->texts > (table->usual->texts > 0));
 }
@@ -257,6 +269,8 @@ static bool ask_about_title(const pbd_sniffer *table, const pbd_sampled_row *row
                   "line %" PRId64 ": %" PRId64 " cell%s, where the table has %" PRId64
                   ": mend the row, or --skip it if it is a title",
                   row->record.line, row->used, row->used == 1 ? "" : "s", table->width);
+    if (states_sizes(table, row))
+        pbd_offer(err, "skip=%" PRId64, row->record.line);
     if (pbd_lacks_corner(table, row))
         pbd_offer(err, "header=yes");
     else if (has_full_width(table, row))

@@ -75,11 +75,12 @@ static bool check_second_level(const pbd_sniffer *table, pbd_error *err)
     const pbd_sampled_row *header = table->header, *row = table->body;
     if (header->first_kind != PBD_EMPTY)
         return true;
-    if (row->first_kind == PBD_EMPTY && !row->first.escape)
+    if (row->first_kind == PBD_EMPTY && !row->first.escape && !table->options->rows)
         return pbd_fail(err, PBD_INVALID,
                         "line %" PRId64 ": the row has no label, so it may be a second header",
                         row->record.line) ||
-               pbd_offer(err, "skip=%" PRId64, header->record.line) || pbd_offer(err, "labels=yes");
+               pbd_offer(err, "rows=2-") || pbd_offer(err, "skip=%" PRId64, header->record.line) ||
+               pbd_offer(err, "labels=yes");
     pbd_cell name = pbd_sniffer_cell(table, header, 1);
     bool is_index = !table->options->columns && table->width > 2 && pbd_cell_is_empty(name) &&
                     !pbd_quoted_apart(name, header->first);

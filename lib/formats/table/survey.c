@@ -137,41 +137,66 @@ static void count_cell(column_census *column, pbd_cell cell, pbd_cell_kind kind)
     }
 }
 
+typedef struct {
+    int64_t cells, used, values, gaps;
+    int64_t words, repeats; /* and those that are the word before them again */
+    bool has_text;
+} row_census;
+
+static row_census count_row(table_survey *survey, const pbd_record *record)
+{
+    const pbd_table_layout *layout = &survey->layout;
+    const char *cursor = record->text + pbd_min(layout->dialect.indent, record->end - record->text);
+    row_census row = {0};
+    for (uint64_t word = 0; cursor; row.cells++) {
+        pbd_cell cell = pbd_next_cell(&cursor, record->end, &layout->dialect);
+        pbd_cell_kind kind = pbd_kind_of(cell, &layout->dialect);
+        uint64_t hash = hash_of(cell);
+        bool is_inside = row.cells < layout->width;
+        bool is_read = is_inside && survey->selection.places[row.cells] >= 0;
+        if (is_inside) {
+            column_census *column = &survey->columns[row.cells];
+            int64_t value;
+            column->changes += survey->rows && column->last != hash;
+            column->last = hash;
+            column->counts_rest = !column->changes && pbd_cell_integer(cell, &value) &&
+                                  value == layout->width - 1 - row.cells;
+            if (is_read)
+                count_cell(column, cell, kind);
+        }
+        row.used = kind == PBD_EMPTY ? row.used : row.cells + 1;
+        if (kind == PBD_EMPTY) {
+            row.gaps += is_read;
+        } else if (kind != PBD_TEXT && (kind != PBD_NUMERAL || !pbd_may_be_na(cell))) {
+            row.values += is_read || !is_inside;
+        } else if (row.cells || !layout->starts_with_text) {
+            row.has_text |= is_read && kind == PBD_TEXT;
+            row.repeats += row.words++ && word == hash;
+            word = hash;
+        }
+    }
+    return row;
+}
+
 /* A note is a row that has words where it should have numbers: units, or a footer. One that has
- * the same word in every cell may as well be a row of missing values. */
+ * the same word throughout may as well be a row of missing values. */
 static void observe_row(void *arg, const pbd_record *record, const pbd_dialect *dialect)
 {
     table_survey *survey = arg;
     const pbd_table_layout *layout = &survey->layout;
     if (!pbd_is_row(layout, record, pbd_classify_record(record, dialect)))
         return;
-    const char *cursor = record->text + pbd_min(dialect->indent, record->end - record->text);
-    int64_t cells = 0, used = 0, numbers = 0, texts = 0, same = 0;
-    for (pbd_cell first = {0}; cursor; cells++) {
-        pbd_cell cell = pbd_next_cell(&cursor, record->end, dialect);
-        pbd_cell_kind kind = pbd_kind_of(cell, dialect);
-        used = kind == PBD_EMPTY ? used : cells + 1;
-        if (cells < layout->width) {
-            column_census *column = &survey->columns[cells];
-            int64_t value;
-            column->changes += survey->rows && column->last != hash_of(cell);
-            column->last = hash_of(cell);
-            column->counts_rest = !column->changes && pbd_cell_integer(cell, &value) &&
-                                  value == layout->width - 1 - cells;
-            if (survey->selection.places[cells] < 0)
-                continue;
-            count_cell(column, cell, kind);
-        }
-        numbers += kind == PBD_NUMBER || kind == PBD_NUMERAL || kind == PBD_MISSING;
-        first = kind == PBD_TEXT && !texts++ ? cell : first;
-        same += kind == PBD_TEXT && hash_of(cell) == hash_of(first);
-    }
-    bool is_ragged = cells < layout->width - layout->edge || used > layout->width;
-    bool is_note = is_ragged ? numbers < survey->selection.count && (texts || !numbers)
-                             : !numbers && texts > layout->text_columns;
+    row_census row = count_row(survey, record);
+    bool is_ragged = row.cells < layout->width - layout->edge || row.used > layout->width;
+    int64_t odd_words = row.words - layout->text_columns;
+    bool is_note = is_ragged
+                       ? !row.values || (odd_words > 0 && row.values < survey->selection.count)
+                       : !row.values && odd_words > 0;
     survey->rows++;
     survey->has_damage |= is_ragged && !is_note;
-    survey->has_sure_notes |= is_note && (is_ragged || same < survey->selection.count);
+    survey->has_sure_notes |=
+        is_note && (is_ragged || row.repeats + 1 < odd_words ||
+                    (odd_words > 0 && row.has_text && row.gaps && !pbd_has_labels(layout)));
     if (!is_note) {
         survey->first = survey->first ? survey->first : survey->rows;
         survey->last = survey->rows;
@@ -278,11 +303,13 @@ static bool check_columns(table_survey *survey, pbd_error *found)
         has_words |= !is_text(survey, column) && census->words;
         has_damage |= !is_text(survey, column) && census->codes + census->numerals;
     }
-    if (has_words && !has_damage) {
+    if (has_damage) {
+        pbd_error_append(found, ": mend it, or leave it out with --na or --columns");
+    } else if (has_words) {
         pbd_error_append(&survey->na, "%s", survey->options->na ? survey->options->na : "");
         if (visit_rows(survey, gather_na) && survey->na_words <= MOST_NA_WORDS)
             pbd_offer(found, "na=%s", survey->na.message);
-    } else if (has_text && !has_damage) {
+    } else if (has_text) {
         offer_columns(survey, false, found);
         offer_columns(survey, true, found);
     }

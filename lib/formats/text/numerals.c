@@ -206,7 +206,8 @@ bool pbd_may_be_na(pbd_cell cell)
     const char *c = cell.text;
     while (c < cell.end && !is_digit(*c))
         c++;
-    return (c == cell.end || (*cell.text == '#' && cell.end[-1] == '!')) && pbd_is_printable(cell);
+    return (c == cell.end || (*cell.text == '#' && cell.end[-1] == '!')) && !is_numeral(cell) &&
+           pbd_is_printable(cell);
 }
 
 bool pbd_encloses_values(pbd_cell cell, char sep)
