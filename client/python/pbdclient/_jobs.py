@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from numpy.typing import NDArray
 
 from pbdclient import _schema, futures
-from pbdclient._inputs._source import Source, source_of
+from pbdclient._inputs._source import Source, Stream, source_of
 from pbdclient._progress import ProgressBar
 from pbdclient._requests import _text, _transfer
 from pbdclient._requests._remote import RemoteArray, inline_values
@@ -51,7 +51,7 @@ def computed(data: Any) -> Any:
 
 
 @retried
-def put(session: Session, source: Source, target: Target) -> Dataset:
+def put(session: Session, source: Source | Stream, target: Target) -> Dataset:
     handle = session.new_handle()
     target.handle = handle.number
     create = _schema.Create(array=source.describe(), target=_text.checked(target))
@@ -72,6 +72,7 @@ def put(session: Session, source: Source, target: Target) -> Dataset:
 def pack(session: Session, sparse: Sparse, spec: _schema.Pack, target: Target) -> Dataset:
     """Puts a sparse array: its places and values travel as vectors, and a job joins them."""
     empty = Sparse([], sparse.values[:0], sparse.shape, sparse.fill, sparse.order)
+    empty._labels = sparse._labels
     return run(session, Job(pack=spec), [empty, *sparse._places(), sparse.values], target)[0]
 
 

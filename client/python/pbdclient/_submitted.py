@@ -10,9 +10,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from pbdclient._expressions import _programs, _updates
+from pbdclient._expressions._snapshots import snapshot
 from pbdclient._expressions._terms import Term
+from pbdclient._inputs import _libraries
+from pbdclient._inputs._source import source_of
 from pbdclient.futures import Future
-from pbdclient.sparse import Sparse
+from pbdclient.sparse import Sparse, sparse_of
 from pbdclient.symbolic import Expression, Symbolic, on_terms
 
 T = TypeVar("T")
@@ -54,6 +57,10 @@ def _copied(value: Any) -> Any:
         return copy.copy(value)
     if isinstance(value, Symbolic | type):
         return value
+    if _libraries.is_tensor(value):
+        return value.detach().clone()
+    if _libraries.is_anndata(value):
+        return snapshot(value, sparse_of(value) or source_of(value))
     if isinstance(value, list | tuple):
         return _copied_list(value) if type(value) in (list, tuple) and _is_array(value) else value
     return copy.deepcopy(value) if _is_array(value) else value

@@ -1,15 +1,17 @@
 """A sparse array as plain keys and values, or a matrix as compressed rows or columns."""
 
 import functools
+import itertools
 import math
 import operator
 import sys
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from pbdclient._inputs import _exact
+from pbdclient._inputs import _exact, _labels, _libraries
 from pbdclient._inputs._source import source_of, values_of
 from pbdclient._schema import Array, Input, Sparsity
 from pbdclient.errors import InvalidError, LimitError, UsageError
@@ -22,6 +24,8 @@ class Sparse:
     is taken. Keys count from 0, and may come in any order. Where they repeat, numbers are summed
     and bools joined by `or`. With several dimensions, a key is a position in the flattened array.
     """
+
+    _labels: Sequence[bytes] = ()  # as in Array.Dim, for each dimension or for none
 
     def __init__(
         self,
@@ -80,7 +84,8 @@ class Sparse:
         return f"<pbdclient.Sparse: {len(self.values)} keys of shape {self.shape}, {self.dtype}>"
 
     def _input(self) -> Input:
-        dims = [Array.Dim(length=length) for length in self.shape]
+        labelled = itertools.zip_longest(self.shape, self._labels)
+        dims = [Array.Dim(length=length, labels=labels) for length, labels in labelled]
         order = Array.ROW_MAJOR if self.order == "C" else Array.COLUMN_MAJOR
         return Input(
             array=Array(type=self._type, order=order, dims=dims),
@@ -147,7 +152,13 @@ def converted(given: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
 
 
 def sparse_of(data: Any) -> Sparse | None:
-    """None for anything but a Sparse or one of SciPy's sparse arrays."""
+    """None for anything but a Sparse, or what is sparse in SciPy, AnnData or PyTorch."""
+    if _libraries.is_sparse_tensor(data):
+        return _of_tensor(data.detach().cpu())
+    if _libraries.is_anndata(data):
+        if sparse := sparse_of(_libraries.matrix_of(data)):
+            sparse._labels = [_labels.encode(data.obs_names), _labels.encode(data.var_names)]
+        return sparse
     scipy = sys.modules.get("scipy.sparse")
     if not scipy or not scipy.issparse(data):
         return data if isinstance(data, Sparse) else None
@@ -163,3 +174,19 @@ def sparse_of(data: Any) -> Sparse | None:
         keys *= length
         keys += indices
     return Sparse(keys, listed.data, listed.shape)
+
+
+def _of_tensor(tensor: Any) -> Sparse:
+    layout, shape = str(tensor.layout), tuple(tensor.shape)
+    if tensor.ndim == 2 and layout in ("torch.sparse_csr", "torch.sparse_csc"):
+        by_rows = layout == "torch.sparse_csr"
+        starts = tensor.crow_indices() if by_rows else tensor.ccol_indices()
+        indices = tensor.col_indices() if by_rows else tensor.row_indices()
+        values = _libraries.array_of(tensor.values())
+        return Compressed(starts.numpy(), indices.numpy(), values, shape, 0, "C" if by_rows else "F")
+    listed = tensor.to_sparse_coo().coalesce()
+    # Each entry of a hybrid tensor is a dense block over its last dimensions.
+    outer, block = shape[: listed.sparse_dim()], math.prod(shape[listed.sparse_dim() :])
+    keys = np.ravel_multi_index(tuple(listed.indices().numpy()), outer)
+    values = _libraries.array_of(listed.values()).ravel()
+    return Sparse((keys[:, None] * block + np.arange(block)).ravel(), values, shape)

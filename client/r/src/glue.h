@@ -86,6 +86,12 @@ SEXP as_bytes(SEXP logicals);
 SEXP borrow(SEXP connection, SEXP layout, SEXP elements);
 SEXP put(SEXP connection, SEXP layout, SEXP pieces, SEXP target);
 
+/* The device and the inode, as text, of a folder or a regular file that is not empty; or NULL. */
+SEXP identify_file(SEXP path);
+
+/* The first `size` bytes of a file, as the job `parse` takes them. */
+SEXP put_file(SEXP connection, SEXP path, SEXP size);
+
 SEXP keys_from_zero(SEXP keys);
 SEXP borrow_compressed(SEXP connection, SEXP layout, SEXP values, SEXP rows, SEXP starts);
 SEXP borrow_sparse(SEXP connection, SEXP layout, SEXP values, SEXP keys, SEXP absent);

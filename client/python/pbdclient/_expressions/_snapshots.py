@@ -23,6 +23,7 @@ def snapshot(origin: Any, operand: Source | Sparse) -> Source | Sparse:
         new: Source | Sparse = operand.snapshot()
     else:
         new = operand._copy()
+        new._labels = operand._labels
     earlier = _latest.get(id(origin))
     if earlier and (old := earlier()) and _is_same(old, new):
         return old  # type: ignore[no-any-return]
@@ -41,7 +42,7 @@ def _content(operand: Source | Sparse) -> tuple[Any, list[NDArray[Any]]]:
     if isinstance(operand, Sparse):
         about = operand.shape, operand.order, operand.dtype, operand.fill.tobytes()
         arrays = [*operand._places(), _bits(operand.values)]
-        return (about, len(arrays)), arrays
+        return (about, operand._labels, len(arrays)), arrays
     assert operand.contiguous is not None
     return (operand.describe(),), [_bits(operand.contiguous)]
 

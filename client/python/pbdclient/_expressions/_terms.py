@@ -111,7 +111,8 @@ def term_of(value: Any) -> Term:
     if value is None or isinstance(value, str):
         raise InvalidError(f"{value!r:.80} is neither a number nor an array of numbers")
     if sparse := sparse_of(value):
-        return Term("", value.dtype, sparse.shape, data=snapshot(value, sparse))
+        dtype = own if isinstance(own := getattr(value, "dtype", None), np.dtype) else sparse.dtype
+        return Term("", dtype, sparse.shape, data=snapshot(value, sparse))
     source = source_of(value)
     if source.shape:
         return Term("", source.numpy_dtype, source.shape, data=snapshot(value, source))

@@ -57,7 +57,7 @@ def common_type(dtypes: list[np.dtype[Any]]) -> np.dtype[Any]:
     return _INTEGER if all_integers and common.kind == "f" else common
 
 
-def of_objects(objects: NDArray[Any]) -> NDArray[Any]:
+def of_objects(objects: NDArray[Any], place: str = "") -> NDArray[Any]:
     """Python's numbers as float64; or as int64, if all are integers and float64 lacks one. Bools
     stay bools, and are masked where one is missing."""
     absent = [type(None), type(np.ma.masked)]
@@ -68,7 +68,7 @@ def of_objects(objects: NDArray[Any]) -> NDArray[Any]:
         is_number = issubclass(kind, numbers.Real | decimal.Decimal | np.bool_)
         if not is_number or issubclass(kind, np.timedelta64):
             odd = next(each for each in objects.flat if type(each) is kind)
-            raise InvalidError(f"the array holds what is not a number: {odd!r:.80}")
+            raise InvalidError(f"{place}the array holds what is not a number: {odd!r:.80}")
     if kinds.intersection(absent):
         filled = [np.nan if type(each) in absent else each for each in objects.flat]
         objects = np.array(filled, object).reshape(objects.shape)
@@ -85,9 +85,9 @@ def of_objects(objects: NDArray[Any]) -> NDArray[Any]:
     if not rounded:
         return floats
     if not all(issubclass(kind, numbers.Integral) for kind in kinds):
-        raise _not_held(rounded[0], _FLOAT, "")
+        raise _not_held(rounded[0], _FLOAT, place)
     if outside := [n for n in map(int, large) if not -(1 << 63) <= n < 1 << 63]:
-        raise _not_held(outside[0], _INTEGER, "")
+        raise _not_held(outside[0], _INTEGER, place)
     return np.array(list(map(int, objects.flat)), _INTEGER).reshape(objects.shape)
 
 

@@ -7,13 +7,16 @@ import importlib.util
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from pbdclient._inputs import _exact
 from pbdclient.errors import InvalidError
+
+if TYPE_CHECKING:
+    from pbdclient._inputs._arrow import TableRows
 
 Block = tuple[slice, ...]
 
@@ -60,6 +63,19 @@ def frame_of(data: Any, as_scipy: bool) -> FrameReader | None:
             "or pyarrow first"
         )
     return None
+
+
+def arrow_rows(data: Any) -> "TableRows | None":
+    """For a table or a column of pyarrow's that has vectors, decimals or pandas' index."""
+    if not (pyarrow := sys.modules.get("pyarrow")):
+        return None
+    if isinstance(data, pyarrow.Array | pyarrow.ChunkedArray) and hasattr(data.type, "value_field"):
+        data = pyarrow.table({"vectors": data})
+    if not isinstance(data, pyarrow.Table | pyarrow.RecordBatch):
+        return None
+    from pbdclient._inputs import _arrow
+
+    return None if _arrow.is_plain(data.schema) else _arrow.TableRows(pyarrow.table(data))
 
 
 def axes_of(data: Any, shape: tuple[int, ...]) -> list[Any]:

@@ -6,14 +6,14 @@ Elements are converted a block at a time, so that no input is ever copied whole.
 import dataclasses
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from pbdclient._inputs import _bools, _exact, _frames, _labels
+from pbdclient._inputs import _bools, _exact, _frames, _labels, _libraries, _object_columns
 from pbdclient._inputs._frames import Block
 from pbdclient._schema import Array
 from pbdclient.errors import InvalidError
@@ -99,6 +99,24 @@ class Source:
             flat = flat[values.size :]
 
 
+Piece = tuple[int, NDArray[Any]]
+
+
+@dataclass
+class Stream:
+    """A row-major array whose elements come in contiguous pieces of its type, in any order. Each
+    comes with the number of its first element."""
+
+    shape: tuple[int, ...]
+    type: Array.Type
+    labels: Sequence[bytes]
+    pieces: Callable[[], Generator[Piece, None, None]]
+
+    def describe(self) -> Array:
+        dims = zip(self.shape, self.labels, strict=True)
+        return Array(type=self.type, dims=[Array.Dim(length=n, labels=text) for n, text in dims])
+
+
 def source_of(data: Any, as_scipy: bool = False) -> Source:
     """With `as_scipy`, types that pbd lacks become f64, and labels serve only to be checked."""
     if isinstance(data, Source):
@@ -108,9 +126,15 @@ def source_of(data: Any, as_scipy: bool = False) -> Source:
         kind, block = _FLOATS[data.dtype], lambda at: np.asarray(data[at])
         return Source(data.shape, kind, Array.ROW_MAJOR, block, data.dtype, [], data)
     is_plain = isinstance(data, np.ndarray | np.generic | list | tuple)
-    if not is_plain and (frame := _frames.frame_of(data, as_scipy)):
+    if not is_plain and (rows := _frames.arrow_rows(data)):
+        kind = type_for(rows.dtype, as_scipy)
+        return Source(rows.shape, kind, Array.ROW_MAJOR, rows.block, rows.dtype, rows.labels)
+    axes: Sequence[Any]
+    if not is_plain and (inner := _unwrapped(data)):
+        source, axes = _of_stored(inner[0], as_scipy), inner[1]
+    elif not is_plain and (frame := _frames.frame_of(data, as_scipy)):
         order = Array.COLUMN_MAJOR if len(frame.shape) == 2 else Array.ROW_MAJOR
-        kind = Array.BOOL if frame.is_mask else _type_for(frame.dtype, as_scipy)
+        kind = Array.BOOL if frame.is_mask else type_for(frame.dtype, as_scipy)
         axes = frame.axes
         source = Source(frame.shape, kind, order, frame.block, frame.dtype)
     else:
@@ -130,9 +154,28 @@ def values_of(data: Any) -> NDArray[Any]:
     return source.block((slice(None),) * len(source.shape))
 
 
+def _unwrapped(data: Any) -> tuple[Any, Sequence[Any]] | None:
+    """The array that an object stands for, and the labels of its dimensions."""
+    if _libraries.is_anndata(data):
+        return _libraries.matrix_of(data), [data.obs_names, data.var_names]
+    if _libraries.is_tensor(data):
+        return _libraries.array_of(data), []
+    return _object_columns.array_of(data)
+
+
+def _of_stored(array: Any, as_scipy: bool) -> Source:
+    """An array in a file, such as HDF5's, is read a block at a time."""
+    if isinstance(array, np.ndarray):
+        return _of_array(array, as_scipy)
+    if hasattr(array, "toarray"):
+        return _of_array(array.toarray(), as_scipy)
+    kind = type_for(array.dtype, as_scipy)
+    return Source(array.shape, kind, Array.ROW_MAJOR, lambda at: np.asarray(array[at]), array.dtype)
+
+
 def _of_array(data: Any, as_scipy: bool) -> Source:
     array = _array_of(data)
-    kind = _type_for(array.dtype, as_scipy)
+    kind = type_for(array.dtype, as_scipy)
     steps = [abs(step) for step, n in zip(array.strides, array.shape, strict=True) if n > 1]
     order = Array.COLUMN_MAJOR if steps and 0 < steps[0] < steps[-1] else Array.ROW_MAJOR
     if type(array) is not np.ndarray:
@@ -213,7 +256,7 @@ def _stacked(rows: list[Source]) -> NDArray[Any]:
     return np.stack([_exact.converted(values_of(row), dtype) for row in rows])
 
 
-def _type_for(dtype: np.dtype[Any], as_scipy: bool) -> Array.Type:
+def type_for(dtype: np.dtype[Any], as_scipy: bool = False) -> Array.Type:
     if dtype.kind == "f" and dtype.itemsize <= 4:
         return Array.F32
     if dtype.kind == "f" and (dtype.itemsize == 8 or as_scipy):

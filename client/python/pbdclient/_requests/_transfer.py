@@ -7,6 +7,7 @@ the shared window if the daemon is local, and otherwise as the payloads of frame
 
 import contextlib
 import itertools
+import math
 import os
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -15,7 +16,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pbdclient._inputs._source import Source
+from pbdclient._inputs._source import Source, Stream, source_of
 from pbdclient._progress import ProgressBar
 from pbdclient._requests._session import Session
 from pbdclient._schema import Region, Request, Transfer
@@ -55,17 +56,30 @@ def _copy_directly(session: Session, verb: str, transfer: Transfer, array: NDArr
     return True
 
 
-def write(session: Session, handle: int, source: Source) -> None:
+def write(session: Session, handle: int, source: Source | Stream) -> None:
+    with ProgressBar(session.shows_progress) as progress:
+        if isinstance(source, Source):
+            _write_at(session, handle, 0, source, progress)
+            return
+        done = 0
+        with contextlib.closing(source.pieces()) as pieces:
+            for first, values in pieces:
+                _write_at(session, handle, first, source_of(values), None)
+                done += values.size
+                progress.show("reading", done / (math.prod(source.shape) or 1))
+
+
+def _write_at(
+    session: Session, handle: int, first: int, source: Source, progress: ProgressBar | None
+) -> None:
+    """The source becomes the dataset's elements from number `first` on."""
     if source.contiguous is not None and _copy_directly(
-        session, "write", Transfer(handle=handle), source.contiguous
+        session, "write", Transfer(handle=handle, first=first), source.contiguous
     ):
         return
     item = source.dtype.itemsize
     everything = Region(length=source.size, runs=1)
-    with (
-        _window(session, source.size * item) as (window, sent),
-        ProgressBar(session.shows_progress) as progress,
-    ):
+    with _window(session, source.size * item) as (window, sent):
         for chunk, slot in _chunks(handle, [everything], item, window):
             if len(sent) == _SLOTS:
                 _finish(session, sent)
@@ -73,8 +87,10 @@ def write(session: Session, handle: int, source: Source) -> None:
             if slot is not None:
                 source.copy(chunk.first, slot)
             payload = _payload(source, chunk) if slot is None else None
+            done, chunk.first = chunk.first, first + chunk.first
             session.connection.link.send(Request(write=chunk), sent, payload)
-            progress.show("sending", chunk.first / source.size)
+            if progress:
+                progress.show("sending", done / source.size)
         while sent:
             _finish(session, sent)
 
