@@ -50,7 +50,8 @@ def read(client, tmp_path):
 
 @pytest.mark.parametrize("form", WRITERS)
 @pytest.mark.parametrize(
-    ("dtype", "kind", "held"), [("f2", None, "f4"), ("f4", pa.list_, "f4"), ("f8", pa.large_list, "f8")]
+    ("dtype", "kind", "held"),
+    [("f2", None, "f4"), ("f4", pa.list_, "f4"), ("f8", pa.large_list, "f8")],
 )
 def test_a_column_of_vectors_is_a_matrix_labelled_by_the_ids(read, form, dtype, kind, held):
     found = read({"vector": vectors(X.astype(dtype), kind), "key": IDS}, form)
@@ -61,7 +62,9 @@ def test_a_column_of_vectors_is_a_matrix_labelled_by_the_ids(read, form, dtype, 
 @pytest.mark.parametrize("form", WRITERS)
 def test_rows_and_columns_are_chosen(read, form):
     columns = {"text": IDS, "n": range(3000), "v": vectors(X[:, :2]), "s": X[:, 2], "more": IDS}
-    found = read(columns, form, columns=["s", 2], label_column="n", rows=slice(650, 2900), dtype="f4")
+    found = read(
+        columns, form, columns=["s", 2], label_column="n", rows=slice(650, 2900), dtype="f4"
+    )
     expected = pd.DataFrame(X[:, [2, 0, 1]], map(str, range(3000)), ["s", "v[0]", "v[1]"], "f4")
     pd.testing.assert_frame_equal(found.to_pandas(), expected[650:2900])
 
@@ -169,14 +172,19 @@ def test_an_anndata_is_its_x_with_its_names(client, tmp_path, form):
     whole = anndata.AnnData(form(frame.to_numpy()), frame[[]], frame.T[[]])
     whole.write_h5ad(tmp_path / "cells.h5ad")
     backed, part = anndata.read_h5ad(tmp_path / "cells.h5ad", "r"), np.s_[5:40:2, 3:9]
-    for data, at in (whole, np.s_[:]), (backed, np.s_[:]), (whole[part], part), (backed[part], part):
+    for data, at in (
+        (whole, np.s_[:]),
+        (backed, np.s_[:]),
+        (whole[part], part),
+        (backed[part], part),
+    ):
         found = client.put(data)
         assert found.is_sparse == (form is not np.asarray)
         pd.testing.assert_frame_equal(found.to_pandas(), frame.iloc[at])
     distances = client.submit(client.dist, whole[part]).result()
     np.testing.assert_allclose(distances.get(), pdist(frame.iloc[part]))
     assert distances.labels == (IDS[part[0]],)
-    assert (client.put(np.ones((18, 6))) * whole[part]).labels[0] == IDS[part[0]]
+    assert (client.put(2.0) * whole[part]).labels[0] == IDS[part[0]]
     with pytest.raises(pbdclient.InvalidError, match="has no X"):
         client.put(anndata.AnnData(obs=frame[[]]))
 

@@ -1,6 +1,5 @@
 """`read` in Python, of the files that the workers' readers take: lent to them, or sent."""
 
-import contextlib
 import gzip
 import io
 import os
@@ -190,3 +189,29 @@ def test_distances_stay_distances(c, form):
 def test_distances_that_are_not_symmetric_are_refused(c):
     with pytest.raises(pbdclient.InvalidError, match=r"^table\.csv.*symmetric"):
         c.read(written(",a,b\na,0,1\nb,2,0\n"), method="precomputed")
+
+
+def test_a_sparse_file_stays_sparse(c):
+    matrix = scipy.sparse.random_array((300, 70_000), density=1e-4, format="csr", rng=0)
+    scipy.sparse.save_npz("m.npz", matrix)
+    scipy.io.mmwrite("m.mtx", matrix)
+    for path in "m.npz", "m.mtx":
+        assert (found := c.read(path)).is_sparse
+        assert (found.entries().to_scipy() != matrix).nnz == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "shapes"),
+    [
+        ("2019,2020\n1,2\n3,4\n", [(2, 2), (3, 2)]),
+        ("a,b,c\n4.5,?,6\n1,2,3\n7,8,9\n", [(3, 3)]),
+        ("id,a,b\nx,1.5,it's\ny,2,3\nz,4,5\n", [(3, 2)]),
+    ],
+)
+def test_advice_is_python_that_reads_the_file(client, text, shapes):
+    with pytest.raises(pbdclient.InvalidError) as refusal:
+        client.read(io.StringIO(text))
+    message = str(refusal.value)
+    assert "--" not in message
+    ways = [eval(f"dict({line})") for line in re.findall("(?m)^  (.*)", message)]
+    assert set(shapes) <= {client.read(io.StringIO(text), **way).shape for way in ways}

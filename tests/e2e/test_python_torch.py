@@ -1,4 +1,4 @@
-"""PyTorch's tensors as inputs. It is too large to be required, so these run where it is installed."""
+"""PyTorch's tensors as inputs. It is too large to require, so these run where it is installed."""
 
 import numpy as np
 import pytest

@@ -94,7 +94,9 @@ def _lend(session: Session, path: str, spec: Load, target: Target) -> "Dataset":
 
 
 def _send(session: Session, path: str, spec: Load, target: Target) -> "Dataset":
-    names = sorted(filter(_FOLDER_MEMBER.fullmatch, os.listdir(path))) if os.path.isdir(path) else None
+    names = (
+        sorted(filter(_FOLDER_MEMBER.fullmatch, os.listdir(path))) if os.path.isdir(path) else None
+    )
     if names == []:
         raise InvalidError(f"{spec.name}: this folder has no matrix.mtx, Parquet or Arrow files")
     with contextlib.ExitStack() as stack:

@@ -183,7 +183,9 @@ def _of_tensor(tensor: Any) -> Sparse:
         starts = tensor.crow_indices() if by_rows else tensor.ccol_indices()
         indices = tensor.col_indices() if by_rows else tensor.row_indices()
         values = _libraries.array_of(tensor.values())
-        return Compressed(starts.numpy(), indices.numpy(), values, shape, 0, "C" if by_rows else "F")
+        return Compressed(
+            starts.numpy(), indices.numpy(), values, shape, 0, "C" if by_rows else "F"
+        )
     listed = tensor.to_sparse_coo().coalesce()
     # Each entry of a hybrid tensor is a dense block over its last dimensions.
     outer, block = shape[: listed.sparse_dim()], math.prod(shape[listed.sparse_dim() :])

@@ -77,7 +77,9 @@ def _arrow_parts(name: str, path: str) -> list[_Part]:
 
     def stored(reader: Any) -> Iterator[Any]:
         is_stream = not hasattr(reader, "get_batch")
-        return iter(reader) if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+        return (
+            iter(reader) if is_stream else map(reader.get_batch, range(reader.num_record_batches))
+        )
 
     def batches(columns: list[str], rows: int) -> Iterator[Any]:
         with pa.OSFile(path) as file:
@@ -98,8 +100,10 @@ class _Reader:
     def __init__(self, parts: list[_Part], options: ReadOptions) -> None:
         self._options, schema = options, parts[0].schema
         with _naming(parts[0].name):
-            label = False if options.labels is False else options.label_among(schema.names)
-            self._choice = _arrow.choose(schema, options.columns_among(schema.names), label)
+            columns, label = options.columns_among(schema.names), options.label_among(schema.names)
+            self._choice = _arrow.choose(
+                schema, columns, False if options.labels is False else label
+            )
             if options.labels and not self._choice.labels:
                 raise UsageError("name the column of labels with label_column")
             self._rows = options.rows_among(sum(part.rows for part in parts))
@@ -180,7 +184,7 @@ class _Reader:
 def read(
     files: Sequence[tuple[str, str, bool]], options: ReadOptions, put: Callable[[Stream], Any]
 ) -> Any:
-    """Each file comes with its name, its path and whether it is Parquet. Returns what `put` does."""
+    """A file is its name, its path and whether it is Parquet. Returns what `put` does."""
     parts = []
     for name, path, is_parquet in files:
         with _naming(name):
@@ -196,7 +200,7 @@ def read(
     return put(reader.stream(labels))
 
 
-def _interleaved(works: list[Callable[[], Iterator[Piece]]]) -> Generator[Piece, None, None]:
+def _interleaved(works: Sequence[Callable[[], Iterator[Piece]]]) -> Generator[Piece, None, None]:
     """The pieces of all works, as threads make them. An error is that of the first work to have
     one, whichever thread is faster."""
     count = max(1, min(len(works), pa.cpu_count(), _MOST_THREADS))

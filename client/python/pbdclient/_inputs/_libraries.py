@@ -1,4 +1,4 @@
-"""The arrays inside the objects of AnnData and PyTorch. Neither is imported unless the caller has."""
+"""The arrays inside the objects of AnnData and PyTorch, neither of which is imported here."""
 
 import sys
 from typing import Any

@@ -51,7 +51,9 @@ class ReadOptions:
         if self.skip is not None and not (_is_position(self.skip) and self.skip < 1 << 63):
             raise UsageError(f"skip is a count of lines, and not {self.skip!r}")
         if self.method not in (None, "precomputed"):
-            raise UsageError(f'the only method of reading is "precomputed", and not {self.method!r}')
+            raise UsageError(
+                f'the only method of reading is "precomputed", and not {self.method!r}'
+            )
         spec = Load(
             type=next((name for name, held in TYPES.items() if held is self.dtype), ""),
             rounds=self._answer("integers", "round", "exact") == Load.YES,
