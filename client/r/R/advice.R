@@ -15,7 +15,8 @@ line_in_r <- function(line) {
     "(?:'[^']*'|\\\\.|[^ '])+"
   } else {
     words <- "yes|no|none|double|missing|skip|round|exact|precomputed|mw|spmd|tab|space"
-    paste0("'[^']*'|[,.;](?= |$)|(?:", words, "|[fi]\\d\\d|bool|[a-z]+-\\d+)\\b|\\d+(?:[,-]\\d+|-)*")
+    word <- sprintf("(?:%s|[fi]\\d\\d|bool|[a-z]+-\\d+)\\b", words)
+    paste("'[^']*'", "[,.;](?= |$)", word, "\\d+(?:[,-]\\d+|-)*", sep = "|")
   }
   options <- paste(chartr("_", "-", read_option_names()), collapse = "|")
   found <- gregexpr(sprintf("(?<!\\S)--(?:%s)\\b(?: (?:%s))?", options, value), line, perl = TRUE)
@@ -33,6 +34,6 @@ argument_in_r <- function(option) {
     return(paste0("`", name, "`"))
   }
   word <- gsub("'([^']*)'|\\\\(.)", "\\1\\2", sub("^[^ ]+ ", "", option), perl = TRUE)
-  value <- switch(name, header = , labels = word == "yes", skip = word, encodeString(word, quote = '"'))
-  paste(name, "=", value)
+  text <- encodeString(word, quote = '"')
+  paste(name, "=", switch(name, header = , labels = word == "yes", skip = word, text))
 }

@@ -15,7 +15,8 @@ pbd_read <- function(path, name = NULL, replace = FALSE, scratch = FALSE, mode =
   place_among(method, "method", "precomputed")
   given <- advising_in_r(read(path, c(options, distances = TRUE), pbd_keep()))@fields
   on.exit(release_all(list(given$pointer)))
-  naming_file(name_of_file(path), run_job("dist", list(metric.method = method), list(given), target))
+  condensing <- list(metric.method = method)
+  naming_file(name_of_file(path), run_job("dist", condensing, list(given), target))
 }
 
 read_option_names <- function() {
