@@ -215,3 +215,21 @@ def test_advice_is_python_that_reads_the_file(client, text, shapes):
     assert "--" not in message
     ways = [eval(f"dict({line})") for line in re.findall("(?m)^  (.*)", message)]
     assert set(shapes) <= {client.read(io.StringIO(text), **way).shape for way in ways}
+
+
+def test_single_cell_files_and_folders_keep_their_labels(c):
+    import anndata
+
+    counts = scipy.sparse.csr_array(TABLE.to_numpy())
+    cells = anndata.AnnData(counts, TABLE[[]], TABLE.T[[]], layers={"twice": 2 * counts})
+    cells.write_h5ad("cells.h5ad")
+    os.mkdir("10x")
+    with gzip.open("10x/matrix.mtx.gz", "wb") as file:
+        scipy.io.mmwrite(file, counts.T)
+    written("".join(f"{cell}\n" for cell in TABLE.index), "10x/barcodes.tsv")
+    written("".join(f"{gene}\t{gene}\n" for gene in TABLE.columns), "10x/features.tsv")
+    twice, folder = c.read("cells.h5ad", member="layers/twice"), c.read("10x")
+    assert twice.is_sparse
+    assert folder.is_sparse
+    pd.testing.assert_frame_equal(twice.to_pandas(), 2 * TABLE)
+    pd.testing.assert_frame_equal(folder.to_pandas(), TABLE.T)

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 _WORD = DTYPES[Array.I32]
 _PIECE_BYTES = 1 << 20
 _FOLDER_MEMBER = re.compile(r"[^.].*\.(mtx|tsv)(\.gz)?")  # what the workers read of a folder
-_ARROW_NAME = re.compile(r".*\.(parquet|parq|pq|arrows?|feather|ipc)")
+_PARQUET_START = b"PAR1\x15"
+_ARROW_STARTS = b"ARROW1", b"\xff\xff\xff\xff"  # a file, and a stream
 
 
 def load(session: Session, path: Any, options: ReadOptions, target: Target) -> "Dataset":
@@ -132,11 +133,15 @@ def _columnar_files(name: str, path: str) -> list[tuple[str, str, bool]]:
         called = os.path.join(name, os.path.relpath(each, path)) if is_folder else name
         with open(each, "rb") as file:
             start = file.read(6)
-        is_parquet = start.startswith(b"PAR1\x15")
-        # An Arrow stream has no mark of its own, and a damaged file must not be passed over.
-        if is_parquet or start == b"ARROW1" or _ARROW_NAME.fullmatch(called):
-            found.append((called, each, not start.startswith((b"ARROW1", b"\xff\xff\xff\xff"))))
+        is_arrow = start.startswith(_ARROW_STARTS)
+        # A damaged file in a folder must not be passed over.
+        if is_arrow or start.startswith(_PARQUET_START) or (is_folder and _is_named_so(each)):
+            found.append((called, each, not is_arrow))
     return found
+
+
+def _is_named_so(path: str) -> bool:
+    return path.endswith((".parquet", ".parq", ".pq", ".arrow", ".arrows", ".feather", ".ipc"))
 
 
 def _paths_under(folder: str) -> Iterator[str]:
@@ -151,7 +156,7 @@ def _paths_under(folder: str) -> Iterator[str]:
             continue
         if entry.is_dir():
             yield from _paths_under(entry.path)
-        elif entry.is_file() or _ARROW_NAME.fullmatch(entry.name):
+        elif entry.is_file() or _is_named_so(entry.name):
             yield entry.path
 
 

@@ -1,5 +1,6 @@
 /* The job `parse` reads a file or a folder whose bytes are its inputs. One worker on each host
- * writes them to $TMPDIR, and lends that copy to the job `load`, which does the rest. */
+ * writes them to $TMPDIR, and lends that copy to the job `load`, which does the rest. The copy
+ * serves both runs of that job. */
 #include "base/memory.h"
 #include "base/shared.h"
 #include "jobs/api/job.h"
@@ -86,43 +87,56 @@ static bool plan(pbd_plan *plan, pbd_error *err)
 
 /* Every worker makes one whose files are empty, and only one on each host is filled. */
 typedef struct {
-    const Pbd__Parse *spec;
+    uint64_t token; /* tells it from any other job's */
     char path[PATH_MAX];
     int folder; /* -1 unless it exists */
     size_t count;
+    char names[PBD_MAX_INPUTS][NAME_MAX + 1];
     pbd_source files[PBD_MAX_INPUTS];
+    pbd_shared_file filled; /* the one for this host */
+    pbd_parked parked;      /* by `load` */
 } local_copy;
-
-static const char *name_of(const local_copy *copy, size_t file)
-{
-    return copy->spec->n_names ? copy->spec->names[file] : "file";
-}
 
 static void remove_names(local_copy *copy)
 {
     if (copy->folder < 0)
         return;
     for (size_t f = 0; f < copy->count; f++)
-        unlinkat(copy->folder, name_of(copy, f), 0);
+        unlinkat(copy->folder, copy->names[f], 0);
     rmdir(copy->path);
     close(copy->folder);
     copy->folder = -1;
 }
 
+static void free_copy(void *data)
+{
+    local_copy *copy = data;
+    if (!copy)
+        return;
+    pbd_park(&copy->parked, (pbd_parked){0});
+    remove_names(copy);
+    for (size_t f = 0; f < copy->count; f++)
+        pbd_source_close(&copy->files[f]);
+    free(copy);
+}
+
 /* A single file loses its name at once, so that not even a crash leaves it behind. */
-static bool create_files(local_copy *copy, pbd_error *err)
+static bool create_files(local_copy *copy, const Pbd__Parse *spec, pbd_error *err)
 {
     snprintf(copy->path, sizeof copy->path, "%s/pbd-XXXXXX", pbd_temporary_folder());
     if (!mkdtemp(copy->path) || (copy->folder = open(copy->path, O_PATH | O_CLOEXEC)) < 0)
         return pbd_fail_to_copy(err);
-    while (copy->count < copy->spec->n_sizes) {
-        int fd = openat(copy->folder, name_of(copy, copy->count),
-                        O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    while (copy->count < spec->n_sizes) {
+        char *name = copy->names[copy->count];
+        snprintf(name, sizeof *copy->names, "%s",
+                 spec->n_names ? spec->names[copy->count] : "file");
+        int fd =
+            openat(copy->folder, name, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
         if (fd < 0)
             return pbd_fail_to_copy(err);
         copy->files[copy->count++] = (pbd_source){.is_open = true, .fd = fd, .is_temporary = true};
     }
-    if (!copy->spec->n_names)
+    if (!spec->n_names)
         remove_names(copy);
     return true;
 }
@@ -176,42 +190,76 @@ static bool fill_file(pbd_team *team, const pbd_part *input, pbd_source *file, i
     return ok;
 }
 
-static bool load_copy(pbd_task *task, pbd_shared_file *file, pbd_context *ctx)
+/* Collective: the copy is whole on every host afterwards. */
+static bool fill_copy(local_copy *copy, const pbd_task *task, pbd_context *ctx)
 {
-    const pbd_plan *own = task->plan;
-    pbd_plan plan = *own;
-    load_request request;
-    plan.spec = lend(&request, own->spec, file);
-    plan.input_count = 0;
-    task->plan = &plan;
-    bool ok = pbd_job_load.run(task, ctx);
-    task->plan = own;
-    return ok;
-}
-
-static bool fill_and_load(pbd_task *task, local_copy *copy, pbd_context *ctx)
-{
-    pbd_shared_file own = pbd_shared_describe(copy->folder < 0 ? copy->files[0].fd : copy->folder);
-    pbd_shared_file chosen = own;
-    if (!choose_copy(task->team, &chosen, ctx->err))
+    const pbd_shared_file own =
+        pbd_shared_describe(copy->folder < 0 ? copy->files[0].fd : copy->folder);
+    copy->filled = own;
+    if (!choose_copy(task->team, &copy->filled, ctx->err))
         return false;
-    bool fills = chosen.device == own.device && chosen.inode == own.inode;
+    const bool fills = copy->filled.device == own.device && copy->filled.inode == own.inode;
     for (size_t f = 0; f < copy->count; f++)
         if (!fill_file(task->team, task->inputs[f], fills ? &copy->files[f] : NULL,
-                       copy->spec->sizes[f], ctx))
+                       task->plan->spec->parse->sizes[f], ctx))
             return false;
-    /* The copy is whole before any worker opens it, and stays until all have read it. */
-    return pbd_team_agree(task->team) && load_copy(task, &chosen, ctx) &&
-           pbd_team_agree(task->team);
+    return pbd_team_agree(task->team);
+}
+
+static local_copy *make_copy(const pbd_task *task, pbd_context *ctx)
+{
+    local_copy *copy = pbd_new(1, sizeof *copy, ctx->err);
+    if (!copy)
+        return NULL;
+    copy->token = task->plan->seed;
+    copy->folder = -1;
+    if (create_files(copy, task->plan->spec->parse, ctx->err) && fill_copy(copy, task, ctx))
+        return copy;
+    free_copy(copy);
+    return NULL;
+}
+
+/* Collective: the copy that the job's first run has left, or a new one if any worker lacks that. */
+static local_copy *take_copy(const pbd_task *task, pbd_context *ctx)
+{
+    local_copy *copy = task->parked->release == free_copy ? task->parked->data : NULL;
+    if (copy && copy->token == task->plan->seed)
+        *task->parked = (pbd_parked){0};
+    else
+        copy = NULL;
+    int64_t is_lost = !copy;
+    const bool ok = pbd_team_max(task->team, &is_lost, 1);
+    if (ok && !is_lost)
+        return copy;
+    free_copy(copy);
+    return ok ? make_copy(task, ctx) : NULL;
+}
+
+static bool load_copy(pbd_task *task, local_copy *copy, pbd_context *ctx)
+{
+    const pbd_plan *own_plan = task->plan;
+    pbd_parked *own_place = task->parked;
+    pbd_plan plan = *own_plan;
+    load_request request;
+    plan.spec = lend(&request, own_plan->spec, &copy->filled);
+    plan.input_count = 0;
+    task->plan = &plan;
+    task->parked = &copy->parked;
+    const bool ok = pbd_job_load.run(task, ctx);
+    task->plan = own_plan;
+    task->parked = own_place;
+    return ok;
 }
 
 static bool run(pbd_task *task, pbd_context *ctx)
 {
-    local_copy copy = {task->plan->spec->parse, .folder = -1};
-    bool ok = create_files(&copy, ctx->err) && fill_and_load(task, &copy, ctx);
-    remove_names(&copy);
-    for (size_t f = 0; f < copy.count; f++)
-        pbd_source_close(&copy.files[f]);
+    local_copy *copy = take_copy(task, ctx);
+    /* The copy stays until every worker has read it. */
+    const bool ok = copy && load_copy(task, copy, ctx) && pbd_team_agree(task->team);
+    if (ok && !task->plan->finding.len)
+        pbd_park(task->parked, (pbd_parked){copy, free_copy});
+    else
+        free_copy(copy);
     return ok;
 }
 

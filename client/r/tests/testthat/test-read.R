@@ -56,3 +56,25 @@ test_that("errors name the user's path", {
   expect_error(pbd_read(written(character())), class = "pbd_invalid")
   expect_error(pbd_read(path, mode = "spmd"), "data_dirs", class = "pbd_denied")
 })
+
+test_that("a 10x folder is sparse and labelled, whether it is lent or sent", {
+  folder <- withr::local_tempdir()
+  counts <- Matrix::Matrix(arrests, sparse = TRUE)
+  Matrix::writeMM(counts, file.path(folder, "matrix.mtx"))
+  writeLines(rownames(counts), file.path(folder, "features.tsv"))
+  writeLines(colnames(counts), file.path(folder, "barcodes.tsv"))
+  expect_equal(pbd_get(pbd_read(folder)), counts)
+  expect_equal(pbd_get(read_by_sending(folder)), counts)
+})
+
+test_that("advice is R that reads the file", {
+  shapes_by_advice <- function(...) {
+    path <- written(...)
+    lines <- strsplit(tryCatch(pbd_read(path), pbd_invalid = conditionMessage), "\n")[[1]]
+    expect_false(any(grepl("--", lines)))
+    calls <- sprintf("pbd_read(path, %s)", lines[startsWith(lines, "  ")])
+    vapply(calls, \(call) toString(dim(eval(str2lang(call)))), "", USE.NAMES = FALSE)
+  }
+  expect_setequal(shapes_by_advice("2019,2020", "1,2", "3,4"), c("2, 2", "3, 2"))
+  expect_true("3, 2" %in% shapes_by_advice("id,a,b", "x,1.5,it's", "y,2,3", "z,4,5"))
+})
