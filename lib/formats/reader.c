@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "formats/distances/forms.h"
+#include "formats/table/advice.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -52,6 +53,8 @@ static bool advise(const pbd_reader *reader, pbd_error *err)
     whole.size = reader->whole_size;
     if (reader->format->decoder->advise)
         reader->format->decoder->advise(&whole, &reader->options, err);
+    else if (reader->format->is_text)
+        pbd_advise_untried(&reader->options, err);
     return false;
 }
 
@@ -70,7 +73,7 @@ static bool decode(pbd_reader *reader, const pbd_read_options *options, pbd_erro
     pbd_read_options exact = *options;
     exact.has_type = true;
     exact.type = PBD_I64;
-    return format->decoder->open(reader, &exact, &(pbd_error){0});
+    return format->decoder->open(reader, &exact, &(pbd_error){0}) || advise(reader, err);
 }
 
 bool pbd_reader_divides(const char *path, const pbd_read_options *options)

@@ -145,6 +145,11 @@ def test_a_question_that_no_answer_settles_names_the_other_fault(daemon: Daemon)
     assert 'header or data; besides, line 3, column "2020": "4%" is not a number' in message
 
 
+def test_a_question_about_libsvm_has_the_same_form(daemon: Daemon) -> None:
+    message = daemon.fails("put", "-", *PUT, "--type", "f32", input="1 1:2\n \n0 2:3\n")
+    assert advice(message) == [["--empty-rows", a, "--type", "f32"] for a in ("missing", "skip")]
+
+
 @pytest.mark.parametrize("seed", range(3))
 def test_the_advice_reads_any_mixture_of_quirks(daemon: Daemon, tmp_path: Path, seed: int) -> None:
     random = np.random.default_rng(seed)

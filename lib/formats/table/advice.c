@@ -197,3 +197,19 @@ void pbd_advise(const pbd_source *source, const pbd_read_options *options, pbd_e
     else
         pbd_error_append(err, "; besides, %s", search.obstacle.message);
 }
+
+void pbd_advise_untried(const pbd_read_options *options, pbd_error *err)
+{
+    pbd_error refusal = *err;
+    pbd_option_texts texts;
+    char *offers = refusal.message;
+    err->message[strlen(strsep(&offers, "\n"))] = '\0';
+    for (char *offer; !options->are_fixed && (offer = strsep(&offers, "\n"));) {
+        pbd_option_set set = pbd_option_set_of(options, &texts);
+        pbd_option_set_change(&set, offer);
+        pbd_error text = *err;
+        pbd_error_append(&text, "\nTo read it, give:\n ");
+        if (pbd_option_set_print(&set, &text))
+            *err = text;
+    }
+}

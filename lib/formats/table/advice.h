@@ -10,3 +10,6 @@
 bool pbd_offer(pbd_error *err, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
 void pbd_advise(const pbd_source *source, const pbd_read_options *options, pbd_error *err);
+
+/* For a format whose offers are sure to work: gives the whole set for each, without a trial. */
+void pbd_advise_untried(const pbd_read_options *options, pbd_error *err);

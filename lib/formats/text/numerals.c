@@ -112,6 +112,7 @@ static bool respell(pbd_cell cell, char decimal, bool grouping, plain_number *pl
             return false;
         *plain->end++ = *text == decimal ? '.' : *text;
     }
+    *plain->end = '\0'; /* GCC 12's from_chars may call strlen for a long double. */
     return true;
 }
 
