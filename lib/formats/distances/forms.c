@@ -93,10 +93,11 @@ bool pbd_distances_detect(pbd_reader *reader, const pbd_read_options *options, p
         reader->format = &pbd_format_txt;
     if (!options->distances || !reader->format->sep || options->columns || options->rows)
         return true;
+    /* The reader of tables meets the same error, and advises on it. */
     pbd_sample sample;
     const bool ok = pbd_sample_take(&sample, &reader->source, options, err);
     if (ok && sample.rows < sample.end && (lists_pairs(&sample) || is_triangle(&sample)))
         reader->format = &format;
     pbd_sample_free(&sample);
-    return ok;
+    return ok || err->code == PBD_INVALID;
 }
