@@ -42,6 +42,13 @@ static bool read_size(cJSON *value, const char *base, void *field, pbd_error *er
            pbd_fail(err, PBD_USAGE, "must be a size of 1M or more, such as \"8G\"");
 }
 
+static bool read_flag(cJSON *value, const char *base, void *field, pbd_error *err)
+{
+    (void)base;
+    *(bool *)field = cJSON_IsTrue(value);
+    return cJSON_IsBool(value) || pbd_fail(err, PBD_USAGE, "must be true or false");
+}
+
 static bool read_text(cJSON *value, const char *base, void *field, pbd_error *err)
 {
     (void)base;
@@ -89,6 +96,7 @@ static const struct {
     {"metrics", read_text, .field = offsetof(pbd_settings, metrics)},
     {"plugin_dir", read_path, .field = offsetof(pbd_settings, plugin_dir)},
     {"data_dirs", read_paths, .field = offsetof(pbd_settings, data_dirs)},
+    {"data_dirs_writable", read_flag, .field = offsetof(pbd_settings, data_dirs_writable)},
     {"step_milliseconds", NULL, offsetof(pbd_settings, step_milliseconds), LONGEST_STEP_MS},
     {"hang_seconds", NULL, offsetof(pbd_settings, hang_seconds), MOST_SECONDS},
     {"drain_seconds", NULL, offsetof(pbd_settings, drain_seconds), MOST_SECONDS},

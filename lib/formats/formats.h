@@ -90,6 +90,34 @@ bool pbd_writer_check_path(const char *path, pbd_error *err);
 pbd_writer *pbd_writer_open(const char *path, const pbd_array *array,
                             const pbd_write_options *options, pbd_error *err);
 
+/* A part of a file that several processes write, each through its own descriptor. */
+typedef struct {
+    int fd;             /* of the unfinished file; -1 to learn only the part's size */
+    int64_t offset;     /* in bytes */
+    int64_t first, end; /* positions in the array. Only the first part starts at 0 */
+    bool is_durable;    /* committing waits for the disk */
+} pbd_file_part;
+
+/* How the file of an array is divided. */
+typedef struct {
+    bool divides;       /* if not, the first part is all */
+    bool is_placed;     /* pbd_writer_offset knows the offsets, so no part need be measured */
+    bool holds_labels;
+    int64_t first_part; /* at least so many elements */
+} pbd_file_division;
+
+pbd_file_division pbd_writer_division(const pbd_format *format, const char *name,
+                                      const pbd_array *array);
+int64_t pbd_writer_offset(const pbd_format *format, const pbd_array *array,
+                          const pbd_write_options *options, int64_t position);
+
+/* `name` is for messages, and its extension gives the format. Committing a part only completes it,
+ * and pbd_writer_end then tells the offset after it. */
+pbd_writer *pbd_writer_open_part(const char *name, const pbd_file_part *part,
+                                 const pbd_array *array, const pbd_write_options *options,
+                                 pbd_error *err);
+int64_t pbd_writer_end(const pbd_writer *writer);
+
 /* Fails if the array cannot fit on the file's disk. */
 bool pbd_writer_check_room(const pbd_writer *writer, pbd_error *err);
 

@@ -88,12 +88,18 @@ static bool write_rows(pbd_writer *writer, const void *elements, int64_t count, 
     return true;
 }
 
+static int64_t offset_of(const pbd_array *array, int64_t position)
+{
+    int64_t width = array->ndim == 2 ? array->dims[1].length : 1; /* the writer refuses others */
+    return (position + pbd_ceil_div(position, width)) * WORD;
+}
+
 const pbd_format pbd_format_fvecs = {
     .name = ".fvecs",
     .extension = ".fvecs",
     .summary = "Rows of f32, as for FAISS",
     .decoder = &(const pbd_decoder){.open = open_reader, .read = read_rows},
-    .encoder = &(const pbd_encoder){.open = open_writer, .write = write_rows},
+    .encoder = &(const pbd_encoder){.open = open_writer, .write = write_rows, .drops_labels = true, .divides = true, .offset_of = offset_of},
     .is_known_by_name = true,
     .is_raw = true,
     .takes_rows = true,

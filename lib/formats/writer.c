@@ -21,7 +21,8 @@ static void take_array(pbd_writer *writer, const pbd_array *array, const pbd_wri
 {
     const pbd_format *format = writer->format;
     writer->array = array;
-    writer->position = 0;
+    writer->position = writer->first = 0;
+    writer->end = pbd_array_count(array);
     if (array->type != PBD_BOOL || format->sep || !(format->is_sparse || options->has_missing))
         return;
     writer->numbers = *array;
@@ -70,10 +71,19 @@ static bool check_content(const pbd_format *format, const pbd_array *array, pbd_
                     format->name);
 }
 
-pbd_writer *pbd_writer_open(const char *path, const pbd_array *array,
-                            const pbd_write_options *options, pbd_error *err)
+static bool open_part(pbd_writer *writer, const pbd_file_part *part, pbd_error *err)
 {
-    path = path && strcmp(path, "-") != 0 ? path : NULL;
+    writer->position = writer->first = part->first;
+    writer->end = part->end;
+    writer->sink.is_durable = part->is_durable;
+    return pbd_sink_open_part(&writer->sink, part->fd, part->offset, pbd_is_gzip_name(writer->name),
+                              err);
+}
+
+/* A NULL path is standard output, and a NULL part the whole file. */
+static pbd_writer *open_writer(const char *path, const pbd_file_part *part, const pbd_array *array,
+                               const pbd_write_options *options, pbd_error *err)
+{
     const char *name = path ? path : "standard output";
     const pbd_format *format = pbd_format_of_output(path, err);
     pbd_writer *writer = format ? pbd_new(1, sizeof *writer, err) : NULL;
@@ -84,12 +94,49 @@ pbd_writer *pbd_writer_open(const char *path, const pbd_array *array,
     take_array(writer, array, options);
     if ((writer->name || pbd_fail(err, PBD_NO_MEMORY, "out of memory")) &&
         pbd_array_check(array, err) && check_content(format, array, err) &&
-        pbd_sink_open(&writer->sink, path, pbd_is_gzip_name(path), options->written, err) &&
+        (part ? open_part(writer, part, err)
+              : pbd_sink_open(&writer->sink, path, pbd_is_gzip_name(path), options->written, err)) &&
         format->encoder->open(writer, options, err))
         return writer;
     pbd_fail_in(name, err);
     pbd_writer_close(writer);
     return NULL;
+}
+
+pbd_writer *pbd_writer_open(const char *path, const pbd_array *array,
+                            const pbd_write_options *options, pbd_error *err)
+{
+    return open_writer(path && strcmp(path, "-") != 0 ? path : NULL, NULL, array, options, err);
+}
+
+pbd_writer *pbd_writer_open_part(const char *name, const pbd_file_part *part,
+                                 const pbd_array *array, const pbd_write_options *options,
+                                 pbd_error *err)
+{
+    return open_writer(name, part, array, options, err);
+}
+
+pbd_file_division pbd_writer_division(const pbd_format *format, const char *name,
+                                      const pbd_array *array)
+{
+    const pbd_encoder *encoder = format->encoder;
+    return (pbd_file_division){.divides = encoder->divides,
+                               .is_placed = encoder->offset_of && !pbd_is_gzip_name(name),
+                               .holds_labels = !encoder->drops_labels,
+                               .first_part = encoder->first_part ? encoder->first_part(array) : 0};
+}
+
+int64_t pbd_writer_offset(const pbd_format *format, const pbd_array *array,
+                          const pbd_write_options *options, int64_t position)
+{
+    pbd_writer writer = {.format = format};
+    take_array(&writer, array, options);
+    return position ? format->encoder->offset_of(writer.array, position) : 0;
+}
+
+int64_t pbd_writer_end(const pbd_writer *writer)
+{
+    return pbd_sink_end(&writer->sink);
 }
 
 bool pbd_writer_check_room(const pbd_writer *writer, pbd_error *err)
@@ -124,9 +171,9 @@ bool pbd_writer_write_entries(pbd_writer *writer, const int64_t *keys, const voi
 
 bool pbd_writer_commit(pbd_writer *writer, pbd_error *err)
 {
-    if (!writer->is_sparse && writer->position < pbd_array_count(writer->array))
+    if (!writer->is_sparse && writer->position < writer->end)
         return pbd_fail(err, PBD_INVALID, "%s: only %" PRId64 " of %" PRId64 " elements came",
-                        writer->name, writer->position, pbd_array_count(writer->array));
+                        writer->name, writer->position, writer->end);
     const pbd_encoder *encoder = writer->format->encoder;
     return ((!encoder->finish || encoder->finish(writer, err)) &&
             pbd_sink_commit(&writer->sink, err)) ||

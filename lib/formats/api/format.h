@@ -34,7 +34,10 @@ struct pbd_writer {
     char *name;
     pbd_sink sink;
     const pbd_array *array;
-    int64_t position; /* elements taken */
+    int64_t position; /* of the next element */
+    /* The positions that it writes: all, unless it writes a part. The part that starts at 0 also
+     * writes what comes before the elements. */
+    int64_t first, end;
     bool is_sparse;   /* it takes entries instead */
     /* Where the format cannot hold the bools that come, `array` is this one, of numbers. */
     pbd_array numbers;
@@ -75,6 +78,14 @@ typedef struct pbd_encoder {
     bool (*write_entries)(pbd_writer *writer, const int64_t *keys, const void *values,
                           int64_t count, pbd_error *err);
     void (*close)(void *state);
+    bool drops_labels; /* so they need not be sent to the workers */
+    /* The file is its parts end to end, so each of several processes can write its own. The parts of
+     * a sparse matrix are whole lines. */
+    bool divides;
+    /* Optional: where a part that starts at this position lies, if the shape alone decides that. */
+    int64_t (*offset_of)(const pbd_array *array, int64_t position);
+    /* Optional: how many elements the first part needs. */
+    int64_t (*first_part)(const pbd_array *array);
 } pbd_encoder;
 
 /* Puts the file's name before the message. */

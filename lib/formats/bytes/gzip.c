@@ -120,7 +120,13 @@ struct pbd_gzip {
     struct isal_zstream stream;
     _Alignas(16) uint8_t tables[ISAL_DEF_LVL1_DEFAULT];
     uint8_t output[PIECE];
+    int64_t size;
 };
+
+int64_t pbd_gzip_size(const pbd_gzip *gzip)
+{
+    return gzip->size;
+}
 
 pbd_gzip *pbd_gzip_new(pbd_error *err)
 {
@@ -146,7 +152,8 @@ bool pbd_gzip_write(pbd_gzip *gzip, int fd, const void *bytes, size_t size, bool
         stream->avail_out = PIECE;
         isal_deflate(stream);
         size -= offered - stream->avail_in;
-        if (!pbd_write_all(fd, gzip->output, PIECE - stream->avail_out))
+        gzip->size += PIECE - stream->avail_out;
+        if (fd >= 0 && !pbd_write_all(fd, gzip->output, PIECE - stream->avail_out))
             return false;
     }
     return true;

@@ -18,5 +18,8 @@ typedef struct pbd_gzip pbd_gzip;
 /* For free(). */
 pbd_gzip *pbd_gzip_new(pbd_error *err);
 
-/* Packs more bytes to the descriptor. Sets errno on failure. */
+/* The packed bytes so far. */
+int64_t pbd_gzip_size(const pbd_gzip *gzip);
+
+/* Packs more bytes to the descriptor, or with -1 only counts them. Sets errno on failure. */
 bool pbd_gzip_write(pbd_gzip *gzip, int fd, const void *bytes, size_t size, bool are_last);

@@ -98,6 +98,19 @@ static int open_temporary(pbd_sink *sink, mode_t mode)
     return fd;
 }
 
+static int open_replacement(pbd_sink *sink, const struct stat *old)
+{
+    sink->is_durable = true;
+    int fd = access(sink->target, W_OK) == 0 ? open_temporary(sink, 0600) : -1;
+    if (fd >= 0) {
+        /* The old group's rights must not pass to another group. */
+        bool same_group =
+            fchown(fd, old->st_uid, old->st_gid) == 0 || fchown(fd, -1, old->st_gid) == 0;
+        fchmod(fd, old->st_mode & (same_group ? 0777 : 0707));
+    }
+    return fd;
+}
+
 static int open_path(pbd_sink *sink, const char *path)
 {
     if (!follow_links(path, sink->target))
@@ -111,15 +124,7 @@ static int open_path(pbd_sink *sink, const char *path)
     }
     if (!exists)
         return errno == ENOENT && *path ? open_temporary(sink, 0666) : -1;
-    sink->is_durable = true;
-    int fd = access(path, W_OK) == 0 ? open_temporary(sink, 0600) : -1;
-    if (fd >= 0) {
-        /* The old group's rights must not pass to another group. */
-        bool same_group =
-            fchown(fd, old.st_uid, old.st_gid) == 0 || fchown(fd, -1, old.st_gid) == 0;
-        fchmod(fd, old.st_mode & (same_group ? 0777 : 0707));
-    }
-    return fd;
+    return open_replacement(sink, &old);
 }
 
 bool pbd_sink_check(const char *path, pbd_error *err)
@@ -147,10 +152,58 @@ bool pbd_sink_open(pbd_sink *sink, const char *path, bool gzip, pbd_written *wri
     return !gzip || (sink->gzip = pbd_gzip_new(err));
 }
 
+bool pbd_sink_open_in(pbd_sink *sink, int folder, const char *name, pbd_error *err)
+{
+    struct stat old;
+    bool exists = fstatat(folder, name, &old, AT_SYMLINK_NOFOLLOW) == 0;
+    if (!exists && errno != ENOENT)
+        return fail_to_write(err);
+    if (exists && !S_ISREG(old.st_mode))
+        return pbd_fail(err, PBD_DENIED, "it is %s, and only a regular file can be replaced",
+                        S_ISLNK(old.st_mode)   ? "a symbolic link"
+                        : S_ISDIR(old.st_mode) ? "a directory"
+                                               : "a special file");
+    snprintf(sink->target, sizeof sink->target, "/proc/self/fd/%d/%s", folder, name);
+    sink->is_durable = true;
+    sink->fd = exists ? open_replacement(sink, &old) : open_temporary(sink, 0666);
+    return (sink->is_open = sink->fd >= 0) || fail_to_write(err);
+}
+
+bool pbd_sink_name_temporary(pbd_sink *sink, pbd_error *err)
+{
+    char self[32];
+    snprintf(self, sizeof self, "/proc/self/fd/%d", sink->fd);
+    return sink->temporary[0] ||
+           linkat(AT_FDCWD, self, AT_FDCWD, name_temporary(sink), AT_SYMLINK_FOLLOW) == 0 ||
+           fail_to_write(err);
+}
+
+bool pbd_sink_open_part(pbd_sink *sink, int fd, int64_t offset, bool gzip, pbd_error *err)
+{
+    sink->is_part = true;
+    sink->size = sink->flushed = sink->offset = offset;
+    sink->fd = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    sink->is_open = sink->fd >= 0;
+    sink->is_durable &= sink->is_open;
+    if (fd >= 0 && lseek(sink->fd, offset, SEEK_SET) < 0)
+        return fail_to_write(err);
+    return !gzip || (sink->gzip = pbd_gzip_new(err));
+}
+
+int64_t pbd_sink_end(const pbd_sink *sink)
+{
+    return sink->gzip ? sink->offset + pbd_gzip_size(sink->gzip) : sink->size;
+}
+
+static bool is_on_disk(const pbd_sink *sink)
+{
+    return sink->target[0] || (sink->is_part && sink->is_open);
+}
+
 bool pbd_sink_check_room(const pbd_sink *sink, int64_t bytes, pbd_error *err)
 {
     struct statvfs disk;
-    if (!sink->target[0] || fstatvfs(sink->fd, &disk) != 0)
+    if (!is_on_disk(sink) || fstatvfs(sink->fd, &disk) != 0)
         return true;
     int64_t room = (int64_t)(disk.f_bavail * disk.f_frsize);
     return bytes <= room ||
@@ -160,7 +213,7 @@ bool pbd_sink_check_room(const pbd_sink *sink, int64_t bytes, pbd_error *err)
 
 void pbd_sink_expect(const pbd_sink *sink, int64_t bytes)
 {
-    if (sink->target[0] && !sink->gzip && bytes >= LARGE_WRITE &&
+    if (is_on_disk(sink) && !sink->gzip && bytes >= LARGE_WRITE &&
         pbd_sink_check_room(sink, bytes, &(pbd_error){0}))
         (void)!fallocate(sink->fd, FALLOC_FL_KEEP_SIZE, sink->size, bytes);
 }
@@ -225,7 +278,7 @@ bool pbd_sink_write(pbd_sink *sink, const void *bytes, size_t size, pbd_error *e
         ok = pbd_parallel_for(&writing, &(large_write){sink, bytes, size}, 2, err);
     } else {
         ok = (sink->gzip ? pbd_gzip_write(sink->gzip, sink->fd, bytes, size, false)
-                         : pbd_write_all(sink->fd, bytes, size)) ||
+                         : !sink->is_open || pbd_write_all(sink->fd, bytes, size)) ||
              fail_to_write(err);
         if (sink->is_durable)
             write_back_to(sink, lseek(sink->fd, 0, SEEK_CUR));
@@ -269,6 +322,8 @@ bool pbd_sink_commit(pbd_sink *sink, pbd_error *err)
         return fail_to_resume(err);
     if (sink->gzip && !pbd_gzip_write(sink->gzip, sink->fd, "", 0, true))
         return fail_to_write(err);
+    if (sink->is_part && sink->is_durable)
+        return sync_descriptor(sink->fd) || fail_to_write(err);
     if (!sink->target[0])
         return true;
     /* The long wait comes while the file has no name that a kill could leave behind. */
@@ -276,11 +331,8 @@ bool pbd_sink_commit(pbd_sink *sink, pbd_error *err)
         sync_file_range(sink->fd, 0, 0, SYNC_FILE_RANGE_WRITE | SYNC_FILE_RANGE_WAIT_AFTER) != 0 &&
         errno != ENOSYS)
         return fail_to_write(err);
-    char self[32];
-    snprintf(self, sizeof self, "/proc/self/fd/%d", sink->fd);
-    if (!sink->temporary[0] &&
-        linkat(AT_FDCWD, self, AT_FDCWD, name_temporary(sink), AT_SYMLINK_FOLLOW))
-        return fail_to_write(err);
+    if (!pbd_sink_name_temporary(sink, err))
+        return false;
     /* A disk may store the rename before the content, which would leave neither version. The old
      * file may have appeared since the sink was opened. */
     sink->is_durable |= access(sink->target, F_OK) == 0;

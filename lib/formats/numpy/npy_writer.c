@@ -36,15 +36,20 @@ static bool open_npy(pbd_writer *writer, const pbd_write_options *options, pbd_e
 {
     (void)options;
     pbd_npy_header header = pbd_npy_header_of(writer->array, NULL);
-    return pbd_sink_write(&writer->sink, header.text, header.size, err);
+    return writer->first > 0 || pbd_sink_write(&writer->sink, header.text, header.size, err);
 }
 
 static bool write_npy(pbd_writer *writer, const void *elements, int64_t count, pbd_error *err)
 {
-    size_t size = (size_t)(count * pbd_type_size(writer->array->type));
-    if (writer->position == 0)
-        pbd_sink_expect(&writer->sink, pbd_array_bytes(writer->array));
-    return pbd_sink_write(&writer->sink, elements, size, err);
+    int64_t size = pbd_type_size(writer->array->type);
+    if (writer->position == writer->first)
+        pbd_sink_expect(&writer->sink, (writer->end - writer->first) * size);
+    return pbd_sink_write(&writer->sink, elements, (size_t)(count * size), err);
+}
+
+static int64_t offset_of(const pbd_array *array, int64_t position)
+{
+    return (int64_t)pbd_npy_header_of(array, NULL).size + position * pbd_type_size(array->type);
 }
 
 const pbd_format pbd_format_npy = {
@@ -52,7 +57,7 @@ const pbd_format pbd_format_npy = {
     .extension = ".npy",
     .summary = "A NumPy array",
     .decoder = &pbd_npy_decoder,
-    .encoder = &(const pbd_encoder){.open = open_npy, .write = write_npy},
+    .encoder = &(const pbd_encoder){.open = open_npy, .write = write_npy, .drops_labels = true, .divides = true, .offset_of = offset_of},
     .magic = "\x93NUMPY",
     .is_raw = true,
 };

@@ -17,7 +17,8 @@ typedef struct {
     pbd_text text;
     const char *next_class;
     bool is_blank;       /* the line that is open */
-    int64_t row, column; /* the line that is open, and its last index; the row is -1 at first */
+    int64_t first_row, end_row; /* of the part */
+    int64_t row, column; /* the line that is open, and its last index; at first, the row before */
 } libsvm_output;
 
 static bool open_libsvm(pbd_writer *writer, const pbd_write_options *options, pbd_error *err)
@@ -36,9 +37,15 @@ static bool open_libsvm(pbd_writer *writer, const pbd_write_options *options, pb
                             "the row label %s is no number, so LIBSVM cannot have it as a class",
                             pbd_quote(pbd_cell_of(label)).text);
     libsvm_output *out = writer->state = pbd_new(1, sizeof *out, err);
-    if (out)
-        *out = (libsvm_output){.next_class = labels.text, .row = -1};
-    return out != NULL;
+    if (!out)
+        return false;
+    out->first_row = writer->first / array->dims[1].length;
+    out->end_row = writer->end / array->dims[1].length;
+    out->row = out->first_row - 1;
+    out->next_class = labels.text;
+    for (int64_t row = 0; row < out->first_row; row++)
+        out->next_class += strlen(out->next_class) + 1;
+    return true;
 }
 
 static bool make_room(pbd_writer *writer, size_t more, pbd_error *err)
@@ -69,16 +76,17 @@ static bool go_to_row(pbd_writer *writer, int64_t row, pbd_error *err)
     libsvm_output *out = writer->state;
     const pbd_dim *dims = writer->array->dims;
     for (; out->row < row; out->row++) {
-        const char *class = out->row + 1 < dims[0].length ? out->next_class : "";
+        const char *class = out->row + 1 < out->end_row ? out->next_class : "";
         if (!make_room(writer, LONGEST_PAIR + strlen(class), err))
             return false;
-        if (out->is_blank || (out->row == 0 && out->column < dims[1].length))
+        bool is_open = out->row >= out->first_row;
+        if (out->is_blank || (is_open && out->row == 0 && out->column < dims[1].length))
             out->text.size +=
                 (size_t)sprintf(out->text.text + out->text.size, " %" PRId64 ":0", dims[1].length);
-        char *to = stpcpy(out->text.text + out->text.size, out->row < 0 ? "" : "\n");
+        char *to = stpcpy(out->text.text + out->text.size, is_open ? "\n" : "");
         out->text.size = (size_t)(stpcpy(to, class) - out->text.text);
         out->is_blank = !*class;
-        out->next_class += out->row + 1 < dims[0].length ? strlen(class) + 1 : 0;
+        out->next_class += out->row + 1 < out->end_row ? strlen(class) + 1 : 0;
     }
     return true;
 }
@@ -115,9 +123,9 @@ static bool write_entries(pbd_writer *writer, const int64_t *keys, const void *v
 
 static bool finish_libsvm(pbd_writer *writer, pbd_error *err)
 {
-    const pbd_text *text = &((libsvm_output *)writer->state)->text;
-    return go_to_row(writer, writer->array->dims[0].length, err) &&
-           pbd_sink_write(&writer->sink, text->text, text->size, err);
+    const libsvm_output *out = writer->state;
+    return go_to_row(writer, out->end_row, err) &&
+           pbd_sink_write(&writer->sink, out->text.text, out->text.size, err);
 }
 
 static void close_libsvm(void *state)
@@ -131,7 +139,7 @@ const pbd_format pbd_format_libsvm = {
     .extension = ".svm",
     .summary = "LIBSVM: a sparse matrix, with a class for each row",
     .decoder = &pbd_libsvm_decoder,
-    .encoder = &(const pbd_encoder){open_libsvm, NULL, finish_libsvm, write_entries, close_libsvm},
+    .encoder = &(const pbd_encoder){open_libsvm, NULL, finish_libsvm, write_entries, close_libsvm, .divides = true},
     .recognises = pbd_is_libsvm,
     .is_text = true,
     .has_columns = true,

@@ -25,7 +25,7 @@ static bool open_market(pbd_writer *writer, const pbd_write_options *options, pb
                         pbd_type_is_float(array->type) ? "real" : "integer",
                         array == &writer->numbers ? PBD_MARKET_BOOLS "\n" : "", length_of(array, 0),
                         length_of(array, 1), options->entries);
-    return pbd_sink_write(&writer->sink, header, (size_t)size, err);
+    return writer->first > 0 || pbd_sink_write(&writer->sink, header, (size_t)size, err);
 }
 
 static char *print_batch(char *to, const pbd_array *array, const int64_t *keys, const void *values,
@@ -87,7 +87,7 @@ const pbd_format pbd_format_market = {
     .extension = ".mtx",
     .summary = "Matrix Market: a sparse matrix or vector",
     .decoder = &pbd_market_decoder,
-    .encoder = &(const pbd_encoder){.open = open_market, .write_entries = write_entries},
+    .encoder = &(const pbd_encoder){.open = open_market, .write_entries = write_entries, .drops_labels = true, .divides = true},
     .magic = "%%MatrixMarket",
     .is_text = true,
     .is_sparse = true,

@@ -18,7 +18,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { TASK_ELEMENTS = 16 * PBD_KIB };
+enum { TASK_ELEMENTS = 16 * PBD_KIB, LARGEST_SAMPLE = 512 * PBD_KIB };
 
 typedef struct {
     pbd_write_options options;
@@ -29,6 +29,7 @@ typedef struct {
     /* Two harmless signs that the top row and the first column are data, where that is unclear. */
     bool quotes_name;
     int64_t padded_row; /* whose first number gets a 0 after its decimals; or -1 */
+    pbd_text sample;    /* the first elements, which are held back until all have come */
 } table_output;
 
 /* A column called "id" is data if its name is quoted where another name, or the corner, is not.
@@ -158,7 +159,7 @@ static int64_t point_at(const pbd_writer *writer, int64_t side, const void *elem
 typedef struct {
     pbd_writer *writer;
     const char *elements;
-    int64_t count, per_task;
+    int64_t position, count, per_task;
 } print_request;
 
 /* Some elements, and the place of the first in the table. */
@@ -260,8 +261,8 @@ static bool print_chunk(void *arg, int64_t index, void *workspace, pbd_error *er
     int64_t step = pbd_max(1, pbd_min(PBD_BATCH, PBD_MIB / (int64_t)(labels + 1)));
     for (int64_t at = index * work->per_task; at < end; at += step) {
         cell_run part = {work->elements + at * pbd_type_size(writer->array->type),
-                         (int)pbd_min(step, end - at), (writer->position + at) / out->columns,
-                         (writer->position + at) % out->columns};
+                         (int)pbd_min(step, end - at), (work->position + at) / out->columns,
+                         (work->position + at) % out->columns};
         if (!pbd_text_reserve(
                 text, (size_t)part.count * (PBD_LONGEST_NUMBER + sizeof ".0" + labels), err))
             return false;
@@ -286,7 +287,7 @@ static double value_at(const pbd_writer *writer, const char *elements, int64_t i
 static bool reads_back(pbd_writer *writer, const char *elements, int64_t count)
 {
     const table_output *out = writer->state;
-    print_request work = {writer, elements, count, .per_task = count};
+    print_request work = {writer, elements, 0, count, .per_task = count};
     pbd_text text = {0};
     pbd_error ignored;
     bool is_clear =
@@ -313,15 +314,21 @@ static bool is_regular(const pbd_writer *writer, const char *elements)
     return is_whole || rises || falls;
 }
 
+/* How many elements are tried on the reader. The shape alone decides, so the text does not depend
+ * on the pieces in which they come. */
+static int64_t sample_size(const pbd_array *array)
+{
+    int64_t columns = array->ndim == 2 ? pbd_max(1, array->dims[1].length) : 1;
+    int64_t rows = pbd_min(PBD_SAMPLE_RECORDS, pbd_max(PBD_FEWEST_RECORDS, PBD_SAMPLE_BYTES / 2 / columns));
+    return pbd_min(pbd_min(rows, LARGEST_SAMPLE / columns) * columns, pbd_array_count(array));
+}
+
 /* If the reader would take data for a header or for labels, this quotes the first name, or else
  * gives the first number a needless decimal. */
 static void disambiguate(pbd_writer *writer, const char *elements, int64_t count)
 {
     table_output *out = writer->state;
-    int64_t rows =
-        pbd_min(count / out->columns,
-                pbd_min(PBD_SAMPLE_RECORDS,
-                        pbd_max(PBD_FEWEST_RECORDS, PBD_SAMPLE_BYTES / 2 / out->columns)));
+    int64_t rows = count / out->columns;
     if (rows < 1 || writer->array->type == PBD_BOOL || out->options.lower ||
         pbd_array_lists_pairs(writer->array))
         return;
@@ -341,16 +348,30 @@ static void disambiguate(pbd_writer *writer, const char *elements, int64_t count
             out->padded_row = row;
 }
 
+static bool print_elements(pbd_writer *writer, const void *elements, int64_t position,
+                           int64_t count, pbd_error *err)
+{
+    print_request work = {writer, elements, position, count, TASK_ELEMENTS};
+    return !count || pbd_print_in_parallel(&writer->sink, print_chunk, &work,
+                                           pbd_ceil_div(count, TASK_ELEMENTS), err);
+}
+
 static bool write_table(pbd_writer *writer, const void *elements, int64_t count, pbd_error *err)
 {
-    if (writer->position == 0) {
-        disambiguate(writer, elements, count);
-        if (!write_header(writer, err))
+    pbd_text *sample = &((table_output *)writer->state)->sample;
+    int64_t wanted = sample_size(writer->array), size = pbd_type_size(writer->array->type);
+    int64_t held = pbd_max(0, pbd_min(count, wanted - writer->position));
+    if (held && !pbd_text_append(sample, elements, (size_t)(held * size), err))
+        return false;
+    if (writer->position + held < wanted)
+        return true;
+    if (held || writer->position == 0) {
+        disambiguate(writer, sample->text, wanted);
+        if (!write_header(writer, err) || !print_elements(writer, sample->text, 0, wanted, err))
             return false;
     }
-    print_request work = {writer, elements, count, TASK_ELEMENTS};
-    return pbd_print_in_parallel(&writer->sink, print_chunk, &work,
-                                 pbd_ceil_div(count, TASK_ELEMENTS), err);
+    return print_elements(writer, (const char *)elements + held * size, writer->position + held,
+                          count - held, err);
 }
 
 static void close_table(void *state)
@@ -358,10 +379,11 @@ static void close_table(void *state)
     table_output *out = state;
     pbd_label_cells_free(&out->labels[0]);
     pbd_label_cells_free(&out->labels[1]);
+    free(out->sample.text);
     free(out);
 }
 
-static const pbd_encoder encoder = {.open = open_table, .write = write_table, .close = close_table};
+static const pbd_encoder encoder = {.open = open_table, .write = write_table, .close = close_table, .divides = true, .first_part = sample_size};
 
 #define TABLE                                                                                      \
     .decoder = &pbd_table_decoder, .encoder = &encoder, .is_text = true, .has_columns = true,      \
