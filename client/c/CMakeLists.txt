@@ -8,7 +8,7 @@ pbd_layer(client_admin admin pbd_client_connection)
 pbd_layer(client_datasets datasets pbd_client_connection)
 pbd_layer(client_jobs jobs pbd_client_datasets)
 pbd_layer(client_fetch fetch pbd_client_jobs)
-pbd_layer(client_typed typed pbd_client_fetch pbd_predict)
+pbd_layer(client_typed typed pbd_client_fetch pbd_predict pbd_formats_bytes)
 
 add_library(pbd SHARED)
 foreach(layer connection admin datasets jobs fetch typed)

@@ -8,7 +8,7 @@
 #define KINDS(X) \
     X(apply) X(calibrate) X(dbscan) X(dist) X(entries) X(eval) X(hclust) X(hdbscan) X(heat_map) \
     X(kmeans) X(load) X(lookup) X(neighbours) X(pack) X(parse) X(pca) X(pcoa) X(permanova) \
-    X(predict) X(silhouette) X(store) X(unpack)
+    X(predict) X(save) X(silhouette) X(store) X(unpack)
 // clang-format on
 
 #define DECLARE(name) extern const pbd_job_kind pbd_job_##name;

@@ -100,8 +100,8 @@ typedef struct {
 
 /* How the file of an array is divided. */
 typedef struct {
-    bool divides;       /* if not, the first part is all */
-    bool is_placed;     /* pbd_writer_offset knows the offsets, so no part need be measured */
+    bool divides;   /* if not, the first part is all */
+    bool is_placed; /* pbd_writer_offset knows the offsets, so no part need be measured */
     bool holds_labels;
     int64_t first_part; /* at least so many elements */
 } pbd_file_division;

@@ -94,8 +94,9 @@ static pbd_writer *open_writer(const char *path, const pbd_file_part *part, cons
     take_array(writer, array, options);
     if ((writer->name || pbd_fail(err, PBD_NO_MEMORY, "out of memory")) &&
         pbd_array_check(array, err) && check_content(format, array, err) &&
-        (part ? open_part(writer, part, err)
-              : pbd_sink_open(&writer->sink, path, pbd_is_gzip_name(path), options->written, err)) &&
+        (part
+             ? open_part(writer, part, err)
+             : pbd_sink_open(&writer->sink, path, pbd_is_gzip_name(path), options->written, err)) &&
         format->encoder->open(writer, options, err))
         return writer;
     pbd_fail_in(name, err);

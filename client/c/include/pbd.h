@@ -373,6 +373,31 @@ pbd_dataset *pbd_load(pbd_client *client, const char *path, const pbd_load_optio
 pbd_dataset *pbd_load_open_file(pbd_client *client, int fd, const pbd_load_options *options,
                                 const pbd_target *target, pbd_error *err);
 
+/* The workers write the dataset to a file, in the format that its extension names. The file appears
+ * whole or not at all. If the caller owns the daemon and all workers are on its host, the file may
+ * lie anywhere; otherwise it must be inside data_dirs. */
+bool pbd_save(const pbd_dataset *dataset, const char *path, pbd_error *err);
+
+enum { PBD_MOST_SAVED = 64 };
+
+/* With no datasets, saving only checks that the file could be written. */
+typedef struct {
+    size_t count;
+    const pbd_dataset *const *datasets;
+    const char *const *names; /* one for each, in an archive; may be NULL for a single dataset */
+    bool lower, diag, upper;  /* as pbdctl dist's --form lower, --diag and --upper */
+} pbd_saved_arrays;
+
+/* Who opens the file. A way that is not allowed fails with PBD_DENIED. */
+typedef enum {
+    PBD_SAVE_ANYWHERE,     /* the first of the next two that is allowed */
+    PBD_SAVE_LENT,         /* the caller, which lends it to the workers */
+    PBD_SAVE_IN_DATA_DIRS, /* the workers */
+} pbd_save_way;
+
+bool pbd_save_all(pbd_client *client, const char *path, const pbd_saved_arrays *arrays,
+                  pbd_save_way way, pbd_error *err);
+
 /* A name that a program can use: for a dataset, or else for a constant such as "0.5" or "TRUE". */
 typedef struct {
     const char *name;

@@ -4,9 +4,11 @@
 #include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "options/mode.h"
 #include "output/coordinates.h"
 #include "output/json.h"
 #include "output/preview.h"
+#include "output/saving.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -49,12 +51,12 @@ bool pbd_output_is_document(const pbd_command *command, const pbd_verb *verb)
     return false;
 }
 
-bool pbd_output_choose(const pbd_command *command, const pbd_verb *verb, pbd_output_choice *output,
+bool pbd_output_choose(pbd_command *command, const pbd_verb *verb, pbd_output_choice *output,
                        pbd_error *err)
 {
     const char *place = pbd_command_option(command, "output");
     static pbd_written written;
-    *output = (pbd_output_choice){.target.fetch = true, .layout.written = &written};
+    *output = (pbd_output_choice){command, .target.fetch = true, .layout.written = &written};
     bool named = place && place[0] == '@';
     if (named && !pbd_output_target(command, place, &output->target, err))
         return false;
@@ -77,7 +79,9 @@ bool pbd_output_choose(const pbd_command *command, const pbd_verb *verb, pbd_out
         return pbd_writer_check_path(output->path, err);
     output->format = pbd_format_of_output(output->path, err);
     output->text = output->format && output->format->sep && !output->json;
-    return output->format && pbd_writer_check_path(output->path, err);
+    return output->format &&
+           (output->path && pbd_mode_is_spmd(command) ? pbd_saving_choose(output, err)
+                                                      : pbd_writer_check_path(output->path, err));
 }
 
 bool pbd_output_elements(void *writer, void *elements, int64_t count, pbd_error *err)
@@ -119,22 +123,34 @@ static bool write_by_rows(pbd_writer *writer, const pbd_dataset *matrix, pbd_err
     return ok;
 }
 
-static bool write_dense(const pbd_output_choice *output, const pbd_dataset *result, pbd_error *err)
+/* Opens `*writer`, or if it is open, goes on to its next array. `written` must outlive it. */
+static bool write_elements(const pbd_output_choice *output, const pbd_dataset *result,
+                           const char *member, pbd_array *written, pbd_writer **writer,
+                           pbd_error *err)
 {
-    pbd_array written = result->array;
-    if (output->format->takes_rows && written.ndim <= 2)
-        written.order = PBD_ROW_MAJOR;
+    *written = result->array;
+    if (output->format->takes_rows && written->ndim <= 2)
+        written->order = PBD_ROW_MAJOR;
     bool in_order =
-        written.order == result->array.order || written.ndim < 2 || pbd_array_count(&written) == 0;
+        written->order == result->array.order || written->ndim < 2 || pbd_array_count(written) == 0;
     pbd_write_options options = output->layout;
-    if (!output->text && !pbd_output_has_missing(result, &options.has_missing, err))
-        return false;
-    pbd_writer *writer = pbd_writer_open(output->path, &written, &options, err);
-    if (!writer)
-        return false;
-    bool ok = (in_order ? pbd_get_stream(result, NULL, pbd_output_elements, writer, err)
-                        : write_by_rows(writer, result, err)) &&
-              pbd_writer_commit(writer, err);
+    options.member = member;
+    return (output->text || pbd_output_has_missing(result, &options.has_missing, err)) &&
+           (*writer ? pbd_writer_next(*writer, written, &options, err)
+                    : (*writer = pbd_writer_open(output->path, written, &options, err)) != NULL) &&
+           (in_order ? pbd_get_stream(result, NULL, pbd_output_elements, *writer, err)
+                     : write_by_rows(*writer, result, err));
+}
+
+static bool write_dense(const pbd_output_choice *output, const pbd_dataset *const *results,
+                        const char *const *names, int count, pbd_error *err)
+{
+    pbd_array written;
+    pbd_writer *writer = NULL;
+    bool ok = true;
+    for (int i = 0; ok && i < count; i++)
+        ok = write_elements(output, results[i], names ? names[i] : NULL, &written, &writer, err);
+    ok = ok && pbd_writer_commit(writer, err);
     pbd_writer_close(writer);
     return ok;
 }
@@ -145,15 +161,18 @@ bool pbd_output_write(const pbd_output_choice *output, const pbd_dataset *result
         return pbd_json_print_array(result, err);
     if (output->preview && result->array.ndim <= 2)
         return pbd_preview(result, &output->layout, err);
+    bool is_done;
+    if (!pbd_saving_try(output, &result, NULL, 1, &is_done, err) || is_done)
+        return is_done;
     if (output->format->is_sparse || (result->sparse && output->format->is_archive))
         return pbd_coordinates_write(output->path, output->layout, result, err);
     /* A dataset that takes several gets must not change between them, so they use a snapshot. */
     bool is_fetched_twice = result->array.type == PBD_BOOL && !output->text;
     if (!result->sparse && !is_fetched_twice &&
         (!output->format->takes_rows || result->array.order == PBD_ROW_MAJOR))
-        return write_dense(output, result, err);
+        return write_dense(output, &result, NULL, 1, err);
     pbd_dataset *fixed = pbd_snapshot(result, err);
-    bool ok = fixed && write_dense(output, fixed, err);
+    bool ok = fixed && write_dense(output, &(const pbd_dataset *){fixed}, NULL, 1, err);
     if (!fixed && result->sparse && err->code == PBD_NO_MEMORY)
         pbd_error_append(err, ": write it to a .mtx file, or get some keys");
     pbd_release(fixed);
@@ -163,15 +182,8 @@ bool pbd_output_write(const pbd_output_choice *output, const pbd_dataset *result
 bool pbd_output_archive(const pbd_output_choice *output, pbd_dataset *const *results,
                         const char *const *names, int count, pbd_error *err)
 {
-    pbd_write_options member = {.member = names[0]};
-    pbd_writer *writer = pbd_writer_open(output->path, &results[0]->array, &member, err);
-    bool ok = writer != NULL;
-    for (int i = 0; ok && i < count; i++) {
-        member.member = names[i];
-        ok = (i == 0 || pbd_writer_next(writer, &results[i]->array, &member, err)) &&
-             pbd_get_stream(results[i], NULL, pbd_output_elements, writer, err);
-    }
-    ok = ok && pbd_writer_commit(writer, err);
-    pbd_writer_close(writer);
-    return ok;
+    const pbd_dataset *const *arrays = (const pbd_dataset *const *)results;
+    bool is_done;
+    return pbd_saving_try(output, arrays, names, count, &is_done, err) &&
+           (is_done || write_dense(output, arrays, names, count, err));
 }

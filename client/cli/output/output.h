@@ -8,11 +8,13 @@
 extern const pbd_option pbd_output_options[], pbd_file_output_options[], pbd_naming_options[];
 
 typedef struct {
+    pbd_command *command;
     const char *path;         /* NULL for standard output or a name */
     const pbd_format *format; /* NULL for a name, and for one of the verb's documents */
     bool text;                /* the format is a table */
     bool preview;             /* it goes to a terminal, and -o is not given */
     bool json;                /* --json is given */
+    bool by_workers;          /* they write the file: --mode spmd */
     pbd_target target;        /* for the job */
     pbd_write_options layout;
 } pbd_output_choice;
@@ -25,7 +27,7 @@ bool pbd_output_target(const pbd_command *command, const char *operand, pbd_targ
 bool pbd_output_is_document(const pbd_command *command, const pbd_verb *verb);
 
 /* For the results of `verb`. Call it first, so that a mistake is found before the work is done. */
-bool pbd_output_choose(const pbd_command *command, const pbd_verb *verb, pbd_output_choice *output,
+bool pbd_output_choose(pbd_command *command, const pbd_verb *verb, pbd_output_choice *output,
                        pbd_error *err);
 
 /* The stream into a pbd_writer. */

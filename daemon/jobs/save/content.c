@@ -1,6 +1,6 @@
 /* A worker's share is what it holds, so little or nothing moves. There are two exceptions. A
- * column-major matrix that is written by rows is fetched and transposed. And where the format cannot
- * be divided, the first worker takes the parts of the others in turn. */
+ * column-major matrix that is written by rows is fetched and transposed. And where the format
+ * cannot be divided, the first worker takes the parts of the others in turn. */
 #include "jobs/save/content.h"
 
 #include "array/elements.h"
@@ -105,14 +105,14 @@ bool pbd_save_content_open(pbd_save_content *content, const pbd_task *task,
 {
     const pbd_plan *plan = task->plan;
     const Pbd__Save *spec = plan->spec->save;
-    *content = (pbd_save_content){
-        task->team, pbd_save_labelled(plan, input),
-        .options = {.lower = spec->lower,
-                    .diag = spec->diag,
-                    .upper = spec->upper,
-                    .member = spec->n_members ? spec->members[input] : NULL,
-                    .sparse = pbd_save_lists_entries(plan, format)},
-        .dense = plan->takes_sparse ? NULL : task->inputs[input]};
+    *content =
+        (pbd_save_content){task->team, pbd_save_labelled(plan, input),
+                           .options = {.lower = spec->lower,
+                                       .diag = spec->diag,
+                                       .upper = spec->upper,
+                                       .member = spec->n_members ? spec->members[input] : NULL,
+                                       .sparse = pbd_save_lists_entries(plan, format)},
+                           .dense = plan->takes_sparse ? NULL : task->inputs[input]};
     pbd_array *array = &content->array;
     content->is_transposed = !content->options.sparse && is_transposed(array, format);
     if (format->takes_rows && !content->options.sparse)
@@ -162,7 +162,8 @@ static void *fetch_elements(const pbd_save_content *self, pbd_range some, char *
     const pbd_part *part = self->dense;
     const int64_t size = pbd_type_size(self->array.type), count = some.end - some.begin;
     if (!self->is_transposed) {
-        const bool is_held = count && some.begin >= part->range.begin && some.end <= part->range.end;
+        const bool is_held =
+            count && some.begin >= part->range.begin && some.end <= part->range.end;
         if (!pbd_redistribute(self->team, part, PBD_FETCH,
                               pbd_region_of(is_held ? (pbd_range){0} : some), room))
             return NULL;
@@ -208,7 +209,8 @@ static void take_entries(const pbd_save_content *self, int64_t *at, batch *next)
     int64_t count = 0;
     for (int64_t i = *at; i < end; i++) {
         const uint64_t word = pbd_word(values, i, size);
-        next->keys[count] = base + (self->dense ? i : (int64_t)pbd_word(entries->keys, i, key_size));
+        next->keys[count] =
+            base + (self->dense ? i : (int64_t)pbd_word(entries->keys, i, key_size));
         pbd_word_set(next->values, count, size, word);
         count += word || !self->dense;
     }
@@ -274,10 +276,10 @@ bool pbd_save_content_write(const pbd_save_content *content, pbd_writer *writer,
     if (!content->options.sparse)
         return write_elements(content, &next, ctx);
     const int64_t most = entry_batch_of(&content->array);
-    bool ok =
-        (next.keys = pbd_buffer(most * (int64_t)sizeof *next.keys, ctx->err)) &&
-        (next.values = pbd_buffer(most * pbd_type_size(content->array.type), ctx->err)) &&
-        (content->division.divides ? write_own_entries : write_entries_in_turn)(content, &next, ctx);
+    bool ok = (next.keys = pbd_buffer(most * (int64_t)sizeof *next.keys, ctx->err)) &&
+              (next.values = pbd_buffer(most * pbd_type_size(content->array.type), ctx->err)) &&
+              (content->division.divides ? write_own_entries : write_entries_in_turn)(content,
+                                                                                      &next, ctx);
     pbd_buffer_free(next.keys);
     pbd_buffer_free(next.values);
     return ok;

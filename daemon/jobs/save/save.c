@@ -1,6 +1,7 @@
-/* The job `save` writes one file on the workers, each of which encodes its own part. Where the shape
- * does not tell the offsets of the parts, it takes two passes. In the first, the first worker writes
- * while the others only measure. In the second they write, each after the sizes of those before. */
+/* The job `save` writes one file on the workers, each of which encodes its own part. Where the
+ * shape does not tell the offsets of the parts, it takes two passes. In the first, the first worker
+ * writes while the others only measure. In the second they write, each after the sizes of those
+ * before. */
 #include "base/memory.h"
 #include "jobs/save/content.h"
 #include "jobs/save/destination.h"
@@ -190,7 +191,8 @@ static bool run(pbd_task *task, pbd_context *ctx)
 static bool authorise(const Pbd__Job *spec, bool is_owner, pbd_error *err)
 {
     if (*spec->save->lent && !is_owner)
-        return pbd_fail(err, PBD_DENIED, "only the daemon's owner, on its host, may lend it a file");
+        return pbd_fail(err, PBD_DENIED,
+                        "only the daemon's owner, on its host, may lend it a file");
     return is_owner || pbd_job_settings->data_dirs_writable ||
            pbd_fail(err, PBD_DENIED,
                     "the workers write files only for the daemon's owner on its host, unless its "

@@ -38,7 +38,7 @@ struct pbd_writer {
     /* The positions that it writes: all, unless it writes a part. The part that starts at 0 also
      * writes what comes before the elements. */
     int64_t first, end;
-    bool is_sparse;   /* it takes entries instead */
+    bool is_sparse; /* it takes entries instead */
     /* Where the format cannot hold the bools that come, `array` is this one, of numbers. */
     pbd_array numbers;
     void *state; /* the format's own */
@@ -79,8 +79,8 @@ typedef struct pbd_encoder {
                           int64_t count, pbd_error *err);
     void (*close)(void *state);
     bool drops_labels; /* so they need not be sent to the workers */
-    /* The file is its parts end to end, so each of several processes can write its own. The parts of
-     * a sparse matrix are whole lines. */
+    /* The file is its parts end to end, so each of several processes can write its own. The parts
+     * of a sparse matrix are whole lines. */
     bool divides;
     /* Optional: where a part that starts at this position lies, if the shape alone decides that. */
     int64_t (*offset_of)(const pbd_array *array, int64_t position);

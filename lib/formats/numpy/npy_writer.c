@@ -57,7 +57,11 @@ const pbd_format pbd_format_npy = {
     .extension = ".npy",
     .summary = "A NumPy array",
     .decoder = &pbd_npy_decoder,
-    .encoder = &(const pbd_encoder){.open = open_npy, .write = write_npy, .drops_labels = true, .divides = true, .offset_of = offset_of},
+    .encoder = &(const pbd_encoder){.open = open_npy,
+                                    .write = write_npy,
+                                    .drops_labels = true,
+                                    .divides = true,
+                                    .offset_of = offset_of},
     .magic = "\x93NUMPY",
     .is_raw = true,
 };

@@ -117,7 +117,8 @@ const pbd_format pbd_format_npz = {
     .extension = ".npz",
     .summary = "NumPy arrays, or a SciPy sparse array",
     .decoder = &pbd_npz_decoder,
-    .encoder = &(const pbd_encoder){open_npz, write_values, finish_npz, write_entries, free, .drops_labels = true},
+    .encoder = &(const pbd_encoder){open_npz, write_values, finish_npz, write_entries, free,
+                                    .drops_labels = true},
     .magic = "PK\3\4",
     .is_archive = true,
 };

@@ -16,7 +16,7 @@ enum { FLUSH_BYTES = 256 * PBD_KIB, LONGEST_PAIR = 2 * PBD_LONGEST_NUMBER + 4 };
 typedef struct {
     pbd_text text;
     const char *next_class;
-    bool is_blank;       /* the line that is open */
+    bool is_blank;              /* the line that is open */
     int64_t first_row, end_row; /* of the part */
     int64_t row, column; /* the line that is open, and its last index; at first, the row before */
 } libsvm_output;
@@ -139,7 +139,8 @@ const pbd_format pbd_format_libsvm = {
     .extension = ".svm",
     .summary = "LIBSVM: a sparse matrix, with a class for each row",
     .decoder = &pbd_libsvm_decoder,
-    .encoder = &(const pbd_encoder){open_libsvm, NULL, finish_libsvm, write_entries, close_libsvm, .divides = true},
+    .encoder = &(const pbd_encoder){open_libsvm, NULL, finish_libsvm, write_entries, close_libsvm,
+                                    .divides = true},
     .recognises = pbd_is_libsvm,
     .is_text = true,
     .has_columns = true,

@@ -319,7 +319,8 @@ static bool is_regular(const pbd_writer *writer, const char *elements)
 static int64_t sample_size(const pbd_array *array)
 {
     int64_t columns = array->ndim == 2 ? pbd_max(1, array->dims[1].length) : 1;
-    int64_t rows = pbd_min(PBD_SAMPLE_RECORDS, pbd_max(PBD_FEWEST_RECORDS, PBD_SAMPLE_BYTES / 2 / columns));
+    int64_t rows =
+        pbd_min(PBD_SAMPLE_RECORDS, pbd_max(PBD_FEWEST_RECORDS, PBD_SAMPLE_BYTES / 2 / columns));
     return pbd_min(pbd_min(rows, LARGEST_SAMPLE / columns) * columns, pbd_array_count(array));
 }
 
@@ -383,7 +384,11 @@ static void close_table(void *state)
     free(out);
 }
 
-static const pbd_encoder encoder = {.open = open_table, .write = write_table, .close = close_table, .divides = true, .first_part = sample_size};
+static const pbd_encoder encoder = {.open = open_table,
+                                    .write = write_table,
+                                    .close = close_table,
+                                    .divides = true,
+                                    .first_part = sample_size};
 
 #define TABLE                                                                                      \
     .decoder = &pbd_table_decoder, .encoder = &encoder, .is_text = true, .has_columns = true,      \

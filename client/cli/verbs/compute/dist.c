@@ -65,7 +65,9 @@ static bool perform(pbd_verb_job *job, pbd_error *err)
         return pbd_verb_job_deliver(job, err);
     if (err->code == PBD_NO_MEMORY && !job->output.path)
         pbd_error_append(err, "; with -o FILE, a result is computed in pieces");
-    return err->code == PBD_NO_MEMORY && job->output.path &&
+    if (err->code == PBD_NO_MEMORY && job->output.by_workers)
+        pbd_error_append(err, "; without --mode spmd, pbdctl computes and writes it in pieces");
+    return err->code == PBD_NO_MEMORY && job->output.path && !job->output.by_workers &&
            pbd_distances_write_in_pieces(job, form, err);
 }
 
