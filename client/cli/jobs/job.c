@@ -64,7 +64,7 @@ static bool read_options(pbd_verb_job *job, pbd_error *err)
         pbd_verb_job_set(job, PBD_TEXT_OPTION(verb->operand_sets, command->operands[0]));
     if (pbd_command_option(command, "explain") && pbd_command_option(command, "detach"))
         return pbd_fail(err, PBD_USAGE, "--explain does not go with --detach");
-    if (!pbd_output_choose(command, verb, &job->output, err))
+    if (!pbd_output_choose(job->command, verb, &job->output, err))
         return false;
     const pbd_format *format = job->output.format;
     if (format && format->is_tree && !verb->gives_tree)

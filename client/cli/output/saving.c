@@ -8,7 +8,8 @@
 
 static bool has_file_operand(const pbd_command *command)
 {
-    for (int i = 0; !command->verb->operand_sets && i < command->operand_count; i++)
+    const bool takes_arrays = command->verb->kind && !command->verb->operand_sets;
+    for (int i = 0; takes_arrays && i < command->operand_count; i++)
         if (*command->operands[i] != '@')
             return true;
     return false;

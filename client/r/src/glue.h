@@ -111,4 +111,5 @@ SEXP wait_for_job(SEXP connection, SEXP id);
 SEXP cancel_job(SEXP connection, SEXP id);
 
 SEXP run_job(SEXP connection, SEXP kind, SEXP options, SEXP inputs, SEXP target);
+SEXP save_arrays(SEXP connection, SEXP inputs, SEXP members, SEXP path);
 SEXP own_model(SEXP connection);

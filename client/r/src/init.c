@@ -32,6 +32,7 @@ static const R_CallMethodDef routines[] = {
     ROUTINE(remove_dataset, 2),
     ROUTINE(repeat_work, 1),
     ROUTINE(run_job, 5),
+    ROUTINE(save_arrays, 4),
     ROUTINE(unread_text, 1),
     ROUTINE(wait_for_job, 2),
     {0},

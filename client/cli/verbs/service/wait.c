@@ -17,7 +17,7 @@ static const pbd_verb *verb_of(const pbd_command *command, const pbd_job_status 
 }
 
 /* Finds mistakes before the wait. The verb is not known yet, so any verb's document passes. */
-static bool check_output(const pbd_command *command, pbd_error *err)
+static bool check_output(pbd_command *command, pbd_error *err)
 {
     pbd_output_choice output;
     const pbd_verb *const *verb = command->verbs;
@@ -62,6 +62,6 @@ const pbd_verb pbd_verb_wait = {
     .operands = "ID",
     .summary = "Wait for a detached job, and write its result",
     .example = "pbdctl wait 12 -o distances.npy",
-    .options = {pbd_file_output_options, pbd_json_options},
+    .options = {pbd_file_output_options, pbd_mode_options, pbd_json_options},
     .run = run,
 };
