@@ -14,7 +14,7 @@ import scipy.io
 import scipy.sparse
 
 import pbdclient
-from harness.daemon import SANITIZED, Daemon, eventually
+from harness.daemon import SANITIZED, Daemon
 from harness.hosts import Cluster, can_make_hosts
 from harness.slow_disk import SlowDiskDaemon
 from pbdclient import errors
@@ -72,8 +72,8 @@ FRAME = pd.DataFrame(MATRIX, [f'row "{n}", é' for n in range(700)], list("abcde
 HUGE = pbdclient.Sparse(RANDOM.choice(2**63 - 1, 3000), np.arange(3000.0), 2**63 - 1)
 CASES = {
     "by rows": (MATRIX, "npy npy.gz csv csv.gz npz mtx"),
-    "by columns": (np.asfortranarray(MATRIX, np.float32), "npy tsv fvecs fvecs.gz mtx"),
-    "labelled": (FRAME, "csv npy"),
+    "by columns": (np.asfortranarray(MATRIX, np.float32), "npy tsv fvecs fvecs.gz mtx h5"),
+    "labelled": (FRAME, "csv npy h5ad"),
     "like a header": (np.arange(1990, 9990).reshape(-1, 2), "csv tsv"),
     "one row": (MATRIX.reshape(1, -1).astype(np.float32).round(), "csv fvecs mtx"),
     "two long rows": (np.asfortranarray(MATRIX.reshape(2, -1)), "csv"),
@@ -83,7 +83,7 @@ CASES = {
     "one number": (np.float64(2.5), "npy csv"),
     "nothing": (np.zeros((0, 3)), "npy csv mtx"),
     "sparse rows": (SPARSE, "mtx mtx.gz npz npy csv"),
-    "sparse columns": (SPARSE.tocsc(), "mtx npz csv"),
+    "sparse columns": (SPARSE.tocsc(), "mtx npz csv h5ad"),
     "sparse vector": (HUGE, "mtx npz"),
     "another fill": (pbdclient.Sparse([5, 4000], [0.0, 2.0], 5000, 1.0), "mtx npz npy"),
 }
@@ -133,6 +133,7 @@ def test_libsvm_has_a_line_for_each_row_whoever_writes_it(three):
         ("d.csv", "dist @x --form triples"),
         ("k.csv", "knn @x -k 7"),
         ("k.npz", "knn @x -k 7"),
+        ("k.h5", "knn @x -k 7"),
         ("t.nwk", "hclust @x"),
         ("c.csv", "kmeans @x -k 3 --seed 1"),
         ("a.csv", "apply @x --margin 1 --fun rev"),
@@ -211,15 +212,13 @@ def test_a_full_disk_leaves_the_old_file_alone(three):
 def test_the_daemon_answers_while_the_disk_is_slow_and_a_cancel_leaves_nothing():
     with SlowDiskDaemon() as daemon:
         words = ["pbdctl", "get", daemon.put("@x", MATRIX), "--mode", "spmd"]
-        with daemon.slow("fsync", "/files/"):
+        with daemon.slow("sync", "/files/"):
             saving = subprocess.Popen([*words, "-o", daemon.files / "x.csv"], env=daemon.env)
             daemon.await_slow_call()
             assert daemon.array("eval", "sum(@x > 9)") == 0
-            saving.kill()
-            saving.wait()
-            eventually(lambda: daemon.json("status")["jobs"] <= 1)
-            daemon.ctl("eval", "sum(@x)")
-        eventually(lambda: daemon.json("status")["jobs"] == 0)
+            daemon.ctl("cancel", daemon.json("jobs")[0]["id"])
+            daemon.ctl("eval", "sum(@x)")  # so the step that began before the cancel has ended
+        assert saving.wait() != 0
         assert os.listdir(daemon.files) == []
 
 
@@ -277,13 +276,13 @@ def test_pbdctl_lends_a_large_output_to_the_workers(three, tmp_path):
 @pytest.mark.skipif(not can_make_hosts(), reason="needs root, for network namespaces")
 def test_hosts_share_the_file_by_name_or_are_told_that_they_do_not():
     with Cluster([1, 2]) as cluster:
-        # Each host has processes of its own, and a directory "own" that no other sees.
-        (cluster.folder / "own").mkdir()
-        agent = cluster.folder / "agent"
-        mounts = f"mount -t tmpfs tmpfs {cluster.folder}/own; mount -t proc proc /proc;"
-        agent.write_text(agent.read_text().replace("--uts", "--uts --mount --pid --fork"))
-        agent.write_text(agent.read_text().replace('sh -c "', f'sh -c "{mounts} '))
         put(allow(cluster).start(), FRAME)
+        (cluster.folder / "own").mkdir()
+        # The second host cannot see the first one's processes, and has another directory "own".
+        _, first, second = cluster.ranks()
+        for hidden in f"/proc/{first.pid}", cluster.folder / "own":
+            there = ["nsenter", "--mount", "--target", str(second.pid)]
+            subprocess.run([*there, "mount", "-t", "tmpfs", "tmpfs", hidden], check=True)
         for name in "x.npy", "x.csv", "x.npz":
             assert_same_file(cluster, name, "get", "@x")
         assert len(os.listdir(cluster.folder / "data")) == 3

@@ -115,7 +115,7 @@ bool pbd_save_content_open(pbd_save_content *content, const pbd_task *task,
                            .dense = plan->takes_sparse ? NULL : task->inputs[input]};
     pbd_array *array = &content->array;
     content->is_transposed = !content->options.sparse && is_transposed(array, format);
-    if (format->takes_rows && !content->options.sparse)
+    if (format->takes_rows && array->ndim <= 2 && !content->options.sparse)
         array->order = PBD_ROW_MAJOR;
     content->division = pbd_writer_division(format, spec->path, array);
     /* Parts of entries are whole lines, and a dense array of one line is cut within it. */

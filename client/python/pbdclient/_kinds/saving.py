@@ -28,7 +28,7 @@ class SavingMethods(BaseClient):
         arrays = [_jobs.computed(each) for each in (named.values() if named else [data])]
         path, unwritable = os.fspath(path), None
         try:
-            if self._session().connection.is_local:
+            if self._session().connect().is_local:
                 with _replacing(path) as lent:
                     lent.members.extend(named)
                     self._run(Job(save=lent), arrays, {})
