@@ -20,7 +20,7 @@ typedef struct {
     const char *certificate_file;
     const char *metrics;
     const char *plugin_dir;
-    const cJSON *data_dirs; /* an array of paths without links */
+    const cJSON *data_dirs;  /* an array of paths without links */
     bool data_dirs_writable; /* by all clients, and not only by the owner */
     int64_t hang_seconds, drain_seconds, result_seconds;
     int64_t step_milliseconds;

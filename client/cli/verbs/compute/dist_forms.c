@@ -70,9 +70,10 @@ static bool write_as_square(pbd_client *client, const pbd_output_choice *output,
                             const pbd_dataset *result, pbd_error *err)
 {
     if (output->by_workers)
-        return pbd_fail(err, PBD_USAGE,
-                        "this job's distances are condensed, and only pbdctl expands them: leave out "
-                        "--mode spmd, write .npy, or detach the job with --form square");
+        return pbd_fail(
+            err, PBD_USAGE,
+            "this job's distances are condensed, and only pbdctl expands them: leave out "
+            "--mode spmd, write .npy, or detach the job with --form square");
     pbd_dim points = result->array.points[0];
     pbd_array square = {.type = result->array.type, .ndim = 2, .dims = {points, points}};
     char *condensed = pbd_new(pbd_array_bytes(&result->array), 1, err);
