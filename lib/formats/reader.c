@@ -51,6 +51,7 @@ static bool advise(const pbd_reader *reader, pbd_error *err)
 {
     pbd_source whole = reader->source;
     whole.size = reader->whole_size;
+    whole.held = NULL;
     if (reader->format->decoder->advise)
         reader->format->decoder->advise(&whole, &reader->options, err);
     else if (reader->format->is_text)

@@ -30,6 +30,22 @@ void *pbd_shares_gather(const pbd_reader *reader, const void *mine, size_t size,
     return NULL;
 }
 
+bool pbd_shares_any(const pbd_reader *reader, bool is_so)
+{
+    if (!reader->peers)
+        return is_so;
+    bool *all = pbd_shares_gather(reader, &is_so, sizeof is_so, &(pbd_error){0});
+    const bool any = !all || memchr(all, true, (size_t)pbd_share_count(reader));
+    free(all);
+    return any;
+}
+
+bool pbd_always_divides(const pbd_source *source, const pbd_read_options *options)
+{
+    (void)source, (void)options;
+    return true;
+}
+
 /* Where the first line starts in the range of process `index`, or after it. */
 static bool find_border(const pbd_reader *reader, const pbd_text_division *division, int index,
                         int64_t *border, pbd_error *err)

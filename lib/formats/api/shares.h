@@ -36,3 +36,9 @@ int pbd_share_index(const pbd_reader *reader);
 
 /* Collective: the `size` bytes of each of them, in order, for free(). NULL on failure. */
 void *pbd_shares_gather(const pbd_reader *reader, const void *mine, size_t size, pbd_error *err);
+
+/* Collective: whether this is so for any of them. It is also true once the reading must stop. */
+bool pbd_shares_any(const pbd_reader *reader, bool is_so);
+
+/* For a decoder that can divide every text. */
+bool pbd_always_divides(const pbd_source *source, const pbd_read_options *options);

@@ -3,6 +3,7 @@
 #include "formats/sparse/libsvm_reader.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "formats/api/shares.h"
 #include "formats/table/ambiguity.h"
 #include "formats/table/labels.h"
 #include "formats/text/digits.h"
@@ -50,19 +51,26 @@ bool pbd_is_libsvm(const char *start, int64_t size)
     return false;
 }
 
+/* What some lines show of the whole file. */
+typedef struct {
+    int64_t first, last; /* indices of columns */
+    bool is_declared;    /* a comment above all rows says which index is the first */
+    bool is_from_zero;   /* by that comment */
+    bool is_multilabel;
+    int64_t empty_line; /* the first that is one blank: a row without classes and entries */
+} libsvm_findings;
+
 /* Until the width is known, keys are indices, and `ends` has where each row's entries end. */
 typedef struct {
     pbd_type type;
     pbd_coo *coo;
     const pbd_source *source;
     pbd_text classes, ends;
-    int64_t first, last; /* indices of columns */
+    int64_t first, last; /* indices of columns, before any line is read */
     bool is_chosen;      /* by --columns */
-    bool is_declared;    /* the file says which index is the first */
     pbd_dialect dialect;
     pbd_choice keeps_empty;
-    bool is_multilabel;
-    int64_t empty_line; /* the first that is one blank: a row without classes and entries */
+    libsvm_findings found;
 } libsvm_parser;
 
 static bool read_pair(libsvm_parser *p, pbd_cell word, int64_t *previous, pbd_error *err)
@@ -79,8 +87,8 @@ static bool read_pair(libsvm_parser *p, pbd_cell word, int64_t *previous, pbd_er
     *previous = entry.key;
     if (p->is_chosen && (entry.key < p->first || entry.key > p->last))
         return true;
-    p->first = pbd_min(p->first, entry.key);
-    p->last = pbd_max(p->last, entry.key);
+    p->found.first = pbd_min(p->found.first, entry.key);
+    p->found.last = pbd_max(p->found.last, entry.key);
     if (!pbd_cell_value(value, &p->dialect, p->type, &entry.value, err) ||
         !pbd_coo_reserve(p->coo, p->type, 1, p->source, err))
         return false;
@@ -100,8 +108,8 @@ static void read_comment(libsvm_parser *p, pbd_record line)
     if (p->is_chosen || p->ends.size ||
         !(from_zero || says(line, "# Column indices are one-based")))
         return;
-    p->is_declared = true;
-    p->first = !from_zero;
+    p->found.is_declared = true;
+    p->found.is_from_zero = from_zero;
 }
 
 static bool read_line(libsvm_parser *p, pbd_record line, pbd_error *err)
@@ -109,14 +117,14 @@ static bool read_line(libsvm_parser *p, pbd_record line, pbd_error *err)
     pbd_record whole = line;
     pbd_cell class = pbd_next_word(&line, '#'), word;
     if (says(whole, " ") && p->keeps_empty != PBD_NO) {
-        p->empty_line = p->empty_line ? p->empty_line : line.line;
+        p->found.empty_line = p->found.empty_line ? p->found.empty_line : line.line;
     } else if (pbd_cell_is_empty(class)) {
         read_comment(p, whole);
         return true;
     } else if (pbd_is_class(class)) {
-        p->is_multilabel |= pbd_cell_has(class, ',');
+        p->found.is_multilabel |= pbd_cell_has(class, ',');
     } else if (*whole.text == ' ' && pbd_cell_has(class, ':')) {
-        p->is_multilabel = true;
+        p->found.is_multilabel = true;
         line = whole;
         class.end = class.text;
     } else {
@@ -132,17 +140,59 @@ static bool read_line(libsvm_parser *p, pbd_record line, pbd_error *err)
     return pbd_text_append(&p->ends, &p->coo->count, sizeof(int64_t), err);
 }
 
-static bool read_lines(libsvm_parser *p, const pbd_source *source, pbd_error *err)
+static int64_t count_rows(const libsvm_parser *p)
 {
-    pbd_scanner scanner = {source, &pbd_word_dialect, .limit = source->size, .line = 1};
+    return (int64_t)(p->ends.size / sizeof(int64_t));
+}
+
+static bool read_share(void *arg, pbd_text_place *place, int64_t limit, pbd_error *err)
+{
+    libsvm_parser *p = arg;
+    pbd_scanner scanner = {p->source, &pbd_word_dialect, place->offset, limit, .line = place->line};
+    p->found = (libsvm_findings){p->first, .last = p->last};
+    p->classes.size = p->ends.size = 0;
+    p->coo->count = 0;
     bool ok = true;
     for (pbd_record line;
          ok && !pbd_scanner_done(&scanner) && (ok = pbd_scan_record(&scanner, &line, err));) {
         ok = read_line(p, line, err) || pbd_fail_at(err, "line %" PRId64, line.line);
     }
     pbd_buffer_free(scanner.buffer);
-    return ok && (!p->empty_line || p->is_multilabel || p->keeps_empty ||
-                  pbd_ask_about_empty_row(p->empty_line, err));
+    *place = (pbd_text_place){limit, scanner.line, place->items + count_rows(p)};
+    return ok;
+}
+
+/* Collective: what the share has shown becomes what the whole file does. */
+static bool merge_findings(libsvm_findings *found, const pbd_reader *reader,
+                           const pbd_text_division *division, pbd_error *err)
+{
+    found->is_declared &= division->own.items == 0;
+    found->empty_line += found->empty_line ? division->shift.line : 0;
+    libsvm_findings *all = pbd_shares_gather(reader, found, sizeof *found, err);
+    if (!all)
+        return false;
+    *found = all[0];
+    for (const libsvm_findings *next = all + 1; next < all + pbd_share_count(reader); next++)
+        *found = (libsvm_findings){pbd_min(found->first, next->first),
+                                   pbd_max(found->last, next->last),
+                                   found->is_declared || next->is_declared,
+                                   (next->is_declared ? next : found)->is_from_zero,
+                                   found->is_multilabel || next->is_multilabel,
+                                   (found->empty_line ? found : next)->empty_line};
+    found->first = found->is_from_zero ? 0 : found->first;
+    free(all);
+    return true;
+}
+
+static bool read_lines(libsvm_parser *p, pbd_reader *reader, pbd_text_division *division,
+                       pbd_error *err)
+{
+    const libsvm_findings *found = &p->found;
+    *division = (pbd_text_division){{.line = 1}, '\n', INT64_MAX, .work = read_share, .arg = p};
+    return pbd_read_share(reader, division, err) &&
+           merge_findings(&p->found, reader, division, err) &&
+           (!found->empty_line || found->is_multilabel || p->keeps_empty ||
+            pbd_ask_about_empty_row(found->empty_line, err));
 }
 
 static bool choose_columns(libsvm_parser *p, const char *range, pbd_error *err)
@@ -172,16 +222,16 @@ static bool set_columns(pbd_reader *reader, int64_t first, int64_t columns, pbd_
     return true;
 }
 
-static bool assemble(pbd_reader *reader, const libsvm_parser *p, pbd_error *err)
+static bool assemble(pbd_reader *reader, const libsvm_parser *p, int64_t first_row, pbd_error *err)
 {
-    int64_t rows = reader->array.dims[0].length, columns = p->last - p->first + 1;
+    int64_t rows = count_rows(p), first = p->found.first, columns = p->found.last - first + 1;
     column_numbering *own = reader->state = pbd_new(1, sizeof *own, err);
-    if (!own || !set_columns(reader, p->first, columns, err))
+    if (!own || !set_columns(reader, first, columns, err))
         return false;
-    own->is_certain = p->is_chosen || p->is_declared;
+    own->is_certain = p->is_chosen || p->found.is_declared;
     for (int64_t row = 0, at = 0; row < rows; row++)
         for (; at < ((const int64_t *)p->ends.text)[row]; at++)
-            p->coo->keys[at] += row * columns - p->first;
+            p->coo->keys[at] += (first_row + row) * columns - first;
     return true;
 }
 
@@ -225,16 +275,17 @@ static bool open_libsvm(pbd_reader *reader, const pbd_read_options *options, pbd
                        .keeps_empty = options->empty_rows};
     p.dialect.rounds = options->rounds;
     reader->is_sparse = true;
+    pbd_text_division division = {0};
     bool ok = pbd_coo_reserve(p.coo, p.type, 0, p.source, err) &&
               (!options->columns || choose_columns(&p, options->columns, err)) &&
-              read_lines(&p, &reader->source, err);
-    reader->array = (pbd_array){
-        .type = p.type,
-        .ndim = 2,
-        .dims = {{(int64_t)(p.ends.size / sizeof(int64_t)), {p.classes.text, p.classes.size}}}};
-    ok = ok && assemble(reader, &p, err);
+              read_lines(&p, reader, &division, err);
+    reader->array = (pbd_array){.type = p.type,
+                                .ndim = 2,
+                                .dims = {{division.end.items, {p.classes.text, p.classes.size}}}};
+    ok = ok && assemble(reader, &p, division.own.items, err);
     free(p.ends.text);
     return ok;
 }
 
-const pbd_decoder pbd_libsvm_decoder = {.open = open_libsvm, .align = align, .close = free};
+const pbd_decoder pbd_libsvm_decoder = {
+    .open = open_libsvm, .divides = pbd_always_divides, .align = align, .close = free};

@@ -5,12 +5,14 @@
 #include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "formats/api/shares.h"
 #include "formats/bytes/parallel.h"
 #include "formats/sparse/market_header.h"
 #include "formats/text/lines.h"
 #include "formats/text/numerals.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -19,7 +21,8 @@ typedef struct {
     pbd_market_header header;
     pbd_type type;
     pbd_dialect dialect;
-    int64_t offset;      /* of the first entry */
+    pbd_source text;     /* the file, up to the end of this reader's share */
+    int64_t offset;      /* of the share's first entry */
     int64_t line, seen;  /* the next line, and the entries before it */
     int64_t row, column; /* of an array's next entry, from 1 */
 } market_parser;
@@ -151,13 +154,20 @@ static bool parse_speculatively(void *arg, int64_t index, void *workspace, pbd_e
     const market_parser *p = arg;
     market_chunk *part = workspace;
     const pbd_text_lines *lines = &part->lines;
-    if (!pbd_lines_of_chunk(&part->lines, &p->reader->source, '\n', p->offset, index, err))
+    if (!pbd_lines_of_chunk(&part->lines, &p->text, '\n', p->offset, index, err))
         return false;
     int64_t count = lines->size ? 1 + pbd_count_lines(lines->text, lines->size - 1, '\n').count : 0;
     if (!pbd_text_reserve(&part->lines.parsed, 3 * (size_t)count * sizeof(int64_t), err))
         return false;
     part->count = count && read_in_bulk(p, part, count) ? count : 0;
     return true;
+}
+
+/* For the entries of some text, of which the file has only so many more. */
+static bool reserve(const market_parser *p, int64_t entries, pbd_error *err)
+{
+    entries = pbd_min(entries, p->header.entries - p->seen) * (1 + p->header.is_mirrored);
+    return pbd_coo_reserve(&p->reader->coo, p->type, entries, &p->text, err);
 }
 
 static bool take_entries(void *arg, int64_t index, void *workspace, pbd_error *err)
@@ -167,6 +177,8 @@ static bool take_entries(void *arg, int64_t index, void *workspace, pbd_error *e
     const market_chunk *part = workspace;
     const int64_t *fields = (const int64_t *)part->lines.parsed.text;
     int64_t count = part->count, size = pbd_type_size(p->type);
+    if (!reserve(p, count ? count : part->lines.size / 2 + 1, err))
+        return false;
     bool ok = count || read_lines(p, &part->lines, err);
     for (int64_t i = 0; ok && i < count; i++, p->line += ok)
         ok = add_entry(p, fields[i], fields[count + i], pbd_word(fields + 2 * count, i, size), err);
@@ -174,36 +186,82 @@ static bool take_entries(void *arg, int64_t index, void *workspace, pbd_error *e
 }
 
 /* An entry takes two bytes or more, which bounds the memory whatever the header claims. */
-static bool read_entries(market_parser *p, pbd_error *err)
+static int64_t likely_entries(const market_parser *p)
+{
+    const int64_t bytes = p->text.size - p->offset;
+    const double even = (double)p->header.entries / pbd_share_count(p->reader);
+    return (int64_t)fmin(1.1 * even + 1, (double)(bytes + 1) / 2);
+}
+
+static bool read_share(void *arg, pbd_text_place *place, int64_t limit, pbd_error *err)
 {
     static const pbd_parallel_loop reading = {parse_speculatively, take_entries,
                                               sizeof(market_chunk), pbd_lines_free};
-    int64_t bytes = p->reader->source.size - p->offset, listed = p->header.entries;
-    int64_t most = pbd_min(listed, bytes / 2 + 1) * (1 + p->header.is_mirrored);
-    return pbd_coo_reserve(&p->reader->coo, p->type, most, &p->reader->source, err) &&
-           pbd_parallel_for(&reading, p, pbd_ceil_div(bytes, PBD_TEXT_CHUNK), err) &&
-           (p->seen == listed ||
-            pbd_fail(err, PBD_INVALID,
-                     "line %" PRId64 ": the file ends after %" PRId64 " of its %" PRId64 " entries",
-                     p->line - 1, p->seen, listed));
+    market_parser *p = arg;
+    const int64_t rows = pbd_max(p->header.rows, 1);
+    p->text = p->reader->source;
+    p->text.size = limit;
+    p->offset = place->offset;
+    p->line = place->line;
+    p->seen = place->items;
+    p->row = 1 + p->header.is_skew + p->seen % rows;
+    p->column = 1 + p->seen / rows;
+    p->reader->coo.count = 0;
+    const bool ok =
+        reserve(p, likely_entries(p), err) &&
+        pbd_parallel_for(&reading, p, pbd_ceil_div(limit - p->offset, PBD_TEXT_CHUNK), err);
+    *place = (pbd_text_place){limit, p->line, p->seen};
+    return ok;
+}
+
+static bool read_entries(market_parser *p, pbd_text_place start, pbd_error *err)
+{
+    pbd_reader *reader = p->reader;
+    pbd_coo *coo = &reader->coo;
+    const int64_t listed = p->header.entries;
+    pbd_text_division division = {start, '\n', listed, .work = read_share, .arg = p};
+    if (!pbd_read_share(reader, &division, err))
+        return false;
+    if (p->header.is_array && reader->peers) {
+        reader->share = (pbd_range){division.own.items, division.own.items + coo->count};
+        for (int64_t i = 0; i < coo->count; i++)
+            coo->keys[i] += division.shift.items;
+    }
+    return division.end.items == listed ||
+           pbd_fail(err, PBD_INVALID,
+                    "line %" PRId64 ": the file ends after %" PRId64 " of its %" PRId64 " entries",
+                    division.end.line - 1, division.end.items, listed);
+}
+
+static bool read_header(const pbd_source *source, pbd_market_header *header, pbd_text_place *end,
+                        pbd_error *err)
+{
+    pbd_scanner scanner = {source, &pbd_word_dialect, .limit = source->size, .line = 1};
+    const bool ok = pbd_market_read_header(header, &scanner, err);
+    pbd_buffer_free(scanner.buffer);
+    *end = (pbd_text_place){scanner.offset, .line = scanner.line};
+    return ok;
+}
+
+/* Each value of a symmetric array is two elements, which lie far apart. */
+static bool divides(const pbd_source *source, const pbd_read_options *options)
+{
+    (void)options;
+    pbd_market_header header = {0};
+    return read_header(source, &header, &(pbd_text_place){0}, &(pbd_error){0}) &&
+           !(header.is_array && header.is_mirrored);
 }
 
 static bool open_market(pbd_reader *reader, const pbd_read_options *options, pbd_error *err)
 {
     market_parser p = {reader, .type = options->has_type ? options->type : PBD_F64,
-                       .dialect = pbd_word_dialect, .column = 1};
+                       .dialect = pbd_word_dialect};
     p.dialect.rounds = options->rounds;
-    pbd_scanner scanner = {&reader->source, &pbd_word_dialect, .limit = reader->source.size,
-                           .line = 1};
-    bool ok = pbd_market_read_header(&p.header, &scanner, err);
-    pbd_buffer_free(scanner.buffer);
-    if (!ok)
+    pbd_text_place start;
+    if (!read_header(&reader->source, &p.header, &start, err))
         return false;
-    p.offset = scanner.offset;
-    p.line = scanner.line;
     reader->is_logical = p.header.is_bool;
     p.type = p.header.is_bool && !options->has_type ? PBD_BOOL : p.type;
-    p.row = 1 + p.header.is_skew;
     bool is_vector = p.header.columns == 1;
     reader->array = (pbd_array){
         p.type, p.header.is_array && !is_vector ? PBD_COLUMN_MAJOR : PBD_ROW_MAJOR,
@@ -211,7 +269,7 @@ static bool open_market(pbd_reader *reader, const pbd_read_options *options, pbd
     reader->is_sparse = !p.header.is_array;
     snprintf(reader->summary, sizeof reader->summary, "a Matrix Market %s",
              p.header.is_array ? "array" : "list of coordinates");
-    return read_entries(&p, err);
+    return read_entries(&p, start, err);
 }
 
-const pbd_decoder pbd_market_decoder = {.open = open_market};
+const pbd_decoder pbd_market_decoder = {.open = open_market, .divides = divides};

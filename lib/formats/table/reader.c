@@ -10,7 +10,7 @@
 #include "formats/table/advice.h"
 #include "formats/table/ambiguity.h"
 #include "formats/table/row.h"
-#include "formats/table/row_index.h"
+#include "formats/table/shared_index.h"
 #include "formats/text/lines.h"
 
 #include <assert.h>
@@ -163,7 +163,7 @@ static bool read_table(pbd_reader *reader, int64_t first, int64_t count, void *e
     static const pbd_parallel_loop reading = {read_block, NULL, sizeof(pbd_text_lines),
                                               pbd_lines_free};
     table_input *in = reader->state;
-    assert(count > 0 && first + count <= in->index.rows * in->selection.count);
+    assert(count > 0 && first >= reader->share.begin && first + count <= reader->share.end);
     block_request wanted = {reader,
                             first,
                             first + count,
@@ -201,8 +201,8 @@ static bool reads_as(pbd_reader *reader, pbd_type type)
     static const pbd_parallel_loop trying = {try_block, NULL, sizeof(pbd_text_lines),
                                              pbd_lines_free};
     reader->array.type = type;
-    return pbd_parallel_for(&trying, reader, ((table_input *)reader->state)->index.block_count,
-                            &(pbd_error){0});
+    const int64_t blocks = ((table_input *)reader->state)->index.block_count;
+    return !pbd_shares_any(reader, !pbd_parallel_for(&trying, reader, blocks, &(pbd_error){0}));
 }
 
 /* Text is f64, unless it is all TRUE and FALSE, or f64 would round an integer and i64 holds every
@@ -210,7 +210,8 @@ static bool reads_as(pbd_reader *reader, pbd_type type)
 static pbd_type find_type(pbd_reader *reader, table_input *in)
 {
     in->layout.dialect.is_logical = true;
-    if (in->layout.may_be_logical && reads_as(reader, PBD_BOOL) && in->has_logicals)
+    if (in->layout.may_be_logical && reads_as(reader, PBD_BOOL) &&
+        pbd_shares_any(reader, in->has_logicals))
         return PBD_BOOL;
     in->layout.dialect.is_logical = false;
     return in->index.found.has_long_integers && !reads_as(reader, PBD_F64) &&
@@ -219,31 +220,46 @@ static pbd_type find_type(pbd_reader *reader, table_input *in)
                : PBD_F64;
 }
 
-/* Whether the last of the first column's values is the sum of the others. */
+/* Collective: whether the last of the first column's values is the sum of the others. */
 static bool ends_in_sum(pbd_reader *reader, const table_input *in)
 {
-    int64_t rows = reader->array.dims[0].length;
-    double sum = 0, value = 0;
-    for (int64_t row = 0; row < rows; row++) {
-        int64_t element;
-        sum += isnan(value) ? 0 : value;
+    const int64_t rows = reader->array.dims[0].length, first = in->index.first_row;
+    struct column_total {
+        double sum, last;
+    } own = {0}, whole = {0};
+    for (int64_t row = first; row < first + in->index.rows && !isnan(own.sum); row++) {
+        int64_t element = 0;
+        double value;
         if (!read_table(reader, row * in->selection.count, 1, &element, &(pbd_error){0}))
-            return false;
+            own.sum = NAN;
         pbd_convert(&value, PBD_F64, &element, reader->array.type, 1);
+        if (row == rows - 1)
+            own.last = value;
+        else if (!isnan(value))
+            own.sum += value;
     }
-    return rows > 2 && fabs(value - sum) <= 1e-3 * fabs(sum);
+    struct column_total *all = pbd_shares_gather(reader, &own, sizeof own, &(pbd_error){0});
+    for (int s = 0; s < pbd_share_count(reader); s++) {
+        whole.sum += all ? all[s].sum : NAN;
+        whole.last += all ? all[s].last : NAN;
+    }
+    free(all);
+    return rows > 2 && fabs(whole.last - whole.sum) <= 1e-3 * fabs(whole.sum);
 }
 
 static bool check_last_row(pbd_reader *reader, const table_input *in, pbd_error *err)
 {
     const pbd_row_summary *found = &in->index.found;
     pbd_text labels = found->labels;
-    assert(labels.size > 0);
-    const char *before = memrchr(labels.text, '\0', labels.size - 1);
-    pbd_cell last = pbd_cell_of(before ? before + 1 : labels.text);
+    const bool is_own =
+        labels.size && in->index.first_row + in->index.rows == reader->array.dims[0].length;
+    const char *before = is_own ? memrchr(labels.text, '\0', labels.size - 1) : NULL;
+    pbd_cell last = pbd_cell_of(!is_own ? "" : before ? before + 1 : labels.text);
     /* If this label is quoted and the one above is not, its writer has marked the row as data. */
-    if (!found->ends_in_label &&
-        !(pbd_names_total(last) && found->quoted != 1 && ends_in_sum(reader, in)))
+    const bool is_doubtful =
+        found->ends_in_label || (pbd_shares_any(reader, pbd_names_total(last)) &&
+                                 found->quoted != 1 && ends_in_sum(reader, in));
+    if (!is_doubtful || !is_own)
         return true;
     return pbd_fail(err, PBD_INVALID, "line %" PRId64 ": the last row, %s, %s", found->last_line,
                     pbd_quote(last).text,
@@ -287,13 +303,16 @@ static bool open_table(pbd_reader *reader, const pbd_read_options *options, pbd_
         layout->width--;
     pbd_array *array = &reader->array;
     array->ndim = in->selection.count == 1 ? 1 : 2;
-    bool ok = pbd_index_rows(&in->index, &reader->source, &in->layout, err);
+    int64_t rows = 0;
+    bool ok = pbd_index_table(&in->index, reader, &in->layout, &rows, err);
     pbd_text labels = in->index.found.labels;
-    array->dims[0] = (pbd_dim){in->index.rows, {labels.text, labels.size}};
+    array->dims[0] = (pbd_dim){rows, {labels.text, labels.size}};
+    reader->share.begin = in->index.first_row * in->selection.count;
+    reader->share.end = reader->share.begin + in->index.rows * in->selection.count;
     if (!ok || !claim_for_long_rows(reader, in, err))
         return false;
     array->type = options->has_type ? options->type : find_type(reader, in);
-    if (in->layout.label_column == 0 && labels.size && !options->labels &&
+    if (in->layout.label_column == 0 && rows && !options->labels &&
         !check_last_row(reader, in, err))
         return false;
     reader->is_logical = in->layout.may_be_logical;
@@ -303,6 +322,13 @@ static bool open_table(pbd_reader *reader, const pbd_read_options *options, pbd_
     array->dims[1].length = in->selection.count;
     return !in->layout.names.size ||
            pbd_selected_names(&in->selection, &in->layout, &array->dims[1].labels, err);
+}
+
+/* Where a range of rows lies is found by counting them from the top. */
+static bool divides(const pbd_source *source, const pbd_read_options *options)
+{
+    (void)source;
+    return !options->rows;
 }
 
 static void close_table(void *state)
@@ -315,5 +341,8 @@ static void close_table(void *state)
     free(in);
 }
 
-const pbd_decoder pbd_table_decoder = {
-    .open = open_table, .read = read_table, .advise = pbd_advise, .close = close_table};
+const pbd_decoder pbd_table_decoder = {.open = open_table,
+                                       .read = read_table,
+                                       .divides = divides,
+                                       .advise = pbd_advise,
+                                       .close = close_table};

@@ -28,6 +28,8 @@ typedef struct {
     const pbd_source *source;
     const pbd_table_layout *layout;
     int64_t offset, line; /* of the first record that the index lacks */
+    int64_t begin;        /* of the first chunk */
+    pbd_source chunks;    /* the source, up to the end of the last */
 } row_indexer;
 
 /* Whether the record is what pandas, R or a spreadsheet writes for a row of missing values. */
@@ -229,8 +231,8 @@ static bool count_speculatively(void *arg, int64_t number, void *workspace, pbd_
     const pbd_table_layout *layout = all->layout;
     counted_chunk *part = workspace;
     reset(part, 0);
-    part->is_counted = pbd_lines_of_chunk(&part->lines, all->source, layout->dialect.newline,
-                                          layout->offset, number, err);
+    part->is_counted = pbd_lines_of_chunk(&part->lines, &all->chunks, layout->dialect.newline,
+                                          all->begin, number, err);
     part->has_long_integers = part->is_counted && !layout->has_points &&
                               has_long_integers(&part->lines, layout->dialect.decimal);
     if (part->is_counted) {
@@ -255,11 +257,19 @@ static bool count_again(const row_indexer *all, counted_chunk *part, int64_t end
 static bool expect_labels(const row_indexer *all, size_t first, pbd_error *err)
 {
     pbd_text *labels = &all->index->found.labels;
-    int64_t size = all->source->size, likely = (int64_t)first * 3 / 2 * (size / PBD_TEXT_CHUNK);
+    int64_t size = all->chunks.size - all->begin,
+            likely = (int64_t)first * 3 / 2 * (size / PBD_TEXT_CHUNK);
     if (!pbd_text_reserve(labels, (size_t)pbd_min(pbd_min(likely, size), PBD_GIB), err))
         return false;
     pbd_prefer_huge_pages(labels->text, labels->capacity);
     return true;
+}
+
+void pbd_row_summary_follow(pbd_row_summary *found, const pbd_row_summary *next, int64_t rows)
+{
+    found->last_line = next->last_line;
+    found->ends_in_label = next->ends_in_label;
+    found->quoted = next->quoted | (rows == 1 ? (found->quoted & 1) << 1 : 0);
 }
 
 /* `lines_before` are those that the part's own numbers leave out. */
@@ -280,9 +290,8 @@ static bool append(row_indexer *all, const counted_chunk *part, int64_t lines_be
     block->line += lines_before;
     block->row = index->rows;
     index->rows += block->rows;
-    found->last_line = lines_before + part->found.last_line;
-    found->ends_in_label = part->found.ends_in_label;
-    found->quoted = part->found.quoted | (block->rows == 1 ? (found->quoted & 1) << 1 : 0);
+    pbd_row_summary_follow(found, &part->found, block->rows);
+    found->last_line += lines_before;
     const pbd_text *labels = &part->found.labels;
     return pbd_source_claim(all->source, (int64_t)(labels->size + sizeof *block), err) &&
            (index->block_count > 1 || expect_labels(all, labels->size, err)) &&
@@ -293,7 +302,7 @@ static bool merge_count(void *arg, int64_t number, void *workspace, pbd_error *e
 {
     row_indexer *all = arg;
     counted_chunk *part = workspace;
-    int64_t end = pbd_min(all->layout->offset + (number + 1) * PBD_TEXT_CHUNK, all->source->size);
+    int64_t end = pbd_min(all->begin + (number + 1) * PBD_TEXT_CHUNK, all->chunks.size);
     all->index->found.has_long_integers |= part->has_long_integers;
     if (all->offset >= end)
         return true;
@@ -311,15 +320,15 @@ static void clear_chunk(void *workspace)
 }
 
 bool pbd_index_rows(pbd_row_index *index, const pbd_source *source, const pbd_table_layout *layout,
-                    pbd_error *err)
+                    pbd_text_place *place, int64_t limit, pbd_error *err)
 {
     static const pbd_parallel_loop counting = {count_speculatively, merge_count,
                                                sizeof(counted_chunk), clear_chunk};
-    int64_t chunks = pbd_ceil_div(source->size - layout->offset, PBD_TEXT_CHUNK);
-    row_indexer all = {index, source, layout, layout->offset, layout->line};
-    if (!(index->blocks = pbd_new(chunks, sizeof *index->blocks, err)) ||
-        !pbd_parallel_for(&counting, &all, chunks, err))
-        return false;
-    return !index->found.ambiguous_line ||
-           pbd_check_empty_end(source, layout, index->found.ambiguous_line, err);
+    int64_t chunks = pbd_ceil_div(limit - place->offset, PBD_TEXT_CHUNK);
+    row_indexer all = {index, source, layout, place->offset, place->line, place->offset, *source};
+    all.chunks.size = limit;
+    const bool ok = (index->blocks = pbd_new(chunks, sizeof *index->blocks, err)) &&
+                    pbd_parallel_for(&counting, &all, chunks, err);
+    *place = (pbd_text_place){all.offset, all.line, place->items + index->rows};
+    return ok;
 }

@@ -2,6 +2,7 @@
  * blocks of whole rows. */
 #pragma once
 
+#include "formats/api/shares.h"
 #include "formats/table/layout.h"
 
 typedef struct {
@@ -22,12 +23,16 @@ typedef struct {
 
 typedef struct {
     pbd_row_block *blocks;
-    int64_t block_count, rows;
+    int64_t block_count, first_row, rows;
     pbd_row_summary found;
 } pbd_row_index;
 
-/* Takes a zeroed index. Free `blocks` and `found.labels.text` even if this fails. */
+/* Indexes the records from `*place` that start before `limit`, and moves the place past them. It
+ * takes a zeroed index. Free `blocks` and `found.labels.text` even if this fails. */
 bool pbd_index_rows(pbd_row_index *index, const pbd_source *source, const pbd_table_layout *layout,
-                    pbd_error *err);
+                    pbd_text_place *place, int64_t limit, pbd_error *err);
+
+/* Notes what `next` has found of the last rows, once its `rows`, which are some, have followed. */
+void pbd_row_summary_follow(pbd_row_summary *found, const pbd_row_summary *next, int64_t rows);
 
 bool pbd_is_row(const pbd_table_layout *layout, const pbd_record *record, pbd_record_kind kind);
