@@ -290,7 +290,7 @@ def test_spmd_reads_nothing_outside_data_dirs(configured):
     np.save(outside / "x.npy", np.eye(2))
     (data / "link.npy").symlink_to(outside / "x.npy")
     (data / "door").symlink_to(outside)
-    for path in ["link.npy", "door/x.npy", "door/none.npy", "../data-too/x.npy", "."]:
+    for path in ["link.npy", "door/x.npy", "door/none.npy", "../data-too/x.npy", "door"]:
         assert "not a file inside the daemon's data_dirs" in refusal(f"{data}/{path}")
     assert "none.npy: No such file" in refusal(data / "none.npy")
     (data / "bad.csv").write_text("1,2\n3,4\n5,6\n7,1.2.3\n")

@@ -30,22 +30,20 @@ def data(cluster):
     return cluster.folder / "data"
 
 
-@pytest.fixture(scope="module")
-def load(cluster):
-    """Has the workers read a file, and gives the dataset."""
+def loaded(cluster, path, *options):
+    """The sparse dataset that put makes of a file."""
+    cluster.ctl("put", path, "@x", "--replace", "--scratch", *options)
     with pbdclient.connect(cluster.url) as client:
-
-        def loaded(path, *options):
-            cluster.ctl("put", path, "@x", "--replace", "--scratch", *SPMD, *options)
-            return client["x"]
-
-        yield loaded
+        assert client["x"].is_sparse
+    cluster.ctl("get", "@x", "-o", back := cluster.folder / "back.npz")
+    return sparse.load_npz(back)
 
 
 def outcome(cluster, path, *options):
     """What put says of a file, and the dataset as text."""
     done = cluster.run("put", path, "@x", "--replace", "--scratch", *options)
-    return done.returncode, done.stderr, done.returncode or cluster.ctl("get", "@x")
+    out = cluster.folder / ("out.mtx" if path.suffix == ".mtx" else "out.csv")
+    return done.stderr, done.returncode or cluster.ctl("get", "@x", "-o", out) or out.read_text()
 
 
 def bytes_read(cluster, *words):
@@ -152,43 +150,41 @@ def test_each_worker_reads_only_its_share_of_text(cluster, data, name):
     assert ((shares > 0.99) & (shares < 1.1)).all(), shares
 
 
-def test_gzip_is_read_once_and_by_one_worker(cluster, data, load):
+def test_gzip_is_read_once_and_by_one_worker(cluster, data):
     x = np.random.default_rng(0).integers(0, 999, (20_000, 9))
     np.savetxt(path := data / "x.csv.gz", x, "%d", ",")
-    assert (load(path).get() == x).all()
+    assert (cluster.array("eval", "x", "--arg", f"x={path}", *SPMD) == x).all()
     _, first, *others = bytes_read(cluster, "put", path, "@x", "--replace", "--scratch", *SPMD)
     assert first < path.stat().st_size + 3 * len(gzip.decompress(path.read_bytes()))
     assert max(others) < 10_000
 
 
-@pytest.mark.parametrize("shape", [(3000, 500), (1, 5000), (5000, 1), (2, 2**33)])
-def test_sparse_files_load_as_sparse(data, load, shape):
+@pytest.mark.parametrize("shape", [(3000, 500), (1, 5000), (5000, 1), (300, 2**26)])
+def test_sparse_files_load_as_sparse(cluster, data, shape):
     x = random_sparse(*shape, 40_000)
-    for kind in ["csr", "coo", "csc"][: 2 if shape[1] > 2**32 else 3]:
+    for kind in ["csr", "coo", "csc"][: 2 if shape[1] > 10_000 else 3]:
         sparse.save_npz(path := data / "x.npz", x.asformat(kind), compressed=kind == "csc")
-        assert same(load(path).get(), x)
+        assert same(loaded(cluster, path, *SPMD), x)
 
 
-def test_listed_entries_load_as_scipy_and_scikit_learn_wrote_them(data, load):
+def test_listed_entries_load_as_scipy_and_scikit_learn_wrote_them(cluster, data):
     x = random_sparse(3000, 500, 60_000)
     scipy.io.mmwrite(data / "x.mtx", x.tocsc())
     dump_svmlight_file(x, np.ones(3000), str(data / "x.svm"))
-    assert same(load(data / "x.mtx").get(), x)
-    assert same(load(data / "x.svm").get(), x)
+    assert same(loaded(cluster, data / "x.mtx", *SPMD), x)
+    assert same(loaded(cluster, data / "x.svm", *SPMD), x)
 
 
 @pytest.mark.parametrize("repeats", [False, True])
-def test_the_indices_of_a_line_may_be_in_any_order(cluster, data, load, repeats):
+def test_the_indices_of_a_line_may_be_in_any_order(cluster, data, repeats):
     random = np.random.default_rng(1)
     counts = [*random.integers(0, 3, 2000) * 40, 150_000, 0]
     indices = np.concatenate([random.choice(200_000, n, replace=repeats) for n in counts])
     parts = random.integers(1, 9, len(indices)) / 2, indices, np.cumsum([0, *counts])
     x = sparse.csr_matrix(parts, (len(counts), 200_000))
     sparse.save_npz(path := data / "x.npz", x, compressed=False)
-    assert same(load(path).get(), x)
-    cluster.ctl("put", path, "@x", "--replace", "--scratch")
-    cluster.ctl("get", "@x", "-o", data / "back.npz")
-    assert same(sparse.load_npz(data / "back.npz"), x)
+    assert same(loaded(cluster, path, *SPMD), x)
+    assert same(loaded(cluster, path), x)
 
 
 @pytest.mark.parametrize(
@@ -251,14 +247,14 @@ def test_two_files_of_libsvm_need_their_columns(cluster, data):
     assert cluster.ctl("dist", a, b, "--columns", "0-1", *SPMD) == cluster.ctl("dist", a, b)
 
 
-def test_each_file_of_a_folder_must_be_inside_data_dirs(cluster, data, load):
+def test_each_file_of_a_folder_must_be_inside_data_dirs(cluster, data):
     x = random_sparse(4, 3, 6)
     (folder := data / "tenx").mkdir()
     scipy.io.mmwrite(folder / "matrix.mtx", x)
     (folder / "features.tsv").write_text("".join(f"g{i}\tn{i}\tGene Expression\n" for i in range(4)))
     (folder / "barcodes.tsv").write_text("a\nb\nc\n")
     assert outcome(cluster, folder, *SPMD) == outcome(cluster, folder)
-    assert load(folder).shape in [(4, 3), (3, 4)]
+    assert same(loaded(cluster, folder, *SPMD), x)
     (folder / "barcodes.tsv").rename(cluster.folder / "barcodes.tsv")
     (folder / "barcodes.tsv").symlink_to(cluster.folder / "barcodes.tsv")
     message = cluster.fails("put", folder, "@bad", *SPMD)

@@ -29,12 +29,17 @@ static bool refuse(const char *path, const char *name, pbd_error *err)
     return false;
 }
 
+/* Opening a pipe or a device could block, or do harm. */
+static bool holds_data(const struct stat *status)
+{
+    return S_ISREG(status->st_mode) || S_ISDIR(status->st_mode);
+}
+
 bool pbd_load_pin(const Pbd__Load *spec, pbd_pinned_file *file, pbd_error *err)
 {
     *file = pbd_pin_file(spec->path);
     struct stat status;
-    bool is_data =
-        fstat(file->fd, &status) == 0 && (S_ISREG(status.st_mode) || S_ISDIR(status.st_mode));
+    bool is_data = fstat(file->fd, &status) == 0 && holds_data(&status);
     if (!spec->inode)
         return (is_data && is_allowed(file)) || refuse(spec->path, spec->path, err);
     return (is_data && status.st_dev == spec->device && status.st_ino == spec->inode) ||
@@ -46,10 +51,8 @@ int pbd_load_open_inside(const char *path, pbd_error *err)
     pbd_pinned_file file = pbd_pin_file(path);
     struct stat status;
     int fd = -1;
-    if (fstat(file.fd, &status) != 0 || !is_allowed(&file))
+    if (fstat(file.fd, &status) != 0 || !holds_data(&status) || !is_allowed(&file))
         refuse(path, strrchr(path, '/') + 1, err);
-    else if (!S_ISREG(status.st_mode))
-        refuse(path, file.real, err);
     else if ((fd = open(file.path, O_RDONLY | O_CLOEXEC)) < 0)
         pbd_error_set(err, PBD_INVALID, "cannot open it: %m");
     if (file.fd >= 0)

@@ -8,5 +8,5 @@
  * descriptor also then, if there is one. */
 bool pbd_load_pin(const Pbd__Load *spec, pbd_pinned_file *file, pbd_error *err);
 
-/* Opens a regular file inside data_dirs for reading, such as one of a folder. -1 on failure. */
+/* Opens a file or a folder inside data_dirs for reading. The path is absolute. -1 on failure. */
 int pbd_load_open_inside(const char *path, pbd_error *err);
