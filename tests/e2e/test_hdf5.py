@@ -190,10 +190,12 @@ def test_unwritten_chunks_skipped_filters_and_a_user_block_are_read(daemon, tmp_
             file.create_dataset("holes", (6,), "i4", chunks=(2,), fillvalue=7)[2:4] = 1
             raw = file.create_dataset("raw", data=np.arange(6), chunks=(3,), compression="gzip")
             raw.id.write_direct_chunk((3,), np.array([9, 8, 7]).tobytes(), filter_mask=1)
-        for member, expected in {"holes": [7, 7, 1, 1, 7, 7], "raw": [0, 1, 2, 9, 8, 7]}.items():
+            file["plain"] = [4, 5]
+        members = {"holes": [7, 7, 1, 1, 7, 7], "raw": [0, 1, 2, 9, 8, 7], "plain": [4, 5]}
+        for member, expected in members.items():
             put(daemon, path, "--member", member)
             assert daemon.array("get", "@x").tolist() == expected
-    assert 'several arrays: give --member one of "holes", "raw"' in refusal(daemon, path)
+    assert 'several arrays: give --member one of "holes", "plain", "raw"' in refusal(daemon, path)
 
 
 def test_workers_read_and_write_their_own_parts(fresh, tmp_path):
@@ -217,7 +219,8 @@ def test_distances_and_several_results_are_written(daemon, tmp_path):
     with h5py.File(tmp_path / "d.h5") as file:
         np.testing.assert_allclose(file["X"], pdist(COUNTS))
     put(daemon, tmp_path / "d.h5")
-    assert daemon.ctl("get", "@x") == daemon.ctl("dist", tmp_path / "in.csv")
+    square = daemon.ctl("dist", "@x", "--method", "precomputed")
+    assert square == daemon.ctl("dist", tmp_path / "in.csv")
     for name in "knn.npz", "knn.h5":
         daemon.ctl("knn", tmp_path / "in.csv", "-k", 2, "-o", tmp_path / name)
     with h5py.File(tmp_path / "knn.h5") as file:

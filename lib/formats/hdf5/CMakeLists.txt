@@ -1,4 +1,4 @@
-pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial>=1.10.7 hdf5>=1.10.7)
+pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial>=1.10.3 hdf5>=1.10.3)
 
 pbd_layer(formats_hdf5_api api pbd_base)
 pbd_layer(formats_hdf5 . pbd_formats_hdf5_api pbd_formats_numpy)

@@ -2,7 +2,6 @@
  * and not forked, so a worker's memory is never copied. */
 #include "formats/hdf5/inspection.h"
 
-#include "base/arithmetic.h"
 #include "base/module.h"
 
 #include <errno.h>
@@ -70,17 +69,15 @@ static bool write_report(const pbd_source *nothing, pbd_source *to, void *arg, p
 {
     (void)nothing;
     const inspection *self = arg;
-    char program[PATH_MAX], module[PATH_MAX], budget[24];
+    char program[PATH_MAX], module[PATH_MAX], start[24], size[24], budget[24];
     if (!pbd_module_path("hdf5-inspector", program, err) ||
         !pbd_module_path("hdf5.so", module, err))
         return false;
+    snprintf(start, sizeof start, "%" PRId64, self->file->start);
+    snprintf(size, sizeof size, "%" PRId64, self->file->size);
     snprintf(budget, sizeof budget, "%" PRId64, self->options->budget);
-    char *arguments[] = {program,
-                         module,
-                         budget,
-                         self->options->labels == PBD_NO ? "0" : "1",
-                         (char *)self->options->member,
-                         NULL};
+    char *labels = self->options->labels == PBD_NO ? "0" : "1", *member = (char *)self->options->member;
+    char *arguments[] = {program, module, start, size, budget, labels, member, NULL};
     int errors[2];
     if (pipe2(errors, O_CLOEXEC) != 0)
         return pbd_fail(err, PBD_SYSTEM, "cannot start %s: %m", program);
@@ -94,25 +91,10 @@ static bool write_report(const pbd_source *nothing, pbd_source *to, void *arg, p
     return ok;
 }
 
-static bool copy_bytes(const pbd_source *from, pbd_source *to, void *setting, pbd_error *err)
-{
-    (void)setting;
-    char piece[64 * PBD_KIB];
-    for (int64_t at = 0; at < from->size; at += (int64_t)sizeof piece) {
-        int64_t size = pbd_min(sizeof piece, from->size - at);
-        if (!pbd_source_read(from, at, piece, size, err) ||
-            !pbd_source_append(to, piece, size, err))
-            return false;
-    }
-    return true;
-}
-
-bool pbd_hdf5_run_inspection(pbd_source *file, const pbd_read_options *options,
+bool pbd_hdf5_run_inspection(const pbd_source *file, const pbd_read_options *options,
                              pbd_hdf5_report *report, pbd_source *rest, pbd_error *err)
 {
-    /* libhdf5 reads a file from its beginning, where standard input need not stand. */
-    if ((file->start && !pbd_source_transform(file, copy_bytes, NULL, err)) ||
-        !pbd_source_transform(rest, write_report, &(inspection){file, options}, err))
+    if (!pbd_source_transform(rest, write_report, &(inspection){file, options}, err))
         return false;
     if (!pbd_source_read(rest, 0, report, sizeof *report, err) || !report->is_complete)
         return pbd_fail(err, PBD_INVALID, "the HDF5 file is damaged: libhdf5 broke down on it");

@@ -6,7 +6,7 @@
 
 /* Fills `report`, and opens `rest` as the file that it refers to. Close that even if this fails.
  * The report's texts are closed by a NUL, and its numbers are yet to be checked. */
-bool pbd_hdf5_run_inspection(pbd_source *file, const pbd_read_options *options,
+bool pbd_hdf5_run_inspection(const pbd_source *file, const pbd_read_options *options,
                              pbd_hdf5_report *report, pbd_source *rest, pbd_error *err);
 
 /* The error for a report that cannot be true. */

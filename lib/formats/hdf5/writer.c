@@ -36,7 +36,8 @@ static bool check_array(const pbd_writer *writer, const pbd_hdf5_member *member,
                         pbd_shape(array).text);
     if (member->is_anndata && member->is_first &&
         (array->ndim > 2 || array->content == PBD_CONDENSED))
-        return pbd_fail(err, PBD_USAGE, ".h5ad holds a matrix, and this is none: use .h5");
+        return pbd_fail(err, PBD_USAGE, ".h5ad holds a matrix, and this is none: use .h5%s",
+                        array->content == PBD_CONDENSED ? ", or --form square" : "");
     return writer->is_sparse || array->order == PBD_ROW_MAJOR || array->ndim < 2 ||
            pbd_fail(err, PBD_USAGE, "HDF5 is row-major, and this array is not: use .npy or .npz");
 }

@@ -1,6 +1,6 @@
-/* hdf5-inspector MODULE BUDGET LABELS [MEMBER]: inspects the HDF5 file on its standard input, and
- * writes the report to its standard output. Whatever a damaged file makes libhdf5 do, whether it
- * crashes, loops or allocates without end, happens to this process alone. */
+/* hdf5-inspector MODULE START SIZE BUDGET LABELS [MEMBER]: inspects the HDF5 file on its standard
+ * input, and writes the report to its standard output. Whatever a damaged file makes libhdf5 do,
+ * whether it crashes, loops or allocates without end, happens to this process alone. */
 #include "base/arithmetic.h"
 #include "formats/hdf5/api/module.h"
 
@@ -27,10 +27,15 @@ static void limit_resources(int64_t budget)
 
 int main(int argc, char **argv)
 {
-    if (argc < 4)
+    if (argc < 6)
         return 2;
-    pbd_hdf5_request request = {PBD_HDF5_FILE_FD, PBD_HDF5_REPORT_FD, argv[4],
-                                strtoll(argv[2], NULL, 10), *argv[3] == '1'};
+    pbd_hdf5_request request = {.file = PBD_HDF5_FILE_FD,
+                                .report = PBD_HDF5_REPORT_FD,
+                                .start = strtoll(argv[2], NULL, 10),
+                                .size = strtoll(argv[3], NULL, 10),
+                                .budget = strtoll(argv[4], NULL, 10),
+                                .wants_labels = *argv[5] == '1',
+                                .member = argv[6]};
     limit_resources(request.budget);
     void *loaded = dlopen(argv[1], RTLD_LAZY);
     const pbd_hdf5_module *module = loaded ? dlsym(loaded, "pbd_module_hdf5") : NULL;

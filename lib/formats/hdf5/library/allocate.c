@@ -183,11 +183,16 @@ bool pbd_hdf5_allocate(int file, const pbd_hdf5_member *member,
     /* libhdf5 may have been built without a lock of its own. */
     static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
     pthread_mutex_lock(&lock);
-    pbd_hdf5_name name = pbd_hdf5_descriptor_name(file);
-    hid_t access = pbd_hdf5_file_access();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
+    char name[32];
+    snprintf(name, sizeof name, "/proc/self/fd/%d", file);
+    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
+    /* The default driver resolves links, which fails for a file that has no name. */
+    H5Pset_fapl_stdio(access);
+    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
     skeleton s = {member,
-                  member->is_first ? H5Fcreate(name.text, H5F_ACC_TRUNC, H5P_DEFAULT, access)
-                                   : H5Fopen(name.text, H5F_ACC_RDWR, access),
+                  member->is_first ? H5Fcreate(name, H5F_ACC_TRUNC, H5P_DEFAULT, access)
+                                   : H5Fopen(name, H5F_ACC_RDWR, access),
                   H5Pcreate(H5P_LINK_CREATE),
                   H5Tcopy(H5T_C_S1),
                   H5Tenum_create(H5T_NATIVE_INT8),

@@ -3,31 +3,13 @@
 
 #include "base/arithmetic.h"
 #include "formats/bytes/sink.h"
-#include "formats/bytes/source.h"
+#include "formats/hdf5/library/driver.h"
 #include "formats/text/utf8.h"
 
 #include <stdio.h>
 #include <string.h>
 #include <sys/time.h>
 #include <unistd.h>
-
-pbd_hdf5_name pbd_hdf5_descriptor_name(int fd)
-{
-    pbd_hdf5_name name;
-    snprintf(name.text, sizeof name.text, "/proc/self/fd/%d", fd);
-    return name;
-}
-
-hid_t pbd_hdf5_file_access(void)
-{
-    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    hid_t access = H5Pcreate(H5P_FILE_ACCESS);
-    /* The default driver resolves links, which fails for a file that has no name. */
-    H5Pset_fapl_stdio(access);
-    H5Pset_file_locking(access, false, true);
-    H5Pset_fclose_degree(access, H5F_CLOSE_STRONG);
-    return access;
-}
 
 pbd_hdf5_name pbd_hdf5_join(const char *group, const char *name)
 {
@@ -48,12 +30,12 @@ bool pbd_inspection_open(pbd_inspection *self, const pbd_hdf5_request *request, 
 {
     *self = (pbd_inspection){request, .reported = sizeof(pbd_hdf5_report)};
     pbd_inspection_allow(0);
-    hid_t access = pbd_hdf5_file_access();
+    H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
     self->links = H5Pcreate(H5P_LINK_ACCESS);
     if (H5PLset_loading_state(0) < 0 || H5Pset_elink_cb(self->links, refuse_link, self) < 0 ||
         lseek(request->report, self->reported, SEEK_SET) < 0)
         return pbd_fail(err, PBD_SYSTEM, "cannot set up libhdf5");
-    self->file = H5Fopen(pbd_hdf5_descriptor_name(request->file).text, H5F_ACC_RDONLY, access);
+    self->file = pbd_hdf5_open_source((pbd_source){.fd = request->file, .start = request->start, .size = request->size});
     return self->file >= 0 || pbd_hdf5_fail_damaged(err);
 }
 
@@ -128,9 +110,8 @@ bool pbd_hdf5_integer_attribute(hid_t object, const char *name, int64_t *values,
 
 bool pbd_inspection_claim(pbd_inspection *self, hid_t dataset, double bytes, pbd_error *err)
 {
-    hsize_t stored = H5Dget_storage_size(dataset), file_size = 0;
-    H5Fget_filesize(self->file, &file_size);
-    if ((bytes <= (double)stored && stored <= file_size) ||
+    hsize_t stored = H5Dget_storage_size(dataset);
+    if ((bytes <= (double)stored && stored <= (hsize_t)self->request->size) ||
         pbd_check_expansion(self->expanded += bytes, self->request->budget, err))
         return true;
     pbd_error_append(err, ", with h5repack -f NONE");

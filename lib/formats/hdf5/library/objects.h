@@ -20,10 +20,6 @@ typedef struct {
     char text[1024];
 } pbd_hdf5_name;
 
-/* For H5Fopen and H5Fcreate: the name of a descriptor, and access properties that suit it. */
-pbd_hdf5_name pbd_hdf5_descriptor_name(int fd);
-hid_t pbd_hdf5_file_access(void);
-
 /* "group/name". */
 pbd_hdf5_name pbd_hdf5_join(const char *group, const char *name);
 

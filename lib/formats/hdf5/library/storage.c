@@ -3,6 +3,7 @@
 #include "formats/hdf5/library/storage.h"
 
 #include "base/memory.h"
+#include "formats/hdf5/library/driver.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -119,20 +120,18 @@ static bool list_filters(search *s)
     return true;
 }
 
-/* Whether every chunk passes the same filters, and libhdf5 gives its place truly: it mixes up the
- * coordinates if a dimension other than the first is unlimited. */
+/* Fails unless every chunk passes the same filters, which those at the edges may not. */
 static bool find_grid(search *s)
 {
     pbd_hdf5_storage *storage = s->storage;
-    hsize_t chunk[H5S_MAX_RANK], limits[H5S_MAX_RANK];
+    hsize_t chunk[H5S_MAX_RANK];
     unsigned options;
     if (H5Pget_chunk(s->creation, H5S_MAX_RANK, chunk) != storage->ndim ||
-        H5Pget_chunk_opts(s->creation, &options) < 0 || options ||
-        H5Sget_simple_extent_dims(s->space, NULL, limits) < 0)
+        H5Pget_chunk_opts(s->creation, &options) < 0 || options)
         return false;
     s->chunk_count = 1;
     for (int d = 0; d < storage->ndim; d++) {
-        if (!chunk[d] || (d && limits[d] == H5S_UNLIMITED))
+        if (!chunk[d])
             return false;
         storage->chunk[d] = (int64_t)chunk[d];
         s->chunk_count *= s->grid[d] = pbd_ceil_div(storage->shape[d], storage->chunk[d]);
@@ -140,67 +139,33 @@ static bool find_grid(search *s)
     return true;
 }
 
-/* A set bit of the mask is a filter that this chunk has skipped. */
-static int note_chunk(const hsize_t *corner, unsigned mask, haddr_t address, hsize_t size,
-                      void *arg)
+static bool locate_chunk(search *s, int64_t index)
 {
-    search *s = arg;
-    int64_t index = 0;
-    for (int d = 0; d < s->storage->ndim; d++) {
-        if (corner[d] >= (hsize_t)s->storage->shape[d])
-            return H5_ITER_CONT;
-        index = index * s->grid[d] + (int64_t)corner[d] / s->storage->chunk[d];
-    }
-    if (address == HADDR_UNDEF || size > UINT32_MAX)
-        return H5_ITER_ERROR;
-    s->chunks[index] = (pbd_hdf5_chunk){(int64_t)address, (uint32_t)size, 0};
-    for (int i = 0; i < s->filter_count; i++)
-        s->chunks[index].filters |= mask >> i & 1 ? 0 : s->filters[i];
-    return H5_ITER_CONT;
-}
-
-#if H5_VERSION_GE(1, 14, 1)
-static bool visit_chunks(search *s)
-{
-    return H5Dchunk_iter(s->dataset, H5P_DEFAULT, note_chunk, s) >= 0;
-}
-#else
-/* Each lookup walks the index from its start. Where the chunks are more than the bytes of one,
- * that takes longer than decoding them. */
-static bool visit_chunks(search *s)
-{
-    if (s->chunk_count > pbd_max(4096, s->count * s->size / s->chunk_count))
+    hsize_t corner[H5S_MAX_RANK];
+    pbd_hdf5_chunk *chunk = &s->chunks[index];
+    for (int d = s->storage->ndim - 1; d >= 0; index /= s->grid[d--])
+        corner[d] = (hsize_t)(index % s->grid[d] * s->storage->chunk[d]);
+    pbd_hdf5_extent extent;
+    uint32_t skipped;
+    if (!pbd_hdf5_find_chunk(s->dataset, corner, &extent, &skipped) || extent.size > UINT32_MAX)
         return false;
-    for (int64_t i = 0; i < s->chunk_count; i++) {
-        hsize_t corner[H5S_MAX_RANK], size;
-        int64_t rest = i;
-        for (int d = s->storage->ndim - 1; d >= 0; rest /= s->grid[d--])
-            corner[d] = (hsize_t)(rest % s->grid[d] * s->storage->chunk[d]);
-        unsigned mask;
-        haddr_t address;
-        if (H5Dget_chunk_info_by_coord(s->dataset, corner, &mask, &address, &size) < 0 ||
-            note_chunk(corner, mask, address, size, s) != H5_ITER_CONT)
-            return false;
-        if (i % 64 == 0)
-            pbd_inspection_allow(0);
-    }
+    *chunk = (pbd_hdf5_chunk){extent.offset, (uint32_t)extent.size, 0};
+    for (int i = 0; i < s->filter_count; i++)
+        chunk->filters |= skipped >> i & 1 ? 0 : s->filters[i];
     return true;
 }
-#endif
 
 /* A chunk that was never written holds a fill value, which is left to libhdf5. */
 static bool locate_chunks(search *s)
 {
-    hsize_t written;
-    if (!list_filters(s) || !find_grid(s) ||
-        H5Dget_num_chunks(s->dataset, s->space, &written) < 0 ||
-        written != (hsize_t)s->chunk_count ||
-        !(s->chunks = calloc((size_t)s->chunk_count, sizeof *s->chunks)) || !visit_chunks(s))
-        return false;
-    for (int64_t i = 0; i < s->chunk_count; i++)
-        if (!s->chunks[i].size)
-            return false;
-    return true;
+    bool ok = list_filters(s) && find_grid(s) &&
+              (s->chunks = calloc((size_t)s->chunk_count, sizeof *s->chunks));
+    for (int64_t i = 0; ok && i < s->chunk_count; i++) {
+        if (i % 1024 == 0)
+            pbd_inspection_allow(0);
+        ok = locate_chunk(s, i);
+    }
+    return ok;
 }
 
 /* Reads whole bands of chunks, so that each chunk is decoded once. */
@@ -232,13 +197,6 @@ static bool decode(search *s, hid_t type, pbd_error *err)
     return ok;
 }
 
-/* The versions of libhdf5 disagree on whether an address counts the user block. */
-static bool has_user_block(hid_t file)
-{
-    hsize_t size;
-    return H5Pget_userblock(H5Fget_create_plist(file), &size) < 0 || size > 0;
-}
-
 static bool locate_or_decode(search *s, hid_t type, bool is_as_stored, pbd_error *err)
 {
     pbd_hdf5_storage *storage = s->storage;
@@ -247,7 +205,6 @@ static bool locate_or_decode(search *s, hid_t type, bool is_as_stored, pbd_error
         return true;
     int64_t bytes = pbd_times(s->count, s->size);
     H5D_layout_t layout = H5Pget_layout(s->creation);
-    is_as_stored = is_as_stored && !has_user_block(s->inspection->file);
     if (is_as_stored && layout == H5D_CONTIGUOUS && H5Dget_offset(s->dataset) != HADDR_UNDEF) {
         storage->layout = PBD_HDF5_CONTIGUOUS;
         storage->extent = (pbd_hdf5_extent){(int64_t)H5Dget_offset(s->dataset), bytes};
