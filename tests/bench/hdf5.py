@@ -63,7 +63,9 @@ def compare(daemon, compression, target):
     peer_seconds, peer_peak = min(read_by_anndata(path) for _ in range(2))
     versus(work, seconds, "anndata.read_h5ad", peer_seconds, target)
     most = 1.5 * peer_peak
-    bound("  peak memory of all ranks", f"{peak / 1e6:.0f} MB", f"{most / 1e6:.0f} MB", peak <= most)
+    bound(
+        "  peak memory of all ranks", f"{peak / 1e6:.0f} MB", f"{most / 1e6:.0f} MB", peak <= most
+    )
 
 
 def read_gzip(daemon):

@@ -9,6 +9,7 @@ from collections import defaultdict, namedtuple
 from pathlib import Path
 from xml.etree import ElementTree
 
+import anndata
 import numpy as np
 import pandas as pd
 import scipy.io
@@ -294,6 +295,13 @@ def logistic_regression(_reader, said):
     fitted = LogisticRegression().fit(features, labels)
     assert accuracy == fitted.score(features, labels) == 1
     assert 0 < loss < 2 * log_loss(labels, fitted.predict_proba(features))
+
+
+@checks("docs/hdf5.md")
+def anndata_members(reader, _cells, _pca, _get):
+    cells, copy = map(anndata.read_h5ad, ("cells.h5ad", "copy.h5ad"))
+    assert_table(copy.to_df(), cells.to_df())
+    assert_array_equal(reader.get("@pca"), cells.obsm["X_pca"])
 
 
 @checks("docs/silhouette.md")

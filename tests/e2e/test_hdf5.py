@@ -122,7 +122,11 @@ def test_an_index_may_be_nullable_or_categorical(daemon, tmp_path):
 def test_the_hdf5_of_10x_has_genes_in_rows(daemon, tmp_path, group, genes):
     with h5py.File(tmp_path / "in.h5", "w") as file:
         matrix = add_compressed(file, group, sparse.csc_matrix(COUNTS.T.astype(np.int32)))
-        matrix["shape"], matrix["barcodes"], matrix[genes] = (5, 7), as_bytes(CELLS), as_bytes(GENES)
+        matrix["shape"], matrix["barcodes"], matrix[genes] = (
+            (5, 7),
+            as_bytes(CELLS),
+            as_bytes(GENES),
+        )
     assert "genes in rows, cells in columns" in put(daemon, tmp_path / "in.h5")
     assert_holds(daemon, TABLE.T, True)
 
@@ -175,7 +179,9 @@ STORAGE = [
 @pytest.mark.parametrize(("dtype", "shape", "storage"), STORAGE, ids=str)
 def test_a_dataset_is_read_however_it_is_stored(daemon, tmp_path, dtype, shape, storage):
     values = np.random.default_rng(1).integers(0, 3 if dtype == "?" else 100, shape).astype(dtype)
-    with h5py.File(tmp_path / "in.h5", "w", libver="v110" if "maxshape" in storage else None) as file:
+    with h5py.File(
+        tmp_path / "in.h5", "w", libver="v110" if "maxshape" in storage else None
+    ) as file:
         file.create_dataset("deep/down", data=values, **storage)
     put(daemon, tmp_path / "in.h5")
     daemon.ctl("get", "@x", "-o", tmp_path / "out.h5")

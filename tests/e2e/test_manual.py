@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 
+import anndata
 import numpy as np
 import pandas as pd
 import pytest
@@ -64,6 +65,9 @@ def furnish(folder):
         np.save(folder / name, random.random(shape))
     with gzip.open(folder / "cells.mtx.gz", "wb") as file:
         io.mmwrite(file, sparse.coo_array(table))
+    cells = anndata.AnnData(table, obsm={"X_pca": np.eye(30, 2)})
+    cells.X = sparse.csr_matrix(cells.X)
+    cells.write_h5ad(folder / "cells.h5ad")
     labels = np.arange(30) % 2
     features = random.normal(0, 0.3, (30, 4)) + (2 * labels - 1)[:, None]
     dump_svmlight_file(features, labels, str(folder / "data.libsvm"), zero_based=False)

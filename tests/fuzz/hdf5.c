@@ -82,9 +82,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     pbd_hdf5_chunk chunks[MOST_CHUNKS] = {0};
     for (int64_t i = 0; i < count; i++) {
         int choice = take(&from);
-        chunks[i] = (pbd_hdf5_chunk){
-            .size = choice & PBD_HDF5_DEFLATE ? deflated : (uint32_t)chunk_bytes,
-            .filters = choice % 4};
+        chunks[i] =
+            (pbd_hdf5_chunk){.size = choice & PBD_HDF5_DEFLATE ? deflated : (uint32_t)chunk_bytes,
+                             .filters = choice % 4};
         chunks[i].address = choice & 4 ? take_length(&from) : 0;
         chunks[i].size += choice & 8 ? (uint32_t)take_length(&from) : 0;
     }

@@ -1,5 +1,8 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
 
+# The programs find pbd's modules at ../lib/pbd, as installed ones do.
+file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib ${PROJECT_BINARY_DIR}/tests/lib SYMBOLIC)
+
 # Each file MODULE/NAME.c is one program that tests the layer pbd_MODULE.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
 foreach(source ${sources})

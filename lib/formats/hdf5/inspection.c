@@ -76,7 +76,8 @@ static bool write_report(const pbd_source *nothing, pbd_source *to, void *arg, p
     snprintf(start, sizeof start, "%" PRId64, self->file->start);
     snprintf(size, sizeof size, "%" PRId64, self->file->size);
     snprintf(budget, sizeof budget, "%" PRId64, self->options->budget);
-    char *labels = self->options->labels == PBD_NO ? "0" : "1", *member = (char *)self->options->member;
+    char *labels = self->options->labels == PBD_NO ? "0" : "1",
+         *member = (char *)self->options->member;
     char *arguments[] = {program, module, start, size, budget, labels, member, NULL};
     int errors[2];
     if (pipe2(errors, O_CLOEXEC) != 0)

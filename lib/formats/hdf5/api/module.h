@@ -48,10 +48,10 @@ typedef struct {
 } pbd_hdf5_report;
 
 typedef struct {
-    int file, report; /* descriptors */
+    int file, report;    /* descriptors */
     int64_t start, size; /* of the HDF5 within the file */
-    const char *member; /* or NULL */
-    int64_t budget;     /* as in pbd_read_options */
+    const char *member;  /* or NULL */
+    int64_t budget;      /* as in pbd_read_options */
     bool wants_labels;
 } pbd_hdf5_request;
 

@@ -35,7 +35,8 @@ bool pbd_inspection_open(pbd_inspection *self, const pbd_hdf5_request *request, 
     if (H5PLset_loading_state(0) < 0 || H5Pset_elink_cb(self->links, refuse_link, self) < 0 ||
         lseek(request->report, self->reported, SEEK_SET) < 0)
         return pbd_fail(err, PBD_SYSTEM, "cannot set up libhdf5");
-    self->file = pbd_hdf5_open_source((pbd_source){.fd = request->file, .start = request->start, .size = request->size});
+    self->file = pbd_hdf5_open_source(
+        (pbd_source){.fd = request->file, .start = request->start, .size = request->size});
     return self->file >= 0 || pbd_hdf5_fail_damaged(err);
 }
 
