@@ -93,8 +93,12 @@ static bool recognises(const char *start, int64_t size)
         count += !is_blank(lines[count]);
     }
     int64_t points;
-    return count > 1 && read_count(lines[0], &points) &&
-           (starts_matrix(lines, count, false) || starts_matrix(lines, count, true));
+    if (count < 2 || !read_count(lines[0], &points))
+        return false;
+    /* A long number is not a name that touches a number. */
+    pbd_record last = lines[count - 1];
+    return starts_matrix(lines, count, false) ||
+           (!pbd_is_value(next_word(&last)) && starts_matrix(lines, count, true));
 }
 
 typedef struct {
