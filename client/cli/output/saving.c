@@ -28,6 +28,7 @@ bool pbd_saving_choose(pbd_output_choice *output, pbd_error *err)
     return pbd_writer_check_path(output->path, err);
 }
 
+/* It saves a copy, which shows only where all workers write their elements as they are. */
 static bool is_worth_lending(const pbd_output_choice *output, const pbd_dataset *const *results,
                              int count)
 {
@@ -35,7 +36,8 @@ static bool is_worth_lending(const pbd_output_choice *output, const pbd_dataset 
     int64_t bytes = 0;
     for (int i = 0; i < count; i++)
         bytes = pbd_plus(bytes, results[i]->bytes);
-    return output->path && !output->format->is_text && bytes >= WORTH_A_JOB;
+    return output->path && bytes >= WORTH_A_JOB &&
+           pbd_writer_division(output->format, output->path, &results[0]->array).is_placed;
 }
 
 bool pbd_saving_try(const pbd_output_choice *output, const pbd_dataset *const *results,
