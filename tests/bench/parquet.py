@@ -33,8 +33,8 @@ def write_vectors(path, rows, group):
 
 
 def vectors_by_pyarrow(path):
-    chunks = pq.read_table(path)["vector"].chunks
-    return np.concatenate([chunk.flatten().to_numpy() for chunk in chunks]).reshape(-1, WIDTH)
+    chunks = [chunk.flatten().to_numpy() for chunk in pq.read_table(path)["vector"].chunks]
+    return (chunks[0] if len(chunks) == 1 else np.concatenate(chunks)).reshape(-1, WIDTH)
 
 
 def columns_by_pyarrow(path):
@@ -42,8 +42,11 @@ def columns_by_pyarrow(path):
 
 
 def compare(daemon, work, path, peer):
+    """Each is run once before it is timed, since the first use of so much memory is slow."""
     with pbdclient.connect(daemon.url) as client:
+        client.read(path).release()
         ours = best(lambda: client.read(path).release())
+    peer(path)
     versus(work, ours, "pyarrow", best(lambda: peer(path)), 1)
     env = daemon.env | {"PYTHONPATH": str(PYTHON_CLIENT)}
     peak = int(subprocess.check_output([sys.executable, "-c", PEAK, path], env=env))

@@ -152,6 +152,16 @@ def test_the_advice_for_other_columns_keeps_vectors_and_labels(read, other):
     assert (found.get().tolist(), found.labels) == (columns["v"], (["a", "b"], None))
 
 
+def test_the_advice_for_a_wide_table_keeps_every_number(read):
+    numbers = {f"x{column}": X[:, column] for column in range(20)}
+    columns = {"key": IDS, **numbers, "note": IDS, "last": X[:, 20]}
+    with pytest.raises(pbdclient.InvalidError) as refusal:
+        read(columns)
+    found = read(columns, **eval(f"dict({str(refusal.value).split('as with ')[1]})"))
+    np.testing.assert_array_equal(found.get(), X[:, :21])
+    assert found.labels[0] == IDS
+
+
 def test_frames_of_vectors_and_decimals_are_their_numbers(client):
     frame = pd.DataFrame({"v": list(X.astype("f4"))}, IDS)
     arrow = pa.table(frame)

@@ -14,7 +14,7 @@ line_in_r <- function(line) {
   value <- if (is_options) {
     "(?:'[^']*'|\\\\.|[^ '])+"
   } else {
-    words <- "yes|no|none|double|missing|skip|round|exact|precomputed|mw|spmd|tab|space"
+    words <- "yes|no|none|double|missing|skip|round|exact|precomputed|tab|space"
     word <- sprintf("(?:%s|[fi]\\d\\d|bool|[a-z]+-\\d+)\\b", words)
     paste("'[^']*'", "[,.;](?= |$)", word, "\\d+(?:[,-]\\d+|-)*", sep = "|")
   }

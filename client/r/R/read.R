@@ -20,7 +20,7 @@ pbd_read <- function(path, name = NULL, replace = FALSE, scratch = FALSE, mode =
 }
 
 read_option_names <- function() {
-  setdiff(names(formals(pbd_read)), c("path", "name", "replace", "scratch"))
+  setdiff(names(formals(pbd_read)), c("path", "name", "replace", "scratch", "mode"))
 }
 
 # The fields of the message Load.

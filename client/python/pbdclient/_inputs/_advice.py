@@ -6,8 +6,8 @@ import shlex
 
 from pbdclient._inputs._read_options import TYPES, ReadOptions
 
-_NAMES = [field.name for field in dataclasses.fields(ReadOptions)] + ["type", "mode"]
-_WORDS = "yes|no|none|double|missing|skip|round|exact|precomputed|mw|spmd|tab|space"
+_NAMES = [field.name for field in dataclasses.fields(ReadOptions)] + ["type"]
+_WORDS = "yes|no|none|double|missing|skip|round|exact|precomputed|tab|space"
 # In a sentence, only these forms are taken for an option's value.
 _VALUE = rf"'[^']*'|[,.;](?= |$)|(?:{_WORDS}|[fi]\d\d|bool|[a-z]+-\d+)\b|\d+(?:[,-]\d+|-)*"
 _IN_SENTENCE = re.compile(rf"(?<!\S)--({'|'.join(_NAMES).replace('_', '-')})\b(?: ({_VALUE}))?")

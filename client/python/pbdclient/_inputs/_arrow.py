@@ -4,7 +4,8 @@ It imports pyarrow, and so is itself imported only when Arrow's data has come.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -17,7 +18,8 @@ from pbdclient._inputs import _exact, _labels
 from pbdclient.errors import InvalidError
 
 _ID_NAME = re.compile(r"(?i)id|index|.*[ _.]id")
-_TILE_ROWS = 256  # that are transposed at a time, within the cache
+_CHOOSE = ": choose those to read, as with "
+_MOST_NAMED = 8  # columns, in a message
 
 
 class MissingIntegerError(InvalidError):
@@ -36,8 +38,8 @@ def choose(
     schema: Any, columns: list[str] | None = None, label: str | Literal[False] | None = None
 ) -> Choice:
     """None lets the table decide, and a `label` of False says that the rows have none."""
-    index = pandas_index(schema)
-    if twice := [name for name in columns or schema.names if schema.names.count(name) > 1]:
+    index, counts = pandas_index(schema), Counter(schema.names)
+    if twice := [name for name in columns or counts if counts[name] > 1]:
         raise InvalidError(f'several columns have the name "{twice[0]}"')
     if label is None:
         labels = index or _id_column(schema, columns)
@@ -58,39 +60,39 @@ def pandas_index(schema: Any) -> list[str]:
 
 
 def _id_column(schema: Any, columns: list[str] | None) -> list[str]:
-    """The only column of text, or else the only one with a name like "id"."""
-    texts = [field.name for field in schema if _is_text(field.type)]
-    ids = [
-        field.name
-        for field in schema
-        if _ID_NAME.fullmatch(field.name)
-        and (
-            field.name in texts
-            or (pa.types.is_integer(field.type) and field.name not in (columns or ()))
-        )
-    ]
-    chosen = [name for name in texts if name in (columns or ())]
-    return next((found for found in (chosen, texts, ids) if len(found) == 1), [])
+    """The only column of text among those chosen, or in the table; or else the only one with a name
+    like "id", of text or of integers that were not chosen as data."""
+    texts, chosen = [field.name for field in schema if _is_text(field.type)], set(columns or ())
+    integers = {field.name for field in schema if pa.types.is_integer(field.type)} - chosen
+    ids = [name for name in (*texts, *integers) if _ID_NAME.fullmatch(name)]
+    candidates = [name for name in texts if name in chosen], texts, ids
+    return next((found for found in candidates if len(found) == 1), [])
 
 
 def _check_columns(schema: Any, choice: Choice, is_chosen: bool) -> None:
     types = {name: schema.field(name).type for name in choice.data}
-    numeric = [name for name, kind in types.items() if _number_type(kind)]
+    odd = [name for name, kind in types.items() if _number_type(kind) is None]
+    numeric = [name for name, kind in types.items() if _number_type(kind) is not None]
     vectors = [name for name in numeric if is_vector(types[name])]
-    usable = vectors or numeric
-    advice = f"columns={usable!r}" if len(usable) <= 8 else "columns=[...]"
-    if odd := [name for name in types if name not in numeric]:
-        texts = [name for name in odd if _is_text(types[name])]
-        advice += f", label_column={texts[0]!r}" if texts and not choice.labels else ""
-        raise InvalidError(
-            f'column "{odd[0]}" holds {types[odd[0]]}, not numbers'
-            + (f": choose those to read, as with {advice}" if usable else "")
-        )
-    if vectors and not is_chosen and (others := [n for n in numeric if n not in vectors]):
-        raise InvalidError(
-            f'column "{others[0]}" may or may not belong with the vectors: choose those to read, '
-            f"as with {advice}"
-        )
+    if not odd and (is_chosen or len(vectors) in (0, len(numeric))):
+        return
+    usable, texts = vectors or numeric, [name for name in odd if _is_text(types[name])]
+    advice = f"columns={_listed(usable, schema.names)!r}"
+    advice += f", label_column={texts[0]!r}" if texts and not choice.labels else ""
+    advice = _CHOOSE + advice if usable else ""
+    if odd:
+        raise InvalidError(f'column "{odd[0]}" holds {types[odd[0]]}, not numbers{advice}')
+    other = next(name for name in numeric if name not in vectors)
+    raise InvalidError(f'column "{other}" may or may not belong with the vectors{advice}')
+
+
+def _listed(chosen: list[str], names: list[str]) -> list[Any]:
+    """A few columns by their names, and many as ranges of positions."""
+    if len(chosen) <= _MOST_NAMED:
+        return chosen
+    places = np.array([*map({name: at for at, name in enumerate(names)}.get, chosen)])
+    runs = np.split(places, np.flatnonzero(np.diff(places) != 1) + 1)
+    return [range(run[0], run[-1] + 1) for run in runs]
 
 
 def _plain(kind: Any) -> Any:
@@ -117,9 +119,9 @@ def _number_type(kind: Any) -> np.dtype[Any] | None:
     return np.dtype(kind.to_pandas_dtype()) if any(test(kind) for test in tests) else None
 
 
-def common_type(schemas: Iterable[Any], names: list[str]) -> np.dtype[Any]:
+def common_type(schema: Any, names: list[str]) -> np.dtype[Any]:
     dtypes = []
-    for name, kind in {(name, schema.field(name).type) for schema in schemas for name in names}:
+    for kind, name in {schema.field(name).type: name for name in names}.items():
         if (dtype := _number_type(kind)) is None:
             raise InvalidError(f'column "{name}" holds {kind}, not numbers')
         dtypes.append(dtype)
@@ -149,6 +151,14 @@ class Columns:
     ) -> NDArray[Any]:
         """A row-major matrix, which may share the batch's memory. Nulls are NaN, or missing bools.
         With `rounds`, a float type may round an integer."""
+        if (
+            dtype.kind == "f"
+            and not self.has_vectors
+            and set(batch.schema.types) == {pa.from_numpy_dtype(dtype)}
+        ):
+            # One call for all columns, whose own transposition is slower than NumPy's.
+            tensor = batch.select(self.names).to_tensor(null_to_nan=True, row_major=False)
+            return np.ascontiguousarray(tensor.to_numpy())
         parts = []
         for name, width in zip(self.names, self._widths, strict=True):
             column, place = batch.column(name), f'column "{name}"'
@@ -161,11 +171,7 @@ class Columns:
             return parts[0]
         if self.has_vectors:
             return np.concatenate(parts, axis=1)
-        by_columns, rows = np.concatenate(parts).reshape(len(parts), -1), len(batch)
-        matrix = np.empty((rows, len(parts)), dtype)
-        for row in range(0, rows, _TILE_ROWS):
-            matrix[row : row + _TILE_ROWS] = by_columns[:, row : row + _TILE_ROWS].T
-        return matrix
+        return np.ascontiguousarray(np.concatenate(parts).reshape(len(parts), len(batch)).T)
 
 
 def _storage(column: Any) -> Any:
@@ -257,11 +263,15 @@ class TableRows:
     """Any range of the rows of a table in memory."""
 
     def __init__(self, table: Any) -> None:
-        choice = choose(table.schema)
+        try:
+            choice = choose(table.schema)
+        except InvalidError as error:
+            cause = str(error).partition(_CHOOSE)[0]
+            raise InvalidError(f"{cause}: select the columns that are meant") from None
         self._table = table.select(choice.data)
         self._columns = Columns(choice.data, table.schema, table.slice(0, 1))
         self.shape = len(table), self._columns.width
-        self.dtype = common_type([table.schema], choice.data)
+        self.dtype = common_type(table.schema, choice.data)
         if self.dtype.kind != "f" and any(map(_has_null_numbers, self._table.columns)):
             self.dtype = np.dtype(float)
         ids = table.select(choice.labels).combine_chunks().to_batches() if choice.labels else []

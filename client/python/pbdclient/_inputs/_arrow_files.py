@@ -128,7 +128,7 @@ class _Reader:
                 more = sorted(set(schema.names).difference(first.schema.names))
                 if more and self._options.columns is None:
                     raise InvalidError(f'it has a column "{more[0]}", which {first.name} lacks')
-                dtypes.append(_arrow.common_type([schema], choice.data))
+                dtypes.append(_arrow.common_type(schema, choice.data))
         return self._options.dtype or DTYPES[type_for(_exact.common_type(dtypes))]
 
     def _batches(
