@@ -1,4 +1,4 @@
-"""A large .h5ad to a resident matrix. `python -m bench.hdf5` only makes the files, which are kept."""
+"""A large .h5ad to a resident matrix. `python -m bench.hdf5` only makes and keeps the files."""
 
 import subprocess
 import sys
