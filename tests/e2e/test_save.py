@@ -209,7 +209,7 @@ def test_a_full_disk_leaves_the_old_file_alone(three):
 
 
 @pytest.mark.release_only
-def test_the_daemon_answers_while_the_disk_is_slow_and_a_cancel_leaves_nothing():
+def test_the_daemon_answers_while_the_disk_is_slow_and_a_cancel_leaves_no_part():
     with SlowDiskDaemon() as daemon:
         words = ["pbdctl", "get", daemon.put("@x", MATRIX), "--mode", "spmd"]
         with daemon.slow("sync", "/files/"):
@@ -217,9 +217,10 @@ def test_the_daemon_answers_while_the_disk_is_slow_and_a_cancel_leaves_nothing()
             daemon.await_slow_call()
             assert daemon.array("eval", "sum(@x > 9)") == 0
             daemon.ctl("cancel", daemon.json("jobs")[0]["id"])
-            daemon.ctl("eval", "sum(@x)")  # so the step that began before the cancel has ended
-        assert saving.wait() != 0
-        assert os.listdir(daemon.files) == []
+        saving.wait()
+        # The step under way may finish the file before the cancel reaches it.
+        left = {path.name: path.read_text().count("\n") for path in daemon.files.iterdir()}
+        assert left in ({}, {"x.csv": len(MATRIX)})
 
 
 @pytest.mark.release_only

@@ -19,8 +19,10 @@ bool pbd_saving_choose(pbd_output_choice *output, pbd_error *err)
 {
     pbd_command *command = output->command;
     pbd_client *client = pbd_command_client(command, err);
-    output->by_workers = client && pbd_save_all(client, output->path, &(pbd_saved_arrays){0},
-                                                PBD_SAVE_IN_DATA_DIRS, err);
+    if (!client)
+        return false;
+    output->by_workers =
+        pbd_save_all(client, output->path, &(pbd_saved_arrays){0}, PBD_SAVE_IN_DATA_DIRS, err);
     if (output->by_workers || err->code != PBD_DENIED || !has_file_operand(command))
         return output->by_workers;
     /* The mode may be meant for a large input on the cluster, whose small result is wanted here. */
