@@ -63,7 +63,7 @@ static bool grant(pbd_reading *self, pbd_context *ctx)
     if (!pbd_meter_take(lacking, ctx))
         return pbd_fail(ctx->err, PBD_NO_MEMORY,
                         "reading the file needs at least %s of memory on one worker, which has %s "
-                        "free: free some, or send the file with --mode mw",
+                        "free: free some, or have pbdctl read it, with --mode mw",
                         pbd_size(self->claimed).text,
                         pbd_size(self->granted + pbd_meter_left(ctx)).text);
     pthread_mutex_lock(&self->lock);
