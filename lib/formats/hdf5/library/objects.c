@@ -18,6 +18,7 @@ pbd_hdf5_name pbd_hdf5_join(const char *group, const char *name)
     return path;
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): libhdf5 sets the signature
 static herr_t refuse_link(const char *parent_file, const char *parent_group, const char *file,
                           const char *object, unsigned *flags, hid_t access, void *inspection)
 {
@@ -25,6 +26,7 @@ static herr_t refuse_link(const char *parent_file, const char *parent_group, con
     ((pbd_inspection *)inspection)->refusal = "is an external link";
     return -1;
 }
+// NOLINTEND(readability-non-const-parameter)
 
 bool pbd_inspection_open(pbd_inspection *self, const pbd_hdf5_request *request, pbd_error *err)
 {

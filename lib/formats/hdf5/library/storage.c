@@ -13,8 +13,7 @@ typedef struct {
     pbd_inspection *inspection;
     hid_t dataset, creation, space;
     pbd_hdf5_storage *storage;
-    int64_t count, size;        /* of elements, and of one */
-    int64_t grid[PBD_MAX_DIMS]; /* chunks along each dimension */
+    int64_t count, size; /* of elements, and of one */
     int64_t chunk_count;
     int filter_count;
     uint32_t filters[2];
@@ -121,7 +120,7 @@ static bool list_filters(search *s)
 }
 
 /* Fails unless every chunk passes the same filters, which those at the edges may not. */
-static bool find_grid(search *s)
+static bool count_chunks(search *s)
 {
     pbd_hdf5_storage *storage = s->storage;
     hsize_t chunk[H5S_MAX_RANK];
@@ -131,20 +130,24 @@ static bool find_grid(search *s)
         return false;
     s->chunk_count = 1;
     for (int d = 0; d < storage->ndim; d++) {
-        if (!chunk[d])
+        if ((storage->chunk[d] = (int64_t)chunk[d]) < 1)
             return false;
-        storage->chunk[d] = (int64_t)chunk[d];
-        s->chunk_count *= s->grid[d] = pbd_ceil_div(storage->shape[d], storage->chunk[d]);
+        s->chunk_count =
+            pbd_times(s->chunk_count, pbd_ceil_div(storage->shape[d], storage->chunk[d]));
     }
     return true;
 }
 
-static bool locate_chunk(search *s, int64_t index)
+/* Steps to the corner of the next chunk, row-major. */
+static void advance(const pbd_hdf5_storage *storage, hsize_t *corner)
 {
-    hsize_t corner[H5S_MAX_RANK];
-    pbd_hdf5_chunk *chunk = &s->chunks[index];
-    for (int d = s->storage->ndim - 1; d >= 0; index /= s->grid[d--])
-        corner[d] = (hsize_t)(index % s->grid[d] * s->storage->chunk[d]);
+    for (int d = storage->ndim - 1; d >= 0; corner[d--] = 0)
+        if ((corner[d] += (hsize_t)storage->chunk[d]) < (hsize_t)storage->shape[d])
+            return;
+}
+
+static bool locate_chunk(const search *s, const hsize_t *corner, pbd_hdf5_chunk *chunk)
+{
     pbd_hdf5_extent extent;
     uint32_t skipped;
     if (!pbd_hdf5_find_chunk(s->dataset, corner, &extent, &skipped) || extent.size > UINT32_MAX)
@@ -158,12 +161,14 @@ static bool locate_chunk(search *s, int64_t index)
 /* A chunk that was never written holds a fill value, which is left to libhdf5. */
 static bool locate_chunks(search *s)
 {
-    bool ok = list_filters(s) && find_grid(s) &&
+    hsize_t corner[H5S_MAX_RANK] = {0};
+    bool ok = list_filters(s) && count_chunks(s) &&
               (s->chunks = calloc((size_t)s->chunk_count, sizeof *s->chunks));
     for (int64_t i = 0; ok && i < s->chunk_count; i++) {
         if (i % 1024 == 0)
             pbd_inspection_allow(0);
-        ok = locate_chunk(s, i);
+        ok = locate_chunk(s, corner, &s->chunks[i]);
+        advance(s->storage, corner);
     }
     return ok;
 }
