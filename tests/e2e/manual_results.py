@@ -103,6 +103,14 @@ def plugin(_reader, _cc, deviations):
     assert_labelled(deviations, abs(prices - prices.ewm(alpha=0.2, adjust=False).mean()).max())
 
 
+@checks("docs/spmd.md")
+def read_by_workers(reader, _cp, _put, distances):
+    embeddings = np.load("embeddings.npy")
+    assert_array_equal(reader.get("@embeddings"), embeddings)
+    expected = cdist(embeddings, np.load("queries.npy"))
+    assert_allclose(np.loadtxt(io.StringIO(distances), delimiter=","), expected)
+
+
 @checks("docs/distances.md")
 def distances(reader, samples, lower, _cells, _queries):
     assert_table(parsed(samples), square(table("samples.csv"), "cityblock"))

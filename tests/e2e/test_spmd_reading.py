@@ -2,6 +2,7 @@
 
 import gzip
 import json
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -72,8 +73,8 @@ def table(changes=(), row="r{0},{0},{1}.5", header="id,a,b"):
 
 
 def market(changes=(), entries=ROWS, kind="coordinate real general"):
-    header = f"%%MatrixMarket matrix {kind}\n{ROWS + 1} {ROWS + 1} {entries}"
-    return table(changes, "{0}1 1{1} {1}.25", header).replace(f"{ROWS + 1} " * 2, "300000 " * 2)
+    header = f"%%MatrixMarket matrix {kind}\n300000 300000 {entries}"
+    return table(changes, "{0}1 1{1} {1}.25", header)
 
 
 def libsvm(changes=(), header="# a comment"):
@@ -143,20 +144,29 @@ def test_each_worker_reads_only_its_share_of_text(cluster, data, name):
         "x.mtx": (f"%%MatrixMarket matrix coordinate real general\n9 9 {rows}\n", "1 2 3.{0}{0}\n"),
         "x.svm": ("", "1 1:2.{0} 3:4.{0}\n"),
     }[name]
-    (path := data / name).write_text(header + row.format("0" * 150) * rows)
+    (path := data / name).write_text(header + row.format("0" * 40) * rows)
     front, *workers = bytes_read(cluster, "put", path, "@x", "--replace", "--scratch", *SPMD)
     shares = np.divide(workers, path.stat().st_size / WORKERS)
     assert front < 100_000
     assert ((shares > 0.99) & (shares < 1.1)).all(), shares
 
 
+def test_files_that_are_read_at_once_do_not_mix(cluster, data):
+    def total(number):
+        (path := data / f"{number}.csv").write_text(table(row=f"r{{0}},{number},0.000000"))
+        return float(cluster.ctl("eval", "sum(x)", "--arg", f"x={path}", *SPMD))
+
+    with ThreadPoolExecutor(6) as pool:
+        assert list(pool.map(total, range(12))) == [ROWS * number for number in range(12)]
+
+
 def test_gzip_is_read_once_and_by_one_worker(cluster, data):
     x = np.random.default_rng(0).integers(0, 999, (20_000, 9))
     np.savetxt(path := data / "x.csv.gz", x, "%d", ",")
-    assert (cluster.array("eval", "x", "--arg", f"x={path}", *SPMD) == x).all()
     _, first, *others = bytes_read(cluster, "put", path, "@x", "--replace", "--scratch", *SPMD)
     assert first < path.stat().st_size + 3 * len(gzip.decompress(path.read_bytes()))
     assert max(others) < 10_000
+    assert (cluster.array("get", "@x") == x).all()
 
 
 @pytest.mark.parametrize("shape", [(3000, 500), (1, 5000), (5000, 1), (300, 2**26)])
@@ -251,7 +261,7 @@ def test_each_file_of_a_folder_must_be_inside_data_dirs(cluster, data):
     x = random_sparse(4, 3, 6)
     (folder := data / "tenx").mkdir()
     scipy.io.mmwrite(folder / "matrix.mtx", x)
-    (folder / "features.tsv").write_text("".join(f"g{i}\tn{i}\tGene Expression\n" for i in range(4)))
+    (folder / "features.tsv").write_text("".join(f"g{i}\tn{i}\n" for i in range(4)))
     (folder / "barcodes.tsv").write_text("a\nb\nc\n")
     assert outcome(cluster, folder, *SPMD) == outcome(cluster, folder)
     assert same(loaded(cluster, folder, *SPMD), x)

@@ -15,17 +15,21 @@ typedef struct {
     pbd_error failure;
 } element_reading;
 
+static double fraction_of(pbd_range range, int64_t position)
+{
+    return (double)(position - range.begin) / (double)(range.end - range.begin);
+}
+
 /* A failure is only noted, since another worker may yet find one that is earlier in the file. */
 static bool read_wanted(void *arg, pbd_error *err)
 {
     element_reading *self = arg;
     pbd_read_watcher *watcher = &self->file->reading.watcher;
-    const pbd_range wanted = self->wanted, share = self->share;
+    const pbd_range wanted = self->wanted;
     const int64_t size = pbd_type_size(self->part->array.type);
     pbd_reader_seek(self->file->reader, wanted.begin);
     for (int64_t at = wanted.begin; at < wanted.end && !self->has_failed; at += PIECE) {
-        if (!watcher->advance(watcher,
-                              (double)(at - share.begin) / (double)(share.end - share.begin), err))
+        if (!watcher->advance(watcher, fraction_of(wanted, at), err))
             return false;
         self->has_failed =
             !pbd_reader_read(self->file->reader, self->elements + (at - wanted.begin) * size,
@@ -39,7 +43,9 @@ static bool read_range(element_reading *self, pbd_range wanted, void *elements, 
     self->wanted = wanted;
     self->elements = elements;
     return wanted.begin == wanted.end || self->has_failed ||
-           pbd_reading_run(&self->file->reading, read_wanted, self, 0.5, 1, ctx);
+           pbd_reading_run(&self->file->reading, read_wanted, self,
+                           (1 + fraction_of(self->share, wanted.begin)) / 2,
+                           (1 + fraction_of(self->share, wanted.end)) / 2, ctx);
 }
 
 /* Collective: reads elements that belong to other workers. */
@@ -86,7 +92,8 @@ bool pbd_load_dense(pbd_team_file *file, const pbd_part *part, pbd_context *ctx)
     const pbd_range own = {clamp(part->range.begin, share), clamp(part->range.end, share)};
     const int64_t skipped = clamp(own.begin, part->range) - part->range.begin;
     element_reading self = {file, part, .share = share};
-    return (!file->reader || pbd_reader_narrow(file->reader, share.begin, share.end, ctx)) &&
+    return pbd_yield_with(share.begin < share.end ? 0.5 : 1, ctx) &&
+           (!file->reader || pbd_reader_narrow(file->reader, share.begin, share.end, ctx)) &&
            read_and_move(&self, (pbd_range){share.begin, own.begin}, ctx) &&
            read_range(&self, own, (char *)part->data + skipped * pbd_type_size(part->array.type),
                       ctx) &&

@@ -49,7 +49,8 @@ static bool fill(pbd_task *task, pbd_context *ctx)
     const pbd_part *part = task->results[0], *notes = task->results[1];
     if (notes)
         memset(notes->data, false, (size_t)(notes->range.end - notes->range.begin));
-    pbd_team_file *file = pbd_team_file_resume(task, task->plan->seed, ctx);
+    ctx->done = 0.5;
+    pbd_team_file *file = pbd_team_file_resume(task, ctx);
     const bool ok =
         file &&
         (file->way != PBD_READ_BY_PART || !has_part(task) || pbd_team_file_join(file, ctx)) &&

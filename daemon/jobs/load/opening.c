@@ -155,8 +155,8 @@ static bool open_reader(void *file, pbd_error *err)
 static bool open_together(pbd_team_file *file, pbd_context *ctx)
 {
     const bool is_first = pbd_team_member(file->team) == 0;
-    ctx->done = is_first ? ctx->done : 0.5;
-    if ((is_first && !pbd_reading_run(&file->reading, look, file, 0, 0.5, ctx)) ||
+    if (!(is_first ? pbd_reading_run(&file->reading, look, file, 0, 0.5, ctx)
+                   : pbd_yield_with(0.5, ctx)) ||
         !pbd_team_broadcast(file->team, &file->way, sizeof file->way))
         return false;
     if (file->way != PBD_READ_BY_SHARE)
@@ -194,11 +194,11 @@ static bool carry_over(pbd_team_file *file, pbd_task *task, pbd_context *ctx)
     return pbd_reading_resume(&file->reading, ctx);
 }
 
-pbd_team_file *pbd_team_file_resume(pbd_task *task, uint64_t token, pbd_context *ctx)
+pbd_team_file *pbd_team_file_resume(pbd_task *task, pbd_context *ctx)
 {
     pbd_parked *parked = task->parked;
     pbd_team_file *file = parked->release == pbd_team_file_close ? parked->data : NULL;
-    if (file && file->token == token)
+    if (file && file->token == task->plan->seed)
         *parked = (pbd_parked){0};
     else
         file = NULL;

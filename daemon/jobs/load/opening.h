@@ -12,7 +12,7 @@ typedef enum {
 } pbd_read_way;
 
 typedef struct {
-    pbd_reading reading; /* it comes first, so that its watcher finds the file */
+    pbd_reading reading;
     pbd_read_peers peers;
     pbd_team *team; /* of the present run */
     uint64_t token; /* tells it from any other job's */
@@ -35,7 +35,7 @@ bool pbd_team_file_join(pbd_team_file *file, pbd_context *ctx);
 /* The first leaves the file for the job's next run. The second is collective, and takes it back; or
  * opens it again, if any worker has had to drop it. */
 void pbd_team_file_park(pbd_team_file *file, pbd_task *task);
-pbd_team_file *pbd_team_file_resume(pbd_task *task, uint64_t token, pbd_context *ctx);
+pbd_team_file *pbd_team_file_resume(pbd_task *task, pbd_context *ctx);
 
 /* Takes a pbd_team_file, or NULL. */
 void pbd_team_file_close(void *file);

@@ -49,7 +49,7 @@ static bool load_lines(pbd_team_file *file, const pbd_array *matrix, pbd_vector 
     const pbd_range own = pbd_lines_owned(file->team, matrix, dim, pbd_team_member(file->team));
     pbd_lines_writer writer;
     const bool ok = pbd_lines_begin(&writer, matrix, dim, own, 0, 0, ctx) &&
-                    (!file->reader || read_lines(file, &writer, ctx)) &&
+                    (file->reader ? read_lines(file, &writer, ctx) : pbd_yield_with(1, ctx)) &&
                     pbd_lines_deliver(&writer, file->team, result, ctx);
     pbd_lines_writer_close(&writer, ctx);
     return ok;

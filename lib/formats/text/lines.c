@@ -10,7 +10,8 @@
 
 #include <stdlib.h>
 
-enum { LIKELY_LINE = 4 * PBD_KIB };
+/* A chunk is read with a little more, which usually holds the rest of its last line. */
+enum { SHORT_LINE = 256, LIKELY_LINE = 4 * PBD_KIB };
 
 static char *start_of(const pbd_text_lines *lines)
 {
@@ -54,7 +55,8 @@ bool pbd_lines_of_chunk(pbd_text_lines *lines, const pbd_source *source, char ne
 {
     int64_t begin = first + index * PBD_TEXT_CHUNK,
             end = pbd_min(begin + PBD_TEXT_CHUNK, source->size);
-    if (!pbd_lines_read(lines, source, newline, begin - (index > 0), end + LIKELY_LINE, err))
+    int64_t more = pbd_min(SHORT_LINE + lines->overhang, LIKELY_LINE);
+    if (!pbd_lines_read(lines, source, newline, begin - (index > 0), end + more, err))
         return false;
     int64_t own = end - lines->offset,
             head = index ? pbd_min(next_line(lines, newline, 0), own) : 0;
@@ -63,10 +65,12 @@ bool pbd_lines_of_chunk(pbd_text_lines *lines, const pbd_source *source, char ne
         if ((seen = lines->size) > PBD_LONGEST_RECORD)
             return pbd_fail(err, PBD_LIMIT, "a line is longer than %s",
                             pbd_size(PBD_LONGEST_RECORD).text);
-        if (!extend(lines, source, lines->offset + seen + PBD_TEXT_CHUNK, err))
+        more = pbd_min(4 * more, PBD_TEXT_CHUNK);
+        if (!extend(lines, source, lines->offset + seen + more, err))
             return false;
         tail = next_line(lines, newline, seen - 1);
     }
+    lines->overhang = pbd_max(lines->overhang, tail - own);
     start_of(lines)[tail] = newline;
     lines->text = start_of(lines) + head;
     lines->offset += head;

@@ -13,7 +13,8 @@ enum { PBD_TEXT_CHUNK = 64 << 10 };
 typedef struct {
     char *text; /* a newline follows it, if it does not end in one */
     int64_t offset, size;
-    int64_t most; /* the greatest size so far; what long lines add to it is claimed */
+    int64_t most;     /* the greatest size so far; what long lines add to it is claimed */
+    int64_t overhang; /* the most that a line has run past its chunk */
     pbd_text room, delimiters, cells;
     pbd_text parsed; /* for a caller that has no other place for the numbers */
 } pbd_text_lines;
