@@ -64,7 +64,7 @@ static const struct foreign_format {
 
 static bool fail_foreign(const char *name, const char *advice, pbd_error *err)
 {
-    return pbd_fail(err, PBD_INVALID, "pbdctl does not read %s files: %s", name, advice);
+    return pbd_fail(err, PBD_INVALID, "%s files are not read here: %s", name, advice);
 }
 
 bool pbd_check_not_foreign(const char *start, int64_t size, pbd_cell extension, pbd_error *err)

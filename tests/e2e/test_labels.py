@@ -238,3 +238,14 @@ def test_a_mask_and_assigned_values_are_checked_against_a_handle(client):
     assert_array_equal(vector[series("xyz") > 1], [2, 3])
     vector[:] = series("xyz") * 2
     assert_array_equal(vector, [2, 4, 6])
+
+
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC", "FF"])
+def test_each_dimension_has_the_labels_of_whichever_operand_has_some(client, orders):
+    values = np.arange(6.0).reshape(3, 2)
+    a, b = (np.asarray(values, order=order) for order in orders)
+    both = pd.DataFrame(b, list("xyz"), list("pq"), copy=False)
+    for left, right in (a, both), (pd.DataFrame(a, list("xyz"), copy=False), both):
+        product = client.put(left) * client.put(right)
+        assert [list(names) for names in product.labels] == [list("xyz"), list("pq")]
+        assert_array_equal(product.get(), values**2)

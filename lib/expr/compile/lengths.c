@@ -113,7 +113,7 @@ static int dimensions_over_one(const pbd_array *array)
     return count;
 }
 
-/* The shape of `main`, with the labels that only a broadcast operand has. */
+/* The shape of `main`, with the labels that only the other operand has. */
 static const pbd_array *with_labels_of(pbd_compiler *c, pbd_value main, const pbd_array *other)
 {
     pbd_array *both = pbd_array_of(c, main);
@@ -137,10 +137,13 @@ static const pbd_array *common_shape(pbd_compiler *c, pbd_value first, pbd_value
                    pbd_shape(b).text);
     if (same && (first.repeated || second.repeated))
         return second.repeated ? with_labels_of(c, first, b) : with_labels_of(c, second, a);
-    return b->ndim > a->ndim || (same && !pbd_array_label_bytes(a) && pbd_array_label_bytes(b) &&
-                                 a->order == b->order)
-               ? b
-               : a;
+    if (b->ndim > a->ndim ||
+        (same && !pbd_array_label_bytes(a) && pbd_array_label_bytes(b) && a->order == b->order))
+        return b;
+    for (int d = 0; same && d < a->ndim; d++)
+        if (!a->dims[d].labels.size && b->dims[d].labels.size)
+            return with_labels_of(c, first, b);
+    return a;
 }
 
 pbd_value pbd_align(pbd_compiler *c, pbd_value *operands, int count, int64_t *length)
