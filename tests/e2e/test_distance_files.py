@@ -72,6 +72,9 @@ TABLES = {
     "only a header": "# made today\na,b,c,d\n0,,,\n1,0,,\n2,4.5,0,\n3,5,6,0\n",
     "pairs": "a b 1\na c 2\na d 3\nd b 5\nb c 4.5\nc d 6\n",
     "pairs both ways": ABCD.stack().rename_axis(["from", "to"]).rename("km").to_csv(),
+    "pairs under no names": ABCD.stack().to_csv(),
+    "pairs whose values have no name": ABCD.stack().reset_index().to_csv(index=False),
+    "pairs under no header": ABCD.stack().to_csv(header=False),
 }
 PHYLIP = {
     "square": "  4\na 0 1 2 3\nb 1 0 4.5 5\nc 2 4.5 0 6\nd 3 5 6 0\n",
@@ -87,6 +90,21 @@ def test_other_programs_forms_give_the_same_distances(daemon, tmp_path, text):
     labels, square = read_back(daemon, tmp_path / "d")
     assert labels == list("abcd")
     np.testing.assert_array_equal(square, ABCD)
+
+
+@pytest.mark.parametrize("diagonal", [0, -1])
+def test_an_upper_triangle_may_have_numbers_for_names(daemon, tmp_path, diagonal):
+    pd.DataFrame(ABCD.to_numpy()).where(np.tri(4, k=diagonal).T > 0).to_csv(tmp_path / "d")
+    labels, square = read_back(daemon, tmp_path / "d")
+    assert labels == list("0123")
+    np.testing.assert_array_equal(square, ABCD)
+
+
+def test_a_first_pair_at_no_distance_is_no_header(daemon, tmp_path):
+    (tmp_path / "d").write_text("a,b,0\na,c,2\nb,c,2\n")
+    labels, square = read_back(daemon, tmp_path / "d")
+    assert labels == list("abc")
+    np.testing.assert_array_equal(distance.squareform(square), [0, 2, 2])
 
 
 def test_phylip_is_known_for_distances_and_its_names_may_have_blanks(daemon, tmp_path):

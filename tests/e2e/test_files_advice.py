@@ -112,6 +112,12 @@ def test_the_advice_reads_an_ordinary_file(daemon: Daemon, tmp_path: Path, case:
     follow(daemon, path, truth)
 
 
+def test_ids_beside_row_numbers_may_be_the_labels(daemon: Daemon, tmp_path: Path) -> None:
+    (path := tmp_path / "in").write_text(",id,x,y\n0,a,1.5,2\n1,b,3,4\n")
+    _, by_ids = follow(daemon, path, Table(XY.values, ["0", "1"], XY.columns))
+    check(daemon, path, by_ids, XY)
+
+
 def test_each_reading_gets_a_whole_set_with_the_options_given(
     daemon: Daemon, tmp_path: Path
 ) -> None:

@@ -37,7 +37,7 @@ static bool lists_pairs(const pbd_sample *sample)
 {
     const pbd_sampled_row *top = sample->rows;
     for (const pbd_sampled_row *row = top; row < sample->end; row++)
-        if (row->cells != 3 || row->filled < 2)
+        if (row->cells != 3 || (row == top ? row->used : row->filled) < 2)
             return false;
     return sample->end - top > 4 || pbd_is_name(cell_of(sample, sample->end - 1, 1)) ||
            (pbd_cell_is(top->first, "i") && pbd_cell_is(cell_of(sample, top, 1), "j") &&

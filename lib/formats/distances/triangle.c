@@ -103,12 +103,16 @@ static bool is_so(pbd_choice choice, bool by_itself)
     return choice == PBD_DETECT ? by_itself : choice == PBD_YES;
 }
 
-/* Names that are numbers make a header only above a lower triangle, whose first row is shorter. */
+/* Names that are numbers make a header above a lower triangle, whose first row is shorter, and with
+ * an empty corner above an upper one, whose last row starts with nothing but a label. */
 static void find_labels(triangle *t, const pbd_sample *sample, const pbd_read_options *options)
 {
     const pbd_sampled_row *top = sample->rows, *last = sample->end - 1;
     const bool grows = last->filled > last[-1].filled;
-    const bool is_numbered = grows && top->filled >= top[1].filled;
+    const bool is_numbered = grows
+                                 ? top->filled >= top[1].filled
+                                 : last->filled < last[-1].filled && top->first_kind == PBD_EMPTY &&
+                                       last->first_kind != PBD_EMPTY;
     const pbd_cell name = pbd_cell_at(&top->record, t->dialect, top->used - 1);
     t->has_header = is_so(options->header, is_numbered || (pbd_is_name(name) && top->used > 1) ||
                                                (pbd_is_name(name) && !pbd_is_name(last->first)));

@@ -128,13 +128,42 @@ static bool check_whole(const triples *t, pbd_error *err)
     return true;
 }
 
+typedef struct {
+    const pbd_dialect *dialect;
+    pbd_cell names[2];
+} top_row;
+
+static bool lacks_names(void *self, int64_t index, const pbd_record *row, pbd_error *err)
+{
+    (void)index, (void)err;
+    const top_row *top = self;
+    for (int column = 0; column < 2; column++) {
+        const pbd_cell name = pbd_cell_at(row, top->dialect, column);
+        if (!compare_names(&name, &top->names[0]) || !compare_names(&name, &top->names[1]))
+            return false;
+    }
+    return true;
+}
+
+/* pandas names a column of values 0. A row with that distance has points that other rows have. */
+static bool starts_with_header(const pbd_source *source, const pbd_sample *sample)
+{
+    const pbd_record *row = &sample->rows->record;
+    const pbd_dialect *dialect = &sample->dialect;
+    const pbd_cell value = pbd_cell_at(row, dialect, 2);
+    top_row top = {dialect, {pbd_cell_at(row, dialect, 0), pbd_cell_at(row, dialect, 1)}};
+    return !pbd_is_value(value) ||
+           (pbd_cell_is(value, "0") && sample->end - sample->rows > 1 &&
+            pbd_distance_rows_each(source, sample, 1, lacks_names, &top, &(pbd_error){0}));
+}
+
 bool pbd_read_triples(pbd_reader *reader, const pbd_sample *sample, const pbd_read_options *options,
                       pbd_error *err)
 {
     triples t = {reader, &sample->dialect, .end = &t.first};
     const pbd_sampled_row *top = sample->rows;
     const bool has_header = options->header == PBD_DETECT
-                                ? !pbd_is_value(pbd_cell_at(&top->record, t.dialect, 2))
+                                ? starts_with_header(&reader->source, sample)
                                 : options->header == PBD_YES;
     /* The point that comes first is the one that the first two rows share. */
     top += has_header;

@@ -211,7 +211,8 @@ bool pbd_sniff_labels(const pbd_sniffer *table, int64_t *column, pbd_error *err)
                   has_labels ? " too" : "");
     if (has_labels)
         pbd_offer(err, "columns=%s", ids.others);
-    else if (pbd_is_printable(ids.name))
-        pbd_offer(err, "label-column=%.*s", (int)(ids.name.end - ids.name.text), ids.name.text);
+    if (pbd_is_printable(ids.name))
+        pbd_offer(err, "label-column=%.*s%s%s", (int)(ids.name.end - ids.name.text), ids.name.text,
+                  has_labels ? "\tlabels=\tcolumns=" : "", has_labels ? ids.others : "");
     return pbd_offer(err, "columns=%d-", 1 + (*column == 0));
 }
