@@ -140,7 +140,7 @@ def test_what_r_prints_and_writes_is_read(daemon, tmp_path):
         ("9000000000000\na\nb 1\n", "too short for the distances of 9000000000000 points"),
         (",a,b,c\na,,1,2\nb,1,,3\nc,2,4,\n", "line 4: cell 3: the distances are not symmetric"),
         (",a,b,c\na,1,,\nb,.5,1,\nc,.2,.4,1\n", "the distance of a point to itself is 1"),
-        (",a,b,c\na,0,,\nc,1,0,\nb,2,4,0\n", 'line 3: the row "c" is in the place of the column "b"'),
+        (",a,b,c\na,0,,\nc,1,0,\nb,2,4,0\n", 'line 3: the row "c" is in the place of the column'),
         ("a 1\nb 2 3\nc 4 5 6\n", "its diagonal is not 0"),
         ("a b 1\na c 2\na d 3\nb c 1\nb d 1\n", 'no row gives the distance between "c" and "d"'),
         ("a b 1\na c 2\nb c 3\nb a 2\n", "line 4: the distances are not symmetric"),

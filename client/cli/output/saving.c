@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 
 #include <stdio.h>
+#include <sys/resource.h>
 
 static bool has_file_operand(const pbd_command *command)
 {
@@ -30,7 +31,8 @@ bool pbd_saving_choose(pbd_output_choice *output, pbd_error *err)
     return pbd_writer_check_path(output->path, err);
 }
 
-/* It saves a copy, which shows only where all workers write their elements as they are. */
+/* It saves a copy, which shows only where all workers write their elements as they are. The user's
+ * limit on the size of files would not bind them. */
 static bool is_worth_lending(const pbd_output_choice *output, const pbd_dataset *const *results,
                              int count)
 {
@@ -38,7 +40,9 @@ static bool is_worth_lending(const pbd_output_choice *output, const pbd_dataset 
     int64_t bytes = 0;
     for (int i = 0; i < count; i++)
         bytes = pbd_plus(bytes, results[i]->bytes);
-    return output->path && bytes >= WORTH_A_JOB &&
+    struct rlimit limit;
+    return output->path && bytes >= WORTH_A_JOB && getrlimit(RLIMIT_FSIZE, &limit) == 0 &&
+           limit.rlim_cur == RLIM_INFINITY &&
            pbd_writer_division(output->format, output->path, &results[0]->array).is_placed;
 }
 
