@@ -263,6 +263,15 @@ def test_what_cannot_be_read_is_named(daemon, tmp_path):
         assert cause in refusal(daemon, path, "--member", member)
 
 
+def test_a_dataset_too_new_for_the_library_is_not_passed_over(daemon, tmp_path):
+    with h5py.File(path := tmp_path / "in.h5", "w", libver="latest") as file:
+        file.create_dataset("counts", data=COUNTS, compression="gzip")
+        file["sizes"] = COUNTS.sum(1)
+    assert 'several arrays: give --member one of "counts", "sizes"' in refusal(daemon, path)
+    done = daemon.run("put", path, "@x", "--replace", "--scratch", "--member", "counts")
+    assert done.returncode == 0 or '"counts" is damaged, or too new' in done.stderr
+
+
 def test_a_damaged_file_is_an_error(daemon, tmp_path):
     with h5py.File(path := tmp_path / "in.h5", "w") as file:
         dataset = file.create_dataset("X", data=COUNTS, compression="gzip")
@@ -287,10 +296,10 @@ def test_a_format_that_is_not_read_is_named_with_a_way_in(daemon, tmp_path):
     (tmp_path / "zarr").mkdir()
     (tmp_path / "zarr/zarr.json").touch()
     for name, words in {
-        "parquet": "Parquet files: in Python, c.read",
-        "feather": "Feather files: in Python, c.read",
+        "parquet": "Parquet files are not read here: in Python, c.read",
+        "feather": "Feather files are not read here: in Python, c.read",
         "pickle": "pickle files",
-        "rds": ".rds files: in R, read it with readRDS",
+        "rds": ".rds files are not read here: in R, read it with readRDS",
         "rdata": "Matrix::writeMM",
         "xlsx": "Excel files",
         "zarr": "Zarr files",

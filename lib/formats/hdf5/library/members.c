@@ -92,7 +92,7 @@ static herr_t visit(hid_t root, const char *path, const H5L_info_t *link, void *
     if (link->type == H5L_TYPE_SOFT || is_within_sparse(self, path))
         return 0;
     hid_t object = pbd_hdf5_open(self, path);
-    if (self->refusal || pbd_hdf5_is_sparse(self, path))
+    if (object < 0 || pbd_hdf5_is_sparse(self, path))
         add_member(found, path);
     else if (pbd_hdf5_is_dataset(object))
         add_dataset(found, path, object);
@@ -100,11 +100,12 @@ static herr_t visit(hid_t root, const char *path, const H5L_info_t *link, void *
     return 0;
 }
 
-/* What lies in another file counts, so that the error says so. */
+/* What lies in another file or cannot be opened counts, so that the error says so. */
 static bool is_member(pbd_inspection *self, const char *path)
 {
     hid_t object = pbd_hdf5_open(self, path);
-    return self->refusal || pbd_hdf5_is_dataset(object) || pbd_hdf5_is_sparse(self, path) ||
+    return self->refusal || (object < 0 && pbd_hdf5_has(self, path)) ||
+           pbd_hdf5_is_dataset(object) || pbd_hdf5_is_sparse(self, path) ||
            pbd_hdf5_find_field(self, path, &object);
 }
 

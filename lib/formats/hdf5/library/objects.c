@@ -75,6 +75,11 @@ hid_t pbd_hdf5_require(pbd_inspection *self, const char *path, pbd_error *err)
                       "%s %s, and pbd follows nothing out of a file: read the file that holds the "
                       "data",
                       name.text, self->refusal);
+    else if (pbd_hdf5_has(self, path))
+        pbd_error_set(err, PBD_INVALID,
+                      "%s is damaged, or too new for libhdf5 %d.%d: if h5py reads it, write it "
+                      "again with libver=\"earliest\"",
+                      name.text, H5_VERS_MAJOR, H5_VERS_MINOR);
     else
         pbd_error_set(err, PBD_INVALID, "%s is missing or damaged", name.text);
     return object;
