@@ -76,6 +76,14 @@ def test_a_frame_comes_back_as_pandas_wrote_it(client, tmp_path):
         pd.testing.assert_frame_equal(found.to_pandas(), frame.rename(str))
 
 
+def test_a_slice_of_a_frame_keeps_the_numbers_of_its_rows(client, tmp_path):
+    frame = pd.DataFrame(X[:20, :2], columns=["a", "b"])
+    frame[10::2].to_parquet(path := tmp_path / "t.parquet")
+    pd.testing.assert_frame_equal(client.read(path).to_pandas(), frame[10::2].rename(str))
+    assert client.read(path, rows=range(1, 3)).labels[0] == ["12", "14"]
+    assert client.read(path, labels=False).labels[0] is None
+
+
 def test_the_files_of_a_folder_follow_their_numbers(client, tmp_path):
     (tmp_path / "_SUCCESS").touch()
     (tmp_path / "README.md").write_text("about")

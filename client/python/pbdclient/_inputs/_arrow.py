@@ -59,6 +59,15 @@ def pandas_index(schema: Any) -> list[str]:
     return [name for name in stored if name in schema.names]
 
 
+def pandas_range(schema: Any, rows: int) -> range:
+    """The index, if pandas stored only its ends and step, and those fit that many rows."""
+    match (schema.pandas_metadata or {}).get("index_columns"):
+        case [{"start": int(start), "stop": int(stop), "step": int(step)}] if step:
+            if len(stored := range(start, stop, step)) == rows:
+                return stored
+    return range(rows)
+
+
 def _id_column(schema: Any, columns: list[str] | None) -> list[str]:
     """The only column of text among those chosen, or in the table; or else the only one with a name
     like "id", of text or of integers that were not chosen as data."""

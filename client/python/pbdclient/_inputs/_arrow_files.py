@@ -19,7 +19,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from pbdclient import _schema
-from pbdclient._inputs import _arrow, _exact
+from pbdclient._inputs import _arrow, _exact, _labels
 from pbdclient._inputs._read_options import ReadOptions
 from pbdclient._inputs._source import DTYPES, Piece, Stream, type_for
 from pbdclient.errors import Error, InvalidError, LimitError, UsageError
@@ -106,7 +106,9 @@ class _Reader:
             )
             if options.labels and not self._choice.labels:
                 raise UsageError("name the column of labels with label_column")
-            self._rows = options.rows_among(sum(part.rows for part in parts))
+            count = sum(part.rows for part in parts)
+            self._rows = options.rows_among(count)
+        self._index = _arrow.pandas_range(schema, count)
         self.dtype = self._common_type(parts)
         firsts = itertools.accumulate((part.rows for part in parts), initial=0)
         self._parts = [
@@ -149,6 +151,9 @@ class _Reader:
 
     def row_labels(self) -> bytes:
         labels, names = bytearray(), self._choice.labels
+        is_default = self._index == range(len(self._index))
+        if not (names or is_default or self._options.labels is False):
+            return _labels.encode(self._index[self._rows.start : self._rows.stop])
         for part, first in self._parts if names else []:
             for _, row, batch in self._batches(part, first, names, _LABEL_ROWS):
                 with _naming(part.name):
