@@ -143,6 +143,7 @@ def test_what_r_prints_and_writes_is_read(daemon, tmp_path):
         (",a,b,c\na,0,,\nc,1,0,\nb,2,4,0\n", 'line 3: the row "c" is in the place of the column'),
         ("a 1\nb 2 3\nc 4 5 6\n", "its diagonal is not 0"),
         ("a b 1\na c 2\na d 3\nb c 1\nb d 1\n", 'no row gives the distance between "c" and "d"'),
+        (",from,to,km\n1,b,c,3\n2,a,b,1\n3,a,c,2\n", "needs just three columns"),
         ("a b 1\na c 2\nb c 3\nb a 2\n", "line 4: the distances are not symmetric"),
         (",a,b,c\na,0,1,2\nb,1,0,3\nc,2,4,0\n", "the distances are not symmetric"),
     ],

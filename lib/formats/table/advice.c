@@ -23,7 +23,7 @@ enum { MOST_TRIALS = 48, TRIED_BYTES = 64 * PBD_MIB, PIECE = 1 << 18 };
 typedef struct {
     pbd_error *err;     /* gains the advice */
     pbd_error obstacle; /* the first refusal that led to no other */
-    bool is_cut;
+    bool is_cut, wants_distances;
     int trials, readings;
     uint64_t tried[MOST_TRIALS], read[MOST_TRIALS]; /* hashes of sets, and of their arrays */
 } advice_search;
@@ -125,7 +125,12 @@ static void try_set(advice_search *search, const pbd_source *source, const pbd_o
     uint64_t hash = search->is_cut ? name : 0;
     bool ok =
         pbd_table_decoder.open(&reader, &options, &refusal) && read_all(&reader, &hash, &refusal);
-    if (ok && is_new(hash, search->read, &search->readings))
+    /* Without their names, the values of pairs would pass for condensed distances. */
+    if (ok && search->wants_distances && reader.array.ndim == 1 && reader.array.dims[0].labels.size)
+        pbd_error_set(&search->obstacle, PBD_INVALID,
+                      "a list of distances needs just three columns, two names and a value: write "
+                      "it without row names");
+    else if (ok && is_new(hash, search->read, &search->readings))
         add_advice(search, &reader.array, words.message);
     if (reader.state)
         pbd_table_decoder.close(reader.state);
@@ -182,7 +187,8 @@ void pbd_advise(const pbd_source *source, const pbd_read_options *options, pbd_e
     *strchrnul(err->message, '\n') = '\0';
     if (options->are_fixed || (err->code != PBD_INVALID && err->code != PBD_LIMIT))
         return;
-    advice_search search = {err, .is_cut = source->size > TRIED_BYTES};
+    advice_search search = {err, .is_cut = source->size > TRIED_BYTES,
+                            .wants_distances = options->distances};
     pbd_source start = *source;
     if (search.is_cut)
         cut(&start);
