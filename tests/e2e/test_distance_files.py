@@ -62,6 +62,14 @@ def test_triples_read_back_from_npy_and_from_the_workers(any_workers, tmp_path, 
         np.testing.assert_array_equal(found, distance.pdist(points))
 
 
+@pytest.mark.parametrize("form", ["square", "condensed", "triples"])
+def test_hdf5_keeps_the_labels_of_each_form_and_put_keeps_distances(daemon, tmp_path, form):
+    (tmp_path / "x.csv").write_text(",x\na,0\nb,1\nc,5\nd,11\n")
+    daemon.ctl("dist", tmp_path / "x.csv", "--form", form, "-o", tmp_path / "d.h5")
+    daemon.ctl("put", tmp_path / "d.h5", "@kept", GIVEN, "--replace", "--scratch")
+    assert daemon.ctl("hclust", "@kept", "--height=5") == "a,1\nb,1\nc,1\nd,2\n"
+
+
 TABLES = {
     "ragged": "a\nb\t1\nc\t2\t4.5\nd\t3\t5\t6\n",
     "with a diagonal": "a 0\nb 1 0\nc 2 4.5 0\nd 3 5 6 0\n",

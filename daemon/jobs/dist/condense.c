@@ -17,7 +17,8 @@ static bool plan_given(pbd_given *given, const pbd_plan *plan, pbd_error *err)
     const Pbd__Dist *spec = plan->spec->dist;
     if (spec->form != PBD__DIST__FORM__CONDENSED || spec->count)
         return pbd_fail(err, PBD_USAGE,
-                        "dist gives precomputed distances only in the form condensed");
+                        "dist gives precomputed distances only condensed, which pbdctl prints as a "
+                        "square: leave out the form");
     return pbd_given_plan(given, plan, spec->metric, spec->by_columns, 0, err);
 }
 

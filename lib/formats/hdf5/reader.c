@@ -122,10 +122,13 @@ static bool open_hdf5(pbd_reader *reader, const pbd_read_options *options, pbd_e
     for (int d = 0; d < array->ndim; d++)
         if (!read_labels(reader, report.labels[d], &array->dims[d].labels, err))
             return false;
-    array->content = report.points ? PBD_CONDENSED : PBD_VALUES;
-    array->points[0].length = report.points;
-    return read_labels(reader, report.point_labels, &array->points[0].labels, err) &&
-           pbd_array_check(array, err);
+    array->content = !report.points ? PBD_VALUES : array->ndim == 2 ? PBD_TRIPLES : PBD_CONDENSED;
+    for (int side = 0; side < 1 + (array->content == PBD_TRIPLES); side++) {
+        array->points[side].length = report.points;
+        if (!read_labels(reader, report.point_labels, &array->points[side].labels, err))
+            return false;
+    }
+    return pbd_array_check(array, err);
 }
 
 static void close_hdf5(void *state)

@@ -109,7 +109,8 @@ static bool open_tenx(pbd_reader *reader, const pbd_read_options *options, pbd_e
                               ? "features.tsv"
                               : NULL;
     bool ok = (!missing || pbd_fail(err, PBD_INVALID,
-                                    "it is a folder, and not one of 10x, which has %s or %s.gz",
+                                    "it is a folder, and not one of 10x, which has %s or %s.gz: "
+                                    "name a file in it, or for Parquet use c.read in Python",
                                     missing, missing)) &&
               read_matrix(reader, &matrix, options, err) &&
               (options->labels == PBD_NO || (read_labels(reader, 0, &genes, options, err) &&

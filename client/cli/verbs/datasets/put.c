@@ -6,9 +6,11 @@
 #include "output/output.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static const pbd_option options[] = {
     {"append", NULL, .help = "Add the file's rows to the end of the dataset"},
+    {"method", "precomputed", .help = "The file holds distances: keep them condensed"},
     {0},
 };
 
@@ -48,6 +50,28 @@ static pbd_dataset *append(pbd_command *command, const pbd_target *target,
     return ok ? dataset : NULL;
 }
 
+static pbd_dataset *put_distances(pbd_command *command, const pbd_target *target,
+                                  pbd_file_summary *summary, pbd_error *err)
+{
+    const char *method = pbd_command_option(command, "method");
+    if (strcmp(method, "precomputed") != 0 || pbd_command_option(command, "append")) {
+        pbd_error_set(err, PBD_USAGE, "put takes only --method precomputed, and not with --append");
+        return NULL;
+    }
+    pbd_dataset *given = pbd_input_put(command, command->operands[0], NULL, summary, err);
+    const pbd_job_request condense = {.kind = "dist",
+                                      .option_count = 1,
+                                      .options = &PBD_TEXT_OPTION("metric.method", method),
+                                      .input_count = 1,
+                                      .inputs = (const pbd_dataset *const *)&given,
+                                      .target_count = 1,
+                                      .targets = target};
+    pbd_job_results results = {0};
+    const bool ok = given && pbd_run_job(command->client, &condense, &results, err);
+    pbd_release(given);
+    return ok ? results.datasets[0] : NULL;
+}
+
 static bool run(pbd_command *command, pbd_error *err)
 {
     pbd_target target;
@@ -56,8 +80,9 @@ static bool run(pbd_command *command, pbd_error *err)
         return false;
     const bool appends = pbd_command_option(command, "append") != NULL;
     pbd_dataset *dataset =
-        appends ? append(command, &target, &summary, err)
-                : pbd_input_put(command, command->operands[0], &target, &summary, err);
+        pbd_command_option(command, "method") ? put_distances(command, &target, &summary, err)
+        : appends                             ? append(command, &target, &summary, err)
+                  : pbd_input_put(command, command->operands[0], &target, &summary, err);
     if (!dataset)
         return false;
     if (pbd_command_option(command, "json"))

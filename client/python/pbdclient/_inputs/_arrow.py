@@ -69,12 +69,12 @@ def pandas_range(schema: Any, rows: int) -> range:
 
 
 def _id_column(schema: Any, columns: list[str] | None) -> list[str]:
-    """The only column of text among those chosen, or in the table; or else the only one with a name
-    like "id", of text or of integers that were not chosen as data."""
+    """The only column of text among those chosen; or else the only one with a name like "id", of
+    text or of integers that were not chosen as data; or else the only one of text."""
     texts, chosen = [field.name for field in schema if _is_text(field.type)], set(columns or ())
     integers = {field.name for field in schema if pa.types.is_integer(field.type)} - chosen
     ids = [name for name in (*texts, *integers) if _ID_NAME.fullmatch(name)]
-    candidates = [name for name in texts if name in chosen], texts, ids
+    candidates = [name for name in texts if name in chosen], ids, texts
     return next((found for found in candidates if len(found) == 1), [])
 
 

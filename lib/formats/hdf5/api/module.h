@@ -42,7 +42,7 @@ typedef struct {
     char summary[256];
     int32_t encoding;
     int64_t shape[2]; /* of a sparse matrix */
-    int64_t points;   /* whose condensed distances the array is; or 0 */
+    int64_t points;   /* whose distances the array is, condensed or as triples; or 0 */
     pbd_hdf5_storage parts[PBD_HDF5_PARTS];
     pbd_hdf5_extent labels[PBD_MAX_DIMS], point_labels; /* as the text of pbd_labels */
 } pbd_hdf5_report;

@@ -8,6 +8,8 @@
 #include "formats/hdf5/library/library.h"
 #include "formats/hdf5/library/objects.h"
 
+#include "array/distances.h"
+
 #include <inttypes.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -141,9 +143,11 @@ static void add_dense(skeleton *s, const char *path, pbd_hdf5_extent *extent)
     hid_t dataset = add_numbers(s, path, array->type, array->ndim, shape, extent);
     if (s->member->is_anndata)
         set_encoding(s, dataset, "array", "0.2.0");
-    if (array->content == PBD_CONDENSED)
-        set_attribute(s, dataset, "condensed_points", H5T_NATIVE_INT64, -1,
-                      &array->points[0].length);
+    const int64_t points = array->points[0].length;
+    if (array->content == PBD_CONDENSED ||
+        (array->content == PBD_TRIPLES && array->points[1].length == points &&
+         array->dims[0].length == pbd_pairs_before(points, points)))
+        set_attribute(s, dataset, "condensed_points", H5T_NATIVE_INT64, -1, &points);
 }
 
 static void add_sparse(skeleton *s, const char *path, pbd_hdf5_extent *parts)
