@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(pbd VERSION 0.1.0 DESCRIPTION "A resident MPI compute service" LANGUAGES C CXX)
+file(STRINGS VERSION version)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS VERSION)
+project(pbd VERSION ${version} DESCRIPTION "A resident MPI compute service" LANGUAGES C CXX)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)

@@ -1,7 +1,7 @@
 # `cpack` in the build folder makes a .deb of everything that `cmake --install` installs.
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The pbd maintainers <maintainers@users.noreply.pbd.example>")
+set(CPACK_PACKAGE_CONTACT "The pbd authors <maintainers@users.noreply.pbd.example>")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
@@ -13,6 +13,7 @@ set(CPACK_DEBIAN_PACKAGE_RECOMMENDS pkg-config)
 include(CPack)
 
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
+install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 install(FILES ${PROJECT_SOURCE_DIR}/deploy/systemd/pbd.service DESTINATION lib/systemd/system)
 install(FILES ${PROJECT_SOURCE_DIR}/deploy/systemd/pbd.conf DESTINATION lib/sysusers.d)
 install(PROGRAMS ${PROJECT_SOURCE_DIR}/deploy/slurm/pbd.sbatch DESTINATION share/pbd)

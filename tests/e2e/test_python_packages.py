@@ -27,6 +27,7 @@ def repository(tmp_path):
     generated = shutil.ignore_patterns("_all_kinds.py", "_schema.*", ".*_cache")
     for folder in "proto", "client/python":
         shutil.copytree(ROOT / folder, root / folder, ignore=generated)
+    shutil.copy(ROOT / "VERSION", root)
     git = ["git", "-C", root, "-c", "user.name=test", "-c", "user.email=test@example.org"]
     for words in ["init"], ["add", "."], ["commit", "--no-gpg-sign", "-m", "Sources"]:
         run(*git, *words)
