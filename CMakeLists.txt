@@ -20,6 +20,8 @@ set(CMAKE_INSTALL_LIBDIR lib)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 include(GNUInstallDirs)
+# Installed programs find libraries where the build found them, without LD_LIBRARY_PATH.
+option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Record the folders of libraries in the programs" ON)
 
 add_compile_definitions(_GNU_SOURCE PBD_VERSION="${PROJECT_VERSION}")
 # Contraction is off so that a result has the same bits on every instruction set.
@@ -32,11 +34,7 @@ if(PBD_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-find_package(PkgConfig REQUIRED)
-pkg_check_modules(PROTOBUF_C REQUIRED IMPORTED_TARGET libprotobuf-c)
-pkg_check_modules(CJSON REQUIRED IMPORTED_TARGET libcjson)
-pkg_check_modules(SODIUM REQUIRED IMPORTED_TARGET libsodium)
-find_library(NNG nng REQUIRED)
+include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
 
 add_subdirectory(lib)

@@ -62,7 +62,6 @@ endfunction()
 # pbd_schema(NAME [FOLDER...]): the .proto files of this folder as the static library pbd_NAME. They
 # may import those of proto/ and of the other folders.
 function(pbd_schema name)
-  find_program(PROTOC_C protoc-c REQUIRED)
   file(GLOB schemas CONFIGURE_DEPENDS *.proto)
   foreach(folder proto ${ARGN})
     file(GLOB found CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/${folder}/*.proto)
@@ -77,10 +76,10 @@ function(pbd_schema name)
   file(MAKE_DIRECTORY ${out})
   add_custom_command(
     OUTPUT ${generated}
-    COMMAND ${PROTOC_C} -I ${CMAKE_CURRENT_SOURCE_DIR} ${paths} --c_out ${out} ${schemas}
+    COMMAND ${PROTOC_C} ${PROTOC_OPTIONS} -I ${CMAKE_CURRENT_SOURCE_DIR} ${paths} --c_out ${out} ${schemas}
     DEPENDS ${schemas} ${imported}
     VERBATIM)
   add_library(pbd_${name} STATIC ${generated})
   target_include_directories(pbd_${name} SYSTEM PUBLIC ${out})
-  target_link_libraries(pbd_${name} PUBLIC PkgConfig::PROTOBUF_C)
+  target_link_libraries(pbd_${name} PUBLIC System::PROTOBUF_C)
 endfunction()

@@ -1,5 +1,4 @@
 set(PBD_INCLUDE_ROOT ${CMAKE_CURRENT_SOURCE_DIR})
-pkg_check_modules(SLEEF REQUIRED IMPORTED_TARGET GLOBAL sleef)
 pbd_layer(public pbd)
 # From the lowest layer up.
 foreach(folder base simd json array predict statistics vector formats expr apply algebra dist neighbours

@@ -3,16 +3,15 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/system.h"
 
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/pidfd.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -39,7 +38,7 @@ pbd_owner pbd_owner_self(const pbd_path *home)
     if (!*self.host)
         *self.host = '_';
     /* Where the kernel does not tell, this process shares a boot with no other. */
-    uint32_t unique = arc4random();
+    uint32_t unique = (uint32_t)pbd_unique_bits();
     snprintf(self.boot, sizeof self.boot, "%" PRIx32, unique);
     pbd_read_line("/proc/sys/kernel/random/boot_id", self.boot, sizeof self.boot);
     char name[sizeof self.name];
@@ -94,13 +93,7 @@ bool pbd_owner_has_ended(const pbd_owner *owner, const pbd_owner *self)
 {
     if (strcmp(owner->boot, self->boot) != 0 || owner->pid_namespace != self->pid_namespace)
         return false;
-    /* Unlike a signal, this tells a zombie from a process that runs. */
-    struct pollfd process = {.fd = pidfd_open(owner->pid, 0), .events = POLLIN};
-    if (process.fd < 0)
-        return errno == ESRCH;
-    bool ended = poll(&process, 1, 0) > 0;
-    close(process.fd);
-    return ended;
+    return pbd_process_has_ended(owner->pid);
 }
 
 pbd_owner_state pbd_owner_watch(const pbd_path *home, const pbd_owner *owner, int milliseconds)

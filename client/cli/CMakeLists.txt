@@ -1,18 +1,16 @@
-pkg_check_modules(PNG REQUIRED IMPORTED_TARGET libpng)
-
 # From the lowest layer up.
 set(PBD_INCLUDE_ROOT ${CMAKE_CURRENT_SOURCE_DIR})
 pbd_layer(ctl_terminal terminal pbd pbd_base)
 pbd_layer(ctl_options options pbd_ctl_terminal pbd_formats)
 pbd_layer(ctl_input input pbd_ctl_options)
 pbd_layer(ctl_output output pbd_ctl_options pbd_json)
-pbd_layer(ctl_pictures pictures pbd_ctl_output PkgConfig::PNG)
+pbd_layer(ctl_pictures pictures pbd_ctl_output System::PNG)
 pbd_layer(ctl_jobs jobs pbd_ctl_input pbd_ctl_output)
 # The help lists the methods of dist/methods.h, and calls none of them.
 target_include_directories(pbd_ctl_jobs PUBLIC $<TARGET_PROPERTY:pbd_dist,INTERFACE_INCLUDE_DIRECTORIES>)
 pbd_layer(ctl_compute verbs/compute pbd_ctl_jobs pbd_ctl_pictures pbd_permanova pbd_predict)
 pbd_layer(ctl_datasets verbs/datasets pbd_ctl_input pbd_ctl_output)
-pbd_layer(ctl_service verbs/service pbd_ctl_jobs pbd_proto PkgConfig::SODIUM)
+pbd_layer(ctl_service verbs/service pbd_ctl_jobs pbd_proto System::SODIUM)
 pbd_layer(ctl_verbs verbs pbd_ctl_compute pbd_ctl_datasets pbd_ctl_service)
 
 add_executable(pbdctl main.c)

@@ -2,6 +2,7 @@
 #include "host/activity.h"
 
 #include "base/arithmetic.h"
+#include "base/system.h"
 #include "host/lease.h"
 #include "proto/address.h"
 
@@ -63,7 +64,7 @@ pbd_activity pbd_process_activity(pid_t process)
     if (!tasks)
         return most;
     for (const struct dirent *thread; (thread = readdir(tasks));)
-        if (*thread->d_name != '.' && strtol(thread->d_name, NULL, 10) != gettid())
+        if (*thread->d_name != '.' && strtol(thread->d_name, NULL, 10) != pbd_thread_id())
             most = (pbd_activity)pbd_max(most, activity_of(process, thread->d_name));
     closedir(tasks);
     return most;

@@ -3,6 +3,7 @@
 #include "host/lease.h"
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "host/thread.h"
 #include "proto/owner.h"
 
@@ -100,7 +101,7 @@ bool pbd_lease_hold(const pbd_path *file, bool renews, pbd_error *err)
     path = *file;
     is_renewing = renews;
     struct sigevent event = {.sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN};
-    event._sigev_un._tid = gettid();
+    event._sigev_un._tid = pbd_thread_id();
     sigaction(SIGRTMIN, &(struct sigaction){.sa_handler = on_expiry, .sa_flags = SA_RESTART}, NULL);
     if (timer_create(CLOCK_BOOTTIME, &event, &expiry) != 0)
         return pbd_fail(err, PBD_SYSTEM, "cannot create a timer: %m");

@@ -1,4 +1,4 @@
-/* Measures this process's memory by /proc/self/statm, mallinfo2 and mincore. */
+/* Measures this process's memory by /proc/self/statm, mallinfo and mincore. */
 #include "host/resident.h"
 
 #include "base/arithmetic.h"
@@ -36,12 +36,19 @@ int64_t pbd_resident_gaps(void)
     enum { AT_A_TIME = 4096 };
     if (!measurable)
         return 0;
+#if __GLIBC_PREREQ(2, 33)
     const struct mallinfo2 heap = mallinfo2();
+    const size_t total = heap.arena, used = heap.uordblks;
+#else
+    /* These counts wrap at 4 GiB, which can only make the gaps seem smaller. */
+    const struct mallinfo heap = mallinfo();
+    const size_t total = (unsigned)heap.arena, used = (unsigned)heap.uordblks;
+#endif
     const int64_t page = getpagesize();
     char *end = sbrk(0);
     end -= (uintptr_t)end % (uintptr_t)page;
     int64_t resident = 0;
-    for (int64_t left = (int64_t)heap.arena / page, count = AT_A_TIME; left > 0 && count > 0;) {
+    for (int64_t left = (int64_t)total / page, count = AT_A_TIME; left > 0 && count > 0;) {
         unsigned char pages[AT_A_TIME];
         count = pbd_min(count, left);
         /* Other threads' arenas are in the total, so the heap may begin sooner than that says. */
@@ -54,5 +61,5 @@ int64_t pbd_resident_gaps(void)
         end -= count * page;
         left -= count;
     }
-    return pbd_max(0, resident * page - (int64_t)heap.uordblks);
+    return pbd_max(0, resident * page - (int64_t)used);
 }

@@ -1,6 +1,7 @@
 /* Maps the scoreboard's file, or reads a copy of it. */
 #include "host/scoreboard.h"
 
+#include "base/system.h"
 #include "host/home.h"
 
 #include <errno.h>
@@ -32,7 +33,7 @@ pbd_scoreboard_words *pbd_scoreboard(void)
 
 void pbd_scoreboard_set_mark(void)
 {
-    arc4random_buf(&words->mark, sizeof words->mark);
+    words->mark = pbd_unique_bits();
     msync(words, sizeof *words, MS_SYNC);
 }
 

@@ -1,5 +1,3 @@
-pkg_check_modules(SQLITE REQUIRED IMPORTED_TARGET sqlite3)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET libxxhash)
 pbd_schema(stored)
 target_link_libraries(pbd_stored PUBLIC pbd_messages)
-pbd_layer(store . pbd_stored pbd_proto PkgConfig::SQLITE PkgConfig::XXHASH)
+pbd_layer(store . pbd_stored pbd_proto System::SQLITE System::XXHASH)

@@ -1,7 +1,7 @@
 /* The checksum of the store: XXH3, 64 bits. */
 #pragma once
 
-#ifdef __x86_64__
+#if defined __x86_64__ && __has_include(<xxh_x86dispatch.h>)
 #include <xxh_x86dispatch.h> /* chooses the widest instructions at run time */
 #else
 #include <xxhash.h>

@@ -1,5 +1,4 @@
-pkg_check_modules(SYSTEMD REQUIRED IMPORTED_TARGET libsystemd)
-pbd_layer(supervisor . pbd_host pbd_proto pbd_simd PkgConfig::SYSTEMD)
+pbd_layer(supervisor . pbd_host pbd_proto pbd_simd)
 
 add_library(pbd_confine MODULE preload/confine.c)
 target_compile_options(pbd_confine PRIVATE -fno-sanitize=all)
@@ -8,5 +7,4 @@ set_target_properties(pbd_confine PROPERTIES PREFIX "" OUTPUT_NAME confine
                                              LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/pbd)
 install(TARGETS pbd_confine LIBRARY DESTINATION lib/pbd)
 
-find_program(MPIRUN NAMES mpirun.openmpi mpirun REQUIRED)
 target_compile_definitions(pbd_supervisor PRIVATE PBD_MPIRUN="${MPIRUN}")

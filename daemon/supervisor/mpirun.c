@@ -3,6 +3,7 @@
 #include "supervisor/mpirun.h"
 
 #include "base/arithmetic.h"
+#include "base/system.h"
 #include "host/log.h"
 #include "host/resources.h"
 #include "supervisor/environment.h"
@@ -103,7 +104,7 @@ static void become_mpirun(const pbd_path *home, const pbd_settings *settings, co
     setsid();
     dup2(plan->output, STDOUT_FILENO);
     dup2(plan->output, STDERR_FILENO);
-    closefrom(STDERR_FILENO + 1);
+    pbd_close_from(STDERR_FILENO + 1);
     pbd_environment_leave_job();
     setenv("PBD_HOME", home->text, true);
     add(PBD_MPIRUN, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--stdin",

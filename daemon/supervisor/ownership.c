@@ -4,6 +4,7 @@
 #include "supervisor/ownership.h"
 
 #include "base/clock.h"
+#include "base/system.h"
 #include "host/home.h"
 #include "host/lease.h"
 #include "host/log.h"
@@ -144,7 +145,7 @@ bool pbd_ownership_take(int *lock, pbd_error *err)
     if (mkdir(folder.text, 0700) != 0 && errno != EEXIST)
         return pbd_fail(err, PBD_SYSTEM, "cannot create %s: %m", folder.text);
     /* Two that both withdrew come back at different times. */
-    for (bool won = false; try_to_take(&won, err); pbd_sleep(1e-3 * arc4random_uniform(100)))
+    for (bool won = false; try_to_take(&won, err); pbd_sleep(1e-3 * (pbd_unique_bits() % 100)))
         if (won)
             return true;
     return false;
@@ -154,7 +155,7 @@ const char *pbd_ownership_lease_to_ranks(pbd_error *err)
 {
     static char name[32];
     end_leases_of_ranks();
-    snprintf(name, sizeof name, "%s%08" PRIx32, ranks_prefix, arc4random());
+    snprintf(name, sizeof name, "%s%08" PRIx32, ranks_prefix, (uint32_t)pbd_unique_bits());
     pbd_path path = pbd_owner_path(pbd_daemon_home(), name);
     return create_empty(&path, err) ? name : NULL;
 }

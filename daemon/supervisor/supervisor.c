@@ -4,6 +4,7 @@
 
 #include "base/arithmetic.h"
 #include "base/clock.h"
+#include "base/system.h"
 #include "host/home.h"
 #include "host/lease.h"
 #include "host/log.h"
@@ -123,7 +124,7 @@ static bool supervise(const pbd_settings *settings, int lock, pbd_error *err)
 bool pbd_supervisor_run(const pbd_settings *settings, pbd_error *err)
 {
     /* What the starter left open, such as its own listening sockets, is not the daemon's. */
-    closefrom(STDERR_FILENO + 1);
+    pbd_close_from(STDERR_FILENO + 1);
     int lock;
     if (!pbd_ownership_take(&lock, err))
         return false;

@@ -9,6 +9,7 @@
 #include "host/home.h"
 #include "host/log.h"
 #include "host/scoreboard.h"
+#include "supervisor/notify.h"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -17,7 +18,6 @@
 #include <sys/signalfd.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 enum { LARGEST_LOG = 8 * PBD_MIB, START_PATIENCE = 4, STOP_SECONDS = 5 };
@@ -75,7 +75,7 @@ static bool await_event(pbd_watch *watch, int milliseconds)
         return false;
     watch->forced = watch->stopping;
     watch->stopping = true;
-    sd_notify(false, "STOPPING=1");
+    pbd_notify("STOPPING=1");
     return true;
 }
 
@@ -126,7 +126,7 @@ static int look(pbd_watch *watch, silence *so_far, bool mpirun_works)
     watch->front_beat = watch->worker_beat = false;
     if (any_works) {
         board->busy++;
-        sd_notifyf(false, "EXTEND_TIMEOUT_USEC=%lld", 1000000LL * (watch->hang_seconds + 2));
+        pbd_notify("EXTEND_TIMEOUT_USEC=%lld", 1000000LL * (watch->hang_seconds + 2));
     }
     return (int)pbd_max(so_far->of_front, so_far->of_workers);
 }
@@ -140,7 +140,7 @@ int pbd_watch_run(pbd_watch *watch, pid_t mpirun)
     for (double tick = pbd_now() + 1; waitpid(mpirun, &status, WNOHANG) == 0;) {
         bool signal = await_event(watch, serving ? 1000 : 20) || home_was_deleted(watch);
         if (!serving && (serving = board->front != 0))
-            sd_notify(false, "READY=1");
+            pbd_notify("READY=1");
         if (signal && serving)
             kill(board->front, SIGUSR1);
         else if (signal)

@@ -1,1 +1,1 @@
-pbd_layer(base . pbd_public m ${CMAKE_DL_LIBS})
+pbd_layer(base . pbd_public m rt pthread ${CMAKE_DL_LIBS})

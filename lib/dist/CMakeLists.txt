@@ -1,5 +1,5 @@
 # This folder is the lowest layer: the metrics, and views and pairs of points. pbd_dist is the highest.
-pbd_layer(dist_metric . pbd_array pbd_expr pbd_simd PkgConfig::SLEEF)
+pbd_layer(dist_metric . pbd_array pbd_expr pbd_simd System::SLEEF)
 pbd_layer(dist_prepare prepare pbd_dist_metric)
 pbd_layer(dist_dense dense pbd_dist_metric)
 pbd_layer(dist_direct direct pbd_dist_dense)

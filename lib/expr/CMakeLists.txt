@@ -1,8 +1,7 @@
 # The stages of a program, each a layer: text is parsed, compiled to a graph of operators, sheared,
 # planned as steps, and run.
 pbd_layer(expr_parse parse pbd_base)
-find_path(RANDOM123 Random123/threefry.h REQUIRED)
-pbd_layer(expr_operators operators pbd_array pbd_simd pbd_statistics PkgConfig::SLEEF ${CMAKE_DL_LIBS})
+pbd_layer(expr_operators operators pbd_array pbd_simd pbd_statistics System::SLEEF System::RANDOM123 ${CMAKE_DL_LIBS})
 pbd_kernels(expr_operators f64 f32 i64 i32)
 pbd_layer(expr_graph graph pbd_expr_parse pbd_expr_operators)
 pbd_layer(expr_compile compile pbd_expr_graph)

@@ -1,14 +1,10 @@
-pkg_check_modules(ISAL REQUIRED IMPORTED_TARGET GLOBAL libisal)
-pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET GLOBAL libzip)
-pkg_check_modules(XXHASH REQUIRED IMPORTED_TARGET GLOBAL libxxhash)
-
 # What formats stand on: files and compression, numbers and cells in text, and their contract.
-pbd_layer(formats_bytes bytes pbd_base PkgConfig::ISAL PkgConfig::LIBZIP)
+pbd_layer(formats_bytes bytes pbd_base System::ISAL System::LIBZIP)
 pbd_layer(formats_text text pbd_formats_bytes pbd_array)
 pbd_layer(formats_api api pbd_formats_text pbd_vector)
 # The families of formats.
 pbd_layer(formats_numpy numpy pbd_formats_api)
-pbd_layer(formats_table table pbd_formats_api PkgConfig::XXHASH)
+pbd_layer(formats_table table pbd_formats_api System::XXHASH)
 pbd_layer(formats_sparse sparse pbd_formats_table)
 pbd_layer(formats_distances distances pbd_formats_table)
 add_subdirectory(hdf5)

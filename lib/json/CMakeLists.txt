@@ -1,1 +1,1 @@
-pbd_layer(json . pbd_base PkgConfig::CJSON)
+pbd_layer(json . pbd_base System::CJSON)

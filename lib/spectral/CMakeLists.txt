@@ -1,3 +1,2 @@
-pkg_check_modules(LAPACKE REQUIRED IMPORTED_TARGET GLOBAL lapacke)
-pbd_layer(spectral . pbd_array PkgConfig::LAPACKE)
+pbd_layer(spectral . pbd_array System::LAPACK)
 pbd_kernels(spectral f64)

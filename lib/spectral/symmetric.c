@@ -3,7 +3,13 @@
 
 #include "base/memory.h"
 
-#include <lapacke.h>
+#include <stddef.h>
+
+/* Every LAPACK has this, while not all come with a C header. Fortran takes the lengths of the two
+ * strings last. */
+void dsyevd_(const char *job, const char *triangle, const int *order, double *matrix,
+             const int *stride, double *values, double *reals, const int *real_count, int *integers,
+             const int *integer_count, int *failure, size_t job_length, size_t triangle_length);
 
 static int64_t real_words(int64_t size)
 {
@@ -28,10 +34,10 @@ bool pbd_symmetric_solve(double *matrix, int64_t size, double *values, pbd_error
     for (int64_t row = 0; row < size; row++)
         for (int64_t column = row; column < size; column++)
             matrix[row * size + column] *= -1;
-    const lapack_int failure = LAPACKE_dsyevd_work(
-        LAPACK_COL_MAJOR, 'V', 'L', (lapack_int)size, matrix, (lapack_int)size, values, work,
-        (lapack_int)real_words(size), (lapack_int *)(work + real_words(size)),
-        (lapack_int)integer_words(size));
+    const int order = (int)size, reals = (int)real_words(size), integers = (int)integer_words(size);
+    int failure;
+    dsyevd_("V", "L", &order, matrix, &order, values, work, &reals, (int *)(work + reals),
+            &integers, &failure, 1, 1);
     pbd_buffer_free(work);
     for (int64_t i = 0; i < size; i++)
         values[i] = 0 - values[i];

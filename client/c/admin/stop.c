@@ -1,14 +1,13 @@
 /* Stops a daemon: the local one by a signal to its supervisor, which works even if the ranks hang,
  * and any other by a request. */
 #include "base/clock.h"
+#include "base/system.h"
 #include "connection/exchange.h"
 #include "connection/start.h"
 #include "proto/owner.h"
 
 #include <errno.h>
-#include <poll.h>
 #include <signal.h>
-#include <sys/pidfd.h>
 #include <unistd.h>
 
 enum { STOP_MS = 600000 };
@@ -21,16 +20,15 @@ static bool fail_to_end(pbd_error *err)
 /* The supervisor ends after all other processes, so it is the one to wait for. */
 static bool stop_by_signal(const pbd_path *home, pid_t holder, pbd_error *err)
 {
-    struct pollfd supervisor = {.fd = pidfd_open(holder, 0), .events = POLLIN};
-    if (supervisor.fd < 0 || pidfd_send_signal(supervisor.fd, SIGTERM, NULL, 0) != 0) {
-        bool gone = errno == ESRCH;
-        pbd_error_set(err, PBD_SYSTEM, "cannot stop the daemon in %s: %m", home->text);
-        close(supervisor.fd);
-        return gone;
+    if (kill(holder, SIGTERM) != 0)
+        return errno == ESRCH ||
+               pbd_fail(err, PBD_SYSTEM, "cannot stop the daemon in %s: %m", home->text);
+    for (int waited = 0; !pbd_process_has_ended(holder); waited++) {
+        if (waited > STOP_MS)
+            return fail_to_end(err);
+        pbd_sleep(1e-3);
     }
-    bool ended = TEMP_FAILURE_RETRY(poll(&supervisor, 1, STOP_MS)) > 0;
-    close(supervisor.fd);
-    return ended || fail_to_end(err);
+    return true;
 }
 
 static bool stop_by_request(const char *url, pbd_error *err)

@@ -37,7 +37,7 @@ static void advance(void *state)
         nng_aio_set_msg(exchange->aio, NULL);
         nng_ctx_recv(exchange->context, exchange->aio);
     } else {
-        sem_post(&exchange->ended);
+        pbd_semaphore_post(&exchange->ended);
     }
 }
 
@@ -52,7 +52,6 @@ static int begin(pbd_round_trip *exchange, pbd_client *client, pbd_session_id se
         nng_msg_free(frame);
         return failure;
     }
-    sem_init(&exchange->ended, 0, 0);
     nng_aio_set_msg(exchange->aio, frame);
     nng_ctx_send(exchange->context, exchange->aio);
     return 0;
@@ -66,7 +65,6 @@ static nng_msg *end(pbd_round_trip *exchange)
     nng_ctx_close(exchange->context);
     nng_aio_free(exchange->aio);
     exchange->aio = NULL;
-    sem_destroy(&exchange->ended);
     if (exchange->sent)
         return frame;
     nng_msg_free(frame);
@@ -75,14 +73,13 @@ static nng_msg *end(pbd_round_trip *exchange)
 
 static bool ends_within_tick(pbd_round_trip *exchange)
 {
-    struct timespec until = pbd_timespec(pbd_now() + 1e-3 * PBD_WATCH_MS);
-    return TEMP_FAILURE_RETRY(sem_clockwait(&exchange->ended, CLOCK_MONOTONIC, &until)) == 0;
+    return pbd_semaphore_take(&exchange->ended, 1e-3 * PBD_WATCH_MS);
 }
 
 /* Whether the last Status has been answered. If so, or if there was none, another is sent. */
 static bool probe_answered(pbd_round_trip *probe, const pbd_round_trip *awaited)
 {
-    if (probe->aio && sem_trywait(&probe->ended) != 0)
+    if (probe->aio && !pbd_semaphore_take(&probe->ended, 0))
         return false;
     if (probe->aio)
         nng_msg_free(end(probe));

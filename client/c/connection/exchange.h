@@ -1,9 +1,8 @@
 /* Sending a request and receiving its reply. */
 #pragma once
 
+#include "base/system.h"
 #include "connection/connection.h"
-
-#include <semaphore.h>
 
 /* A request in flight. nng holds its address, so it must not be moved. */
 typedef struct {
@@ -12,7 +11,7 @@ typedef struct {
     nng_ctx context;
     nng_aio *aio;
     atomic_bool sent;
-    sem_t ended;
+    pbd_semaphore ended;
 } pbd_round_trip;
 
 /* Takes the frame over, and fails if that is NULL. After a success, pbd_receive must follow.

@@ -48,10 +48,13 @@ static bool claim(pbd_read_watcher *watcher, int64_t bytes, pbd_error *err)
 
 void pbd_reading_init(pbd_reading *reading)
 {
-    *reading = (pbd_reading){{advance, .claim = claim},
-                             .granted = GRANT,
-                             .lock = PTHREAD_MUTEX_INITIALIZER,
-                             .changed = PTHREAD_COND_INITIALIZER};
+    *reading = (pbd_reading){
+        {advance, .claim = claim}, .granted = GRANT, .lock = PTHREAD_MUTEX_INITIALIZER};
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&reading->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
 }
 
 static bool grant(pbd_reading *self, pbd_context *ctx)
@@ -127,7 +130,7 @@ static bool has_ended(pbd_reading *self)
     pthread_mutex_lock(&self->lock);
     pthread_cond_broadcast(&self->changed);
     if (!self->has_ended && !self->request && (self->must_stop || self->claimed <= self->granted))
-        pthread_cond_clockwait(&self->changed, &self->lock, CLOCK_MONOTONIC, &until);
+        pthread_cond_timedwait(&self->changed, &self->lock, &until);
     bool ended = self->has_ended;
     pthread_mutex_unlock(&self->lock);
     return ended;

@@ -5,13 +5,13 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/nearest.h"
+#include "base/system.h"
 #include "expr/operators/view.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -80,7 +80,7 @@ typedef struct {
     const char *refusal;
     double seconds;
     /* Only for one that has a thread. Either end may be the last to need it. */
-    sem_t ended;
+    pbd_semaphore ended;
     atomic_int owners;
     double numbers[];
 } plugin_invocation;
@@ -113,7 +113,6 @@ static void disown(plugin_invocation *self)
 {
     if (--self->owners > 0)
         return;
-    sem_destroy(&self->ended);
     free(self);
 }
 
@@ -122,7 +121,7 @@ static void *compute_on_thread(void *argument)
     plugin_invocation *self = argument;
     compute(self);
     a_thread_computes = false;
-    sem_post(&self->ended);
+    pbd_semaphore_post(&self->ended);
     disown(self);
     return NULL;
 }
@@ -141,8 +140,7 @@ static bool await_idle(pbd_context *ctx)
 static bool await_end(plugin_invocation *self, pbd_context *ctx)
 {
     do {
-        struct timespec until = pbd_timespec(pbd_now() + between_yields);
-        if (sem_clockwait(&self->ended, CLOCK_MONOTONIC, &until) == 0)
+        if (pbd_semaphore_take(&self->ended, between_yields))
             return true;
     } while (pbd_yield(ctx));
     return false;
@@ -175,7 +173,7 @@ static plugin_invocation *new_call(const pbd_plugin_function *function, const pb
     if (self) {
         self->function = function;
         self->owners = 1;
-        sem_init(&self->ended, 0, 0);
+        self->ended.count = 0;
     }
     return self;
 }

@@ -1,5 +1,3 @@
-pkg_search_module(HDF5 REQUIRED IMPORTED_TARGET hdf5-serial>=1.10.3 hdf5>=1.10.3)
-
 pbd_layer(formats_hdf5_api api pbd_base)
 pbd_layer(formats_hdf5 . pbd_formats_hdf5_api pbd_formats_numpy)
 
@@ -7,7 +5,7 @@ pbd_layer(formats_hdf5 . pbd_formats_hdf5_api pbd_formats_numpy)
 file(GLOB sources CONFIGURE_DEPENDS library/*.c)
 add_library(pbd_hdf5 MODULE ${sources})
 target_include_directories(pbd_hdf5 PRIVATE ${PBD_INCLUDE_ROOT})
-target_link_libraries(pbd_hdf5 pbd_formats_hdf5_api pbd_formats_text PkgConfig::HDF5)
+target_link_libraries(pbd_hdf5 pbd_formats_hdf5_api pbd_formats_text System::HDF5)
 add_executable(pbd_hdf5_inspector inspector/main.c)
 target_link_libraries(pbd_hdf5_inspector pbd_formats_hdf5_api)
 
