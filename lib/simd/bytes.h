@@ -5,7 +5,7 @@
 
 /* Signed bytes lie within ±BYTE_LIMIT, and unsigned ones between 0 and twice that. Without VNNI,
  * two products must fit in 16 bits: 2 * 180 * 90 < 2^15. */
-#if defined(__AVX2__) && !defined(__AVX512VNNI__)
+#if (defined(__AVX2__) && !defined(__AVX512VNNI__)) || defined(PBD_NEON)
 enum { BYTE_LIMIT = 90 };
 #else
 enum { BYTE_LIMIT = 127 };
@@ -21,6 +21,11 @@ PBD_INLINE ivec vec_add_byte_products(ivec sum, ivec unsigned_bytes, ivec signed
 #elif defined(__AVX2__) && !defined(__AVX512F__)
     __m256i pairs = _mm256_maddubs_epi16((__m256i)unsigned_bytes, (__m256i)signed_bytes);
     return sum + (ivec)_mm256_madd_epi16(pairs, _mm256_set1_epi16(1));
+#elif defined(PBD_NEON)
+    const uint16x8_t x = (uint16x8_t)unsigned_bytes;
+    const int16x8_t y = (int16x8_t)signed_bytes;
+    const int16x8_t even = (int16x8_t)(x & 0xFF) * (vshlq_n_s16(y, 8) >> 8);
+    return (ivec)vpadalq_s16((int32x4_t)sum, even + (int16x8_t)(x >> 8) * (y >> 8));
 #else
     typedef int16_t halves __attribute__((vector_size(VECTOR_BYTES)));
     typedef uint16_t unsigned_halves __attribute__((vector_size(VECTOR_BYTES)));

@@ -29,6 +29,9 @@ typedef uint32_t uelem;
 #elif defined(__AVX2__)
 #define PBD_SLEEF(name, ulp)                                                                       \
     PBD_BY_TYPE(Sleef_finz_##name##d4_##ulp##avx2, Sleef_finz_##name##f8_##ulp##avx2)
+#elif defined(PBD_NEON)
+#define PBD_SLEEF(name, ulp)                                                                       \
+    PBD_BY_TYPE(Sleef_finz_##name##d2_##ulp##advsimd, Sleef_finz_##name##f4_##ulp##advsimd)
 #else
 #define PBD_SLEEF(name, ulp) PBD_BY_TYPE(Sleef_##name##d2_##ulp, Sleef_##name##f4_##ulp)
 #endif
@@ -95,6 +98,12 @@ PBD_WIDE_FUNCTION(acosh, u10, size > (elem)1e18, vec_log_twice(x))
 #define PBD_WHOLE_NUMBER(x, name, mode) x = PBD_X86(roundscale)(x, (mode) | _MM_FROUND_NO_EXC)
 #elif defined(__AVX2__)
 #define PBD_WHOLE_NUMBER(x, name, mode) x = PBD_X86(round)(x, (mode) | _MM_FROUND_NO_EXC)
+#elif defined(PBD_NEON)
+#define PBD_NEON_floor PBD_NEON(rndm)
+#define PBD_NEON_ceil PBD_NEON(rndp)
+#define PBD_NEON_trunc PBD_NEON(rnd)
+#define PBD_NEON_rint PBD_NEON(rndn)
+#define PBD_WHOLE_NUMBER(x, name, mode) x = PBD_NEON_##name(x)
 #else
 #define PBD_WHOLE_NUMBER(x, name, mode)                                                            \
     for (int lane = 0; lane < LANES; lane++)                                                       \
@@ -114,7 +123,7 @@ PBD_ROUNDING(rint, _MM_FROUND_TO_NEAREST_INT)
 /* a * b + c, rounded once on every instruction set. */
 PBD_INLINE vec vec_fma_exactly(vec a, vec b, vec c)
 {
-#ifdef __FMA__
+#if defined(__FMA__) || defined(PBD_NEON)
     return vec_fma(a, b, c);
 #else
     for (int lane = 0; lane < LANES; lane++)

@@ -5,9 +5,18 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Every aarch64 processor has NEON, so there it is the baseline and the only build. */
+#ifdef __aarch64__
+#define BASELINE_NAME "neon"
+#define CHOICES BASELINE_NAME
+#else
+#define BASELINE_NAME "baseline"
+#define CHOICES "baseline, avx2 or avx512"
+#endif
+
 const char *pbd_isa_name(pbd_isa isa)
 {
-    static const char *const names[PBD_ISAS] = {"baseline", "avx2", "avx512"};
+    static const char *const names[PBD_ISAS] = {BASELINE_NAME, "avx2", "avx512"};
     return names[isa];
 }
 
@@ -35,7 +44,7 @@ bool pbd_isa_choose(pbd_isa *isa, pbd_error *err)
             return pbd_isa_supported(*isa) ||
                    pbd_fail(err, PBD_USAGE, "PBD_ISA is %s, which this processor lacks", forced);
     }
-    return pbd_fail(err, PBD_USAGE, "PBD_ISA is \"%s\": use baseline, avx2 or avx512", forced);
+    return pbd_fail(err, PBD_USAGE, "PBD_ISA is \"%s\": use " CHOICES, forced);
 }
 
 static pbd_isa chosen;

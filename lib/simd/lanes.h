@@ -27,6 +27,8 @@ PBD_INLINE unsigned vec_bits(ivec mask)
                              : _mm512_movepi32_mask((__m512i)mask);
 #elif defined(__AVX2__)
     return sizeof(elem) == 8 ? _mm256_movemask_pd((__m256d)mask) : _mm256_movemask_ps((__m256)mask);
+#elif defined(PBD_NEON)
+    return vaddvq_u32((uint32x4_t)(mask & (1 << vec_lane_numbers())));
 #else
     unsigned bits = 0;
     for (int lane = 0; lane < LANES; lane++)

@@ -24,8 +24,8 @@ PBD_INLINE vec vec_max_magnitude(vec v, vec least)
 #define PBD_BYTES(op, a, b) (bitvec) _mm256_##op((__m256i)(a), (__m256i)(b))
 #endif
 
-/* The population count of each lane: by Muła's lookup of nibbles where bytes can be shuffled, and
- * otherwise by adding bit fields. */
+/* The population count of each lane: by Muła's lookup of nibbles on AVX, from those of its bytes on
+ * NEON, and otherwise by adding bit fields. */
 PBD_INLINE ivec vec_count_bits(bitvec v)
 {
 #if defined(PBD_ELEMENT_F64) && defined(PBD_BYTES)
@@ -34,6 +34,9 @@ PBD_INLINE ivec vec_count_bits(bitvec v)
     const bitvec bytes = PBD_BYTES(shuffle_epi8, by_nibble, v & low) +
                          PBD_BYTES(shuffle_epi8, by_nibble, v >> 4 & low);
     return (ivec)PBD_BYTES(sad_epu8, bytes, (bitvec){0});
+#elif defined(PBD_NEON)
+    const uint32x4_t counts = vpaddlq_u16(vpaddlq_u8(vcntq_u8((uint8x16_t)v)));
+    return (ivec)PBD_BY_TYPE(vpaddlq_u32(counts), counts);
 #else
     const uelem ones = ~(uelem)0;
     v -= (v >> 1) & (ones / 3);

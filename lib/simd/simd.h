@@ -36,6 +36,14 @@ enum { VECTOR_BYTES = 64, VECTOR_REGISTERS = 32 };
 #elif defined(__AVX2__)
 enum { VECTOR_BYTES = 32, VECTOR_REGISTERS = 16 };
 #define PBD_X86(op) PBD_JOIN(_mm256_##op, PBD_FLOAT_SUFFIX)
+#elif defined(__aarch64__)
+enum { VECTOR_BYTES = 16, VECTOR_REGISTERS = 32 };
+#ifdef PBD_ELEMENT_F64
+#define PBD_NEON(op) v##op##q_f64
+#else
+#define PBD_NEON(op) v##op##q_f32
+#endif
+#include <arm_neon.h>
 #else
 enum { VECTOR_BYTES = 16, VECTOR_REGISTERS = 16 };
 #ifdef __SSE2__
@@ -73,6 +81,8 @@ PBD_INLINE vec vec_load_floats(const float *from)
     return _mm512_cvtps_pd(_mm256_loadu_ps(from));
 #elif defined(__AVX2__)
     return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#elif defined(PBD_NEON)
+    return vcvt_f64_f32(vld1_f32(from));
 #else
     return (vec){from[0], from[1]};
 #endif
@@ -115,11 +125,13 @@ PBD_INLINE vec vec_abs(vec v)
     return (vec)((ivec)v & ~(ivec)vec_splat((elem)-0.0));
 }
 
-/* a * b + c, rounded once on AVX2 and AVX-512 and twice on the baseline. */
+/* a * b + c, rounded once on AVX2, AVX-512 and NEON, and twice on the baseline. */
 PBD_INLINE vec vec_fma(vec a, vec b, vec c)
 {
-#ifdef __FMA__
+#if defined(__FMA__)
     return PBD_X86(fmadd)(a, b, c);
+#elif defined(PBD_NEON)
+    return PBD_NEON(fma)(c, a, b);
 #else
     return a * b + c;
 #endif
@@ -127,8 +139,10 @@ PBD_INLINE vec vec_fma(vec a, vec b, vec c)
 
 PBD_INLINE vec vec_sqrt(vec v)
 {
-#ifdef PBD_X86
+#if defined(PBD_X86)
     return PBD_X86(sqrt)(v);
+#elif defined(PBD_NEON)
+    return PBD_NEON(sqrt)(v);
 #else
     for (int lane = 0; lane < LANES; lane++)
         v[lane] = (elem)__builtin_sqrt(v[lane]);

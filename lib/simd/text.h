@@ -20,6 +20,15 @@ PBD_INLINE uint64_t text_find(const char *text, char wanted)
 {
 #if defined(__AVX512F__)
     return _mm512_cmpeq_epi8_mask(_mm512_loadu_si512(text), _mm512_set1_epi8(wanted));
+#elif defined(PBD_NEON)
+    /* Each match keeps the bit of its place among eight, and neighbours are added three times. */
+    const uint8x16_t places = (uint8x16_t)vdupq_n_u64(0x8040201008040201);
+    uint8x16_t found[4];
+    for (int i = 0; i < 4; i++)
+        found[i] = vceqq_u8(vld1q_u8((const uint8_t *)text + 16 * i), vdupq_n_u8(wanted)) & places;
+    const uint8x16_t fours =
+        vpaddq_u8(vpaddq_u8(found[0], found[1]), vpaddq_u8(found[2], found[3]));
+    return ((words)vpaddq_u8(fours, fours))[0];
 #else
     uint64_t bits = 0;
 #ifdef __AVX2__
@@ -54,8 +63,10 @@ PBD_INLINE words words_gather(const void *base, int64_t step, const int64_t indi
 /* The whole product of two factors below 2^32. */
 PBD_INLINE words words_times(words a, uint32_t b)
 {
-#ifdef PBD_INTEGERS
+#if defined(PBD_INTEGERS)
     return PBD_INTEGERS(mul_epu32, a, (words){0} + b);
+#elif defined(PBD_NEON)
+    return (words)vmull_n_u32(vmovn_u64((uint64x2_t)a), b);
 #else
     return a * b;
 #endif
@@ -74,8 +85,11 @@ PBD_INLINE quarters quarters_low(quarters a, uint16_t b)
 
 PBD_INLINE quarters quarters_high(quarters a, uint16_t b)
 {
-#ifdef PBD_INTEGERS
+#if defined(PBD_INTEGERS)
     return (quarters)PBD_INTEGERS(mulhi_epu16, a, (quarters){0} + b);
+#elif defined(PBD_NEON)
+    return vuzp2q_u16((uint16x8_t)vmull_n_u16(vget_low_u16(a), b),
+                      (uint16x8_t)vmull_high_n_u16(a, b));
 #else
     for (int i = 0; i < 4 * LANES; i++)
         a[i] = (uint16_t)((uint32_t)a[i] * b >> 16);
@@ -92,8 +106,10 @@ PBD_INLINE chars chars_of(words value)
 
 PBD_INLINE words chars_sum(chars terms)
 {
-#ifdef PBD_INTEGERS
+#if defined(PBD_INTEGERS)
     return PBD_INTEGERS(sad_epu8, terms, (words){0});
+#elif defined(PBD_NEON)
+    return (words)vpaddlq_u32(vpaddlq_u16(vpaddlq_u8((uint8x16_t)terms)));
 #else
     const uint64_t even = 0x00ff00ff00ff00ff;
     return (((words)terms & even) + ((words)terms >> 8 & even)) * 0x0001000100010001 >> 48;

@@ -20,3 +20,9 @@ endforeach()
 target_link_libraries(test_cluster_collectives pbd_supervisor)
 add_dependencies(test_cluster_collectives pbd_confine)
 set_target_properties(test_cluster_collectives PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+# Not a test by itself: tests/trials/arm compares what it prints on two processors.
+add_executable(digests digests.c)
+target_include_directories(digests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(digests pbd_algebra pbd_neighbours pbd_spectral pbd_formats_text PkgConfig::CMOCKA)
+set_target_properties(digests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})

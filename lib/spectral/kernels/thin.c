@@ -6,7 +6,7 @@
 enum {
     VECTORS = PBD_THIN / LANES,
     HELD_ROWS = 12 / VECTORS,
-    BOTH_ROWS = VECTOR_REGISTERS == 32 ? 8 : 4 / VECTORS, /* where rows of both operands are held */
+    BOTH_ROWS = VECTOR_REGISTERS / 4 / VECTORS, /* where rows of both operands are held */
     TILE_COLUMNS = 96,
 };
 
