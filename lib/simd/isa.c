@@ -38,6 +38,8 @@ bool pbd_isa_supported(pbd_isa isa)
 bool pbd_isa_choose(pbd_isa *isa, pbd_error *err)
 {
     const char *forced = getenv("PBD_ISA");
+    if (forced && strcmp(forced, "baseline") == 0)
+        forced = BASELINE_NAME;
     for (int candidate = PBD_ISAS - 1; candidate >= 0; candidate--) {
         *isa = (pbd_isa)candidate;
         if (forced && *forced ? strcmp(forced, pbd_isa_name(*isa)) == 0 : pbd_isa_supported(*isa))

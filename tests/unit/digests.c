@@ -2,6 +2,7 @@
  * be compared: see tests/trials/arm. Processors differ in the sign of a NaN, so all NaN count as
  * one. */
 #include "algebra/sparse_dense.h"
+#include "dist/direct/matrix_vector.h"
 #include "dist/harness.h"
 #include "expr/operators/kernels.h"
 #include "formats/text/digits.h"
@@ -217,6 +218,20 @@ static void digest_thin_products(kind of)
     report("product", "thin", PBD_F64, of);
 }
 
+static void digest_vector_products(kind of)
+{
+    static const pbd_matrix_vector_kernel *const kernels[PBD_ISAS] =
+        PBD_KERNEL_TABLE(pbd_matrix_vector_kernel, f64);
+    for (int64_t features = 1; features < 1000; features *= 3) {
+        const pbd_view matrix = {operands[0], PBD_F64, features, 1};
+        memset(out, 0, sizeof out);
+        kernels[ctx.isa]->add_dots(matrix, 23, features, operands[1], out);
+        kernels[ctx.isa]->add_multiples(matrix, 23, features, operands[1], out + 23);
+        add(out, PBD_F64, 23 + features);
+    }
+    report("product", "with a vector", PBD_F64, of);
+}
+
 static void digest_sparse_products(pbd_type type, kind of)
 {
     enum { LINES = 50, LENGTH = 300 };
@@ -261,6 +276,7 @@ int main(void)
         digest_distances(PBD_F32, of);
         digest_neighbours(of);
         digest_thin_products(of);
+        digest_vector_products(of);
     }
     return 0;
 }

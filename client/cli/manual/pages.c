@@ -39,16 +39,17 @@ void pbd_print_overview_page(FILE *out)
     PRINT(out, ".SH FILES\n%s\n", pbd_about_files);
     for (const pbd_format *const *format = pbd_formats; *format; format++)
         PRINT(out, ".TP\n\\fB%s\\fR\n%s.\n", (*format)->extension, (*format)->summary);
-    fputs(".SH EXIT STATUS\n"
-          "0 when done, 1 for bad data or a failed job, 2 for wrong usage, and 3 if no daemon was "
-          "reached.\n"
-          ".SH ENVIRONMENT\n"
-          ".TP\n.B PBD_HOME\nThe local daemon's directory; by default ~/.local/state/pbd.\n"
-          ".TP\n.B PBD_URL\nThe daemon to use. If it is set, none is ever started.\n"
-          ".TP\n.B PBD_TOKEN_FILE\nThe token, for a daemon reached over the network.\n"
-          ".TP\n.B PBD_ISA\nbaseline, avx2 or avx512; read when the daemon starts.\n"
-          ".SH SEE ALSO\nThe manual in share/doc/pbd of the installation.\n",
-          out);
+    fputs(
+        ".SH EXIT STATUS\n"
+        "0 when done, 1 for bad data or a failed job, 2 for wrong usage, and 3 if no daemon was "
+        "reached.\n"
+        ".SH ENVIRONMENT\n"
+        ".TP\n.B PBD_HOME\nThe local daemon's directory; by default ~/.local/state/pbd.\n"
+        ".TP\n.B PBD_URL\nThe daemon to use. If it is set, none is ever started.\n"
+        ".TP\n.B PBD_TOKEN_FILE\nThe token, for a daemon reached over the network.\n"
+        ".TP\n.B PBD_ISA\nbaseline, avx2 or avx512, and neon on Arm; read when the daemon starts.\n"
+        ".SH SEE ALSO\nThe manual in share/doc/pbd of the installation.\n",
+        out);
 }
 
 void pbd_print_verb_page(FILE *out, const pbd_verb *verb)
