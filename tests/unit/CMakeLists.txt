@@ -5,6 +5,7 @@ file(CREATE_LINK ${PROJECT_BINARY_DIR}/lib ${PROJECT_BINARY_DIR}/tests/lib SYMBO
 
 # Each file MODULE/NAME.c is one program that tests the layer pbd_MODULE.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+list(FILTER sources EXCLUDE REGEX ^digests/)
 foreach(source ${sources})
   cmake_path(GET source PARENT_PATH module)
   cmake_path(GET source STEM stem)
@@ -22,7 +23,8 @@ add_dependencies(test_cluster_collectives pbd_confine)
 set_target_properties(test_cluster_collectives PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
 # Not a test by itself: tests/trials/arm compares what it prints on two processors.
-add_executable(digests digests.c)
+file(GLOB sources CONFIGURE_DEPENDS digests/*.c)
+add_executable(digests ${sources})
 target_include_directories(digests PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(digests pbd_algebra pbd_neighbours pbd_spectral pbd_formats_text PkgConfig::CMOCKA)
 set_target_properties(digests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
