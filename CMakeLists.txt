@@ -36,6 +36,7 @@ endif()
 
 include(cmake/Dependencies.cmake)
 include(cmake/Modules.cmake)
+include(cmake/Native.cmake)
 
 add_subdirectory(lib)
 add_subdirectory(proto)

@@ -24,7 +24,8 @@ foreach(layer connection admin datasets jobs fetch typed)
 endforeach()
 target_link_libraries(pbd PUBLIC pbd_client_api)
 target_link_options(pbd PRIVATE -Wl,--exclude-libs,ALL)
-set_target_properties(pbd PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(pbd PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
+                                     BUILD_WITH_INSTALL_RPATH ON)
 
 configure_file(pbd.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/pbd.pc @ONLY)
 configure_file(include/pbd.h ${PROJECT_BINARY_DIR}/include/pbd.h COPYONLY)

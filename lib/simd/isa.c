@@ -2,6 +2,7 @@
 #include "simd/isa.h"
 
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -35,6 +36,45 @@ bool pbd_isa_supported(pbd_isa isa)
     return isa == PBD_BASELINE;
 }
 
+#ifdef PBD_ONLY_ISA
+
+static bool refuse(const char *reason, pbd_error *err)
+{
+    return pbd_fail(err, PBD_USAGE,
+                    "this pbd was built for %s alone, %s: build it as docs/install.md describes "
+                    "under \"From source\"",
+                    pbd_isa_name(PBD_ONLY_ISA), reason);
+}
+
+static bool check_processor(pbd_error *err)
+{
+    return (pbd_isa_supported(PBD_ONLY_ISA) &&
+            (PBD_ONLY_ISA != PBD_AVX512 || __builtin_cpu_supports("avx512vnni"))) ||
+           refuse("which this processor lacks", err);
+}
+
+bool pbd_isa_choose(pbd_isa *isa, pbd_error *err)
+{
+    const char *forced = getenv("PBD_ISA");
+    *isa = PBD_ONLY_ISA;
+    if (forced && *forced && strcmp(forced, pbd_isa_name(*isa)) != 0)
+        return refuse("and PBD_ISA names another", err);
+    return check_processor(err);
+}
+
+/* There is no baseline to fall back on. */
+pbd_isa pbd_isa_of_process(void)
+{
+    pbd_error err;
+    if (!check_processor(&err)) {
+        fprintf(stderr, "pbd: %s\n", err.message);
+        _Exit(EXIT_FAILURE);
+    }
+    return PBD_ONLY_ISA;
+}
+
+#else
+
 bool pbd_isa_choose(pbd_isa *isa, pbd_error *err)
 {
     const char *forced = getenv("PBD_ISA");
@@ -63,3 +103,5 @@ pbd_isa pbd_isa_of_process(void)
     pthread_once(&once, choose_once);
     return chosen;
 }
+
+#endif

@@ -19,7 +19,14 @@ pbd_isa pbd_isa_of_process(void);
  */
 #define PBD_DECLARE_KERNEL(T, name, type)                                                          \
     extern const T name##_baseline_##type, name##_avx2_##type, name##_avx512_##type
-#if defined(__x86_64__) && !defined(PBD_BASELINE_ONLY)
+#ifdef PBD_ONLY_VARIANT /* see cmake/Native.cmake */
+#define PBD_VARIANT_OF_(name, isa, type) &name##_##isa##_##type
+#define PBD_VARIANT_OF(name, isa, type) PBD_VARIANT_OF_(name, isa, type)
+#define PBD_KERNEL_TABLE(name, type)                                                               \
+    {                                                                                              \
+        [PBD_ONLY_ISA] = PBD_VARIANT_OF(name, PBD_ONLY_VARIANT, type)                              \
+    }
+#elif defined(__x86_64__) && !defined(PBD_BASELINE_ONLY)
 #define PBD_KERNEL_TABLE(name, type)                                                               \
     {                                                                                              \
         &name##_baseline_##type, &name##_avx2_##type, &name##_avx512_##type                        \

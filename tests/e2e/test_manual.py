@@ -27,6 +27,7 @@ ELSEWHERE = {
     ("docs/examples.md", None): "tests/e2e/test_examples.py",
     ("docs/install.md", "From packages"): "tests/trials/fresh",
     ("docs/install.md", "From source"): "tests/trials/fresh",
+    ("docs/install.md", "In a conda environment"): "tests/trials/conda",
     ("docs/install.md", "From a git URL"): "tests/trials/fresh",
     ("docs/protocol.md", None): "tests/e2e/test_python_packages.py",
     ("docs/service.md", "With systemd"): "tests/trials/fresh",
