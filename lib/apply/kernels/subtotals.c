@@ -37,7 +37,7 @@ PBD_INLINE void raise_digits(digits *sum, int64_t levels)
         *sum = (digits){0};
     else
         for (; levels > 0; levels--)
-            *sum = __builtin_shufflevector(*sum, (digits){0}, 4, 0, 1, 2);
+            *sum = (digits){0, (*sum)[0], (*sum)[1], (*sum)[2]};
 }
 
 static void raise_level(pbd_subtotal *to, double term)
@@ -64,7 +64,7 @@ PBD_INLINE void add_real(pbd_subtotal *to, double term)
         cut = term * scale_for(to, term) * (digits){1, RADIX, RADIX * RADIX, RADIX * RADIX * RADIX};
     cut = (digits){rint(cut[0]), rint(cut[1]), rint(cut[2]), rint(cut[3])};
     memcpy(&sum, to->digits, sizeof sum);
-    sum += cut - __builtin_shufflevector(cut, (digits){0}, 4, 0, 1, 2) * RADIX;
+    sum += cut - (digits){0, cut[0], cut[1], cut[2]} * RADIX;
     memcpy(to->digits, &sum, sizeof sum);
 }
 

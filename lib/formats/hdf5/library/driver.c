@@ -99,7 +99,12 @@ bool pbd_hdf5_find_chunk(hid_t dataset, const hsize_t *corner, pbd_hdf5_extent *
     char untouched;
     *extent = (pbd_hdf5_extent){0};
     file.wanted = extent;
+#if H5_VERS_MAJOR >= 2
+    size_t room = SIZE_MAX; /* it would not ask the driver for a chunk that does not fit */
+    herr_t status = H5Dread_chunk2(dataset, H5P_DEFAULT, corner, mask, &untouched, &room);
+#else
     herr_t status = H5Dread_chunk(dataset, H5P_DEFAULT, corner, mask, &untouched);
+#endif
     file.wanted = NULL;
     return status >= 0 && extent->size > 0;
 }
