@@ -54,8 +54,10 @@ function(pbd_require_files name what debian conda)
 endfunction()
 
 # conda's compilers bring a C library of their own, which the system's libraries do not fit.
-if(DEFINED ENV{CONDA_PREFIX} AND CMAKE_C_COMPILER MATCHES "-conda-")
-  list(APPEND CMAKE_PREFIX_PATH $ENV{CONDA_PREFIX})
+cmake_path(GET CMAKE_C_COMPILER PARENT_PATH programs)
+cmake_path(GET programs PARENT_PATH compiler_prefix)
+if(EXISTS ${compiler_prefix}/conda-meta)
+  list(APPEND CMAKE_PREFIX_PATH ${compiler_prefix})
   list(APPEND CMAKE_IGNORE_PREFIX_PATH / /usr /usr/local)
 endif()
 
@@ -98,7 +100,7 @@ else()
 endif()
 set(prefixes ${CMAKE_PREFIX_PATH})
 list(PREPEND CMAKE_PREFIX_PATH ${mpi_prefix})
-pbd_find_module(MPI ompi-c 4.0 libopenmpi-dev openmpi)
+pbd_find_module(MPI ompi-c 4.1 libopenmpi-dev openmpi)
 set(CMAKE_PREFIX_PATH ${prefixes})
 
 pbd_find_module(ISAL libisal 2.30 libisal-dev isa-l)
