@@ -30,7 +30,7 @@ bool pbd_check_utf8(pbd_cell cell, pbd_error *err)
 {
     int size = 0;
     for (const char *text = cell.text; text < cell.end; text += size)
-        if (!(size = *text > 0 ? 1 : character_size(text, cell.end)))
+        if (!(size = (signed char)*text > 0 ? 1 : character_size(text, cell.end)))
             return pbd_fail(err, PBD_INVALID,
                             "%s is not UTF-8 text: name the file's encoding, as in --encoding "
                             "windows-1252 or --encoding utf-16",
