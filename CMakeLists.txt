@@ -26,6 +26,9 @@ option(CMAKE_INSTALL_RPATH_USE_LINK_PATH "Record the folders of libraries in the
 add_compile_definitions(_GNU_SOURCE PBD_VERSION="${PROJECT_VERSION}")
 # Contraction is off so that a result has the same bits on every instruction set.
 add_compile_options(-Wall -Wextra -Wshadow -ffp-contract=off -fno-math-errno)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  add_compile_options(-fsigned-char) # as on x86-64, so that text is read in the same way
+endif()
 if(PBD_TESTS)
   add_compile_options(-Werror -UNDEBUG)
 endif()
