@@ -50,7 +50,7 @@ static void prefer(const char *parameter, const char *value)
 }
 
 typedef struct {
-    pbd_path program;
+    pbd_path program, mpirun;
     const char *lease;
     pbd_rank_placement placed;
     int confine, scratch, output; /* descriptors in the supervisor */
@@ -107,7 +107,7 @@ static void become_mpirun(const pbd_path *home, const pbd_settings *settings, co
     pbd_close_from(STDERR_FILENO + 1);
     pbd_environment_leave_job();
     setenv("PBD_HOME", home->text, true);
-    add(PBD_MPIRUN, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--stdin",
+    add(plan->mpirun.text, "--allow-run-as-root", "--oversubscribe", "--bind-to", "none", "--stdin",
         "none", "-n", text("%d", (int)plan->placed.workers + 1), NULL);
     /* Each worker has one core, and OpenBLAS would start a thread for every core as it is loaded.
      */
@@ -147,6 +147,17 @@ static bool place(const pbd_path *scratch, const pbd_settings *settings, pbd_ran
            pbd_hostfile_expand(settings, pbd_path_in(scratch, "hosts").text, placed, err);
 }
 
+/* That of the library that pbdd loads. pip puts it in the same folder as pbdd. */
+static pbd_path find_mpirun(const pbd_path *programs)
+{
+#ifdef PBD_MPIRUN_IS_BESIDE
+    return pbd_path_in(programs, "mpirun");
+#else
+    (void)programs;
+    return (pbd_path){PBD_MPIRUN};
+#endif
+}
+
 pid_t pbd_mpirun_start(const pbd_path *home, const pbd_path *scratch, const pbd_settings *settings,
                        const char *lease, int output, pbd_error *err)
 {
@@ -163,6 +174,7 @@ pid_t pbd_mpirun_start(const pbd_path *home, const pbd_path *scratch, const pbd_
         *deleted = '\0';
     pbd_path directory = plan.program;
     dirname(directory.text);
+    plan.mpirun = find_mpirun(&directory);
     pbd_path library = pbd_path_in(&directory, "../lib/pbd/confine.so");
     if ((plan.confine = open(library.text, O_RDONLY | O_CLOEXEC)) < 0) {
         pbd_error_set(err, PBD_SYSTEM, "pbd is not installed whole: %s: %m", library.text);

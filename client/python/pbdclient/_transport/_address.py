@@ -37,18 +37,28 @@ def token(url: str) -> bytes:
         raise UsageError(f"cannot read the token in {path}: {error.strerror}") from None
 
 
-def start_daemon(home: str) -> None:
-    """Returns when the daemon of this home serves."""
-    # These two take long to import, and most processes find a daemon running.
+def _find_daemon() -> str | None:
+    """The pbdd that pip installed, or else the one on PATH, or else that of this checkout."""
+    # These take long to import, and most processes find a daemon running.
     import shutil
-    import subprocess
+    from importlib import metadata
 
+    wheel = next(iter(metadata.distributions(name="pbd")), None)
+    for file in (wheel and wheel.files) or ():
+        if file.name == "pbdd" and (program := shutil.which(os.path.realpath(file.locate()))):
+            return program
     checkout = Path(__file__).parent / "../../../../build/bin"
     in_checkout = (checkout / "../../proto/pbd.proto").exists()
-    program = shutil.which("pbdd") or (in_checkout and shutil.which(checkout / "pbdd"))
-    if not program:
+    return shutil.which("pbdd") or (shutil.which(str(checkout / "pbdd")) if in_checkout else None)
+
+
+def start_daemon(home: str) -> None:
+    """Returns when the daemon of this home serves."""
+    import subprocess
+
+    if not (program := _find_daemon()):
         raise UnreachableError(
-            "cannot find pbdd, pbd's daemon, on PATH. Install pbd's .deb package, or run "
+            "cannot find pbdd, pbd's daemon, on PATH. Install pbd's wheel or .deb package, or run "
             "deploy/quickstart in its source, or set PBD_URL to a daemon that is running"
         )
     done = subprocess.run(
