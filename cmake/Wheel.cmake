@@ -8,3 +8,10 @@ set_target_properties(pbdd PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 target_link_options(pbdd PRIVATE -Wl,--disable-new-dtags)
 # A wheel holds no links, so each name of the library is a copy.
 set_target_properties(pbd PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+
+# The licences of the two libraries that may have been fetched, and are then compiled in.
+foreach(name cjson random123)
+  if(${name}_SOURCE_DIR)
+    install(FILES ${${name}_SOURCE_DIR}/LICENSE DESTINATION ${SKBUILD_METADATA_DIR}/licenses/${name})
+  endif()
+endforeach()

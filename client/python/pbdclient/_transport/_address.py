@@ -58,7 +58,7 @@ def start_daemon(home: str) -> None:
 
     if not (program := _find_daemon()):
         raise UnreachableError(
-            "cannot find pbdd, pbd's daemon, on PATH. Install pbd's wheel or .deb package, or run "
+            "cannot find pbdd, pbd's daemon, on PATH. Install pbd's .deb package or wheel, or run "
             "deploy/quickstart in its source, or set PBD_URL to a daemon that is running"
         )
     done = subprocess.run(
