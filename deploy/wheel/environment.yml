@@ -1,5 +1,5 @@
 # What deploy/build-wheel adds to deploy/environment.yml.
-channels: [conda-forge]
+channels: [conda-forge, nodefaults]
 dependencies:
   - python
   - pip
