@@ -46,6 +46,7 @@ add_subdirectory(proto)
 add_subdirectory(daemon)
 add_subdirectory(client)
 include(cmake/Packages.cmake)
+include(cmake/Wheel.cmake)
 
 if(PBD_TESTS)
   enable_testing()
