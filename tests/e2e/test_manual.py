@@ -25,6 +25,7 @@ ELSEWHERE = {
     ("README.md", "pbd"): "tests/trials/fresh",
     ("docs/c.md", None): "tests/e2e/test_c_example.py",
     ("docs/examples.md", None): "tests/e2e/test_examples.py",
+    ("docs/install.md", "With pip"): "tests/trials/wheel",
     ("docs/install.md", "From packages"): "tests/trials/fresh",
     ("docs/install.md", "From source"): "tests/trials/fresh",
     ("docs/install.md", "In a conda environment"): "tests/trials/conda",
