@@ -1,6 +1,7 @@
 # What deploy/build-wheel adds to deploy/environment.yml.
 channels: [conda-forge, nodefaults]
 dependencies:
+  - binutils
   - python
   - pip
   - sysroot_linux-64=2.28
