@@ -106,16 +106,22 @@ typedef struct {
     void *state;
 } name_visitor;
 
-static void visit_node(const void *node, VISIT when, void *state)
+/* twalk passes no state, and glibc 2.28 has no twalk_r. */
+static name_visitor walk;
+
+static void visit_node(const void *node, VISIT when, int depth)
 {
-    const name_visitor *walk = state;
+    (void)depth;
     if (when == postorder || when == leaf)
-        walk->visit(*(pbd_front_dataset *const *)node, walk->state);
+        walk.visit(*(pbd_front_dataset *const *)node, walk.state);
 }
 
 void pbd_catalogue_each(void (*visit)(pbd_front_dataset *dataset, void *state), void *state)
 {
-    twalk_r(names, visit_node, &(name_visitor){visit, state});
+    const name_visitor outer = walk;
+    walk = (name_visitor){visit, state};
+    twalk(names, visit_node);
+    walk = outer;
 }
 
 bool pbd_catalogue_was_scratch(const char *name)
