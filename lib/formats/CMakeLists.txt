@@ -1,5 +1,10 @@
 # What formats stand on: files and compression, numbers and cells in text, and their contract.
 pbd_layer(formats_bytes bytes pbd_base System::ISAL System::LIBZIP)
+# Where GNU libiconv is installed, as by conda, its header takes the place of the C library's.
+find_library(ICONV_LIBRARY iconv)
+if(ICONV_LIBRARY)
+  target_link_libraries(pbd_formats_bytes PUBLIC ${ICONV_LIBRARY})
+endif()
 pbd_layer(formats_text text pbd_formats_bytes pbd_array)
 pbd_layer(formats_api api pbd_formats_text pbd_vector)
 # The families of formats.
