@@ -1,2 +1,3 @@
 add_subdirectory(c)
 add_subdirectory(cli)
+include(${PROJECT_SOURCE_DIR}/cmake/RPackage.cmake)

@@ -12,6 +12,10 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS "openmpi-bin, openssl")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS pkg-config)
 include(CPack)
 
+# By this file a running daemon, and the R package, know that another release has been installed.
+configure_file(${PROJECT_SOURCE_DIR}/VERSION ${PROJECT_BINARY_DIR}/lib/pbd/VERSION COPYONLY)
+install(FILES ${PROJECT_SOURCE_DIR}/VERSION DESTINATION lib/pbd)
+
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs/ TYPE DOC)
 install(FILES ${PROJECT_SOURCE_DIR}/LICENSE TYPE DOC RENAME copyright)
 install(FILES ${PROJECT_SOURCE_DIR}/deploy/systemd/pbd.service DESTINATION lib/systemd/system)

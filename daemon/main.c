@@ -15,6 +15,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,7 +30,7 @@ __attribute__((visibility("default"))) const char *__asan_default_options(void)
 }
 #endif
 
-enum { WORKERS, MEMORY, HOSTFILE, CONFIG, DETACH, RANK, LEASE, OPTIONS, FIRST_KEY = 256 };
+enum { WORKERS, MEMORY, HOSTFILE, CONFIG, DETACH, RANK, LEASE, RELEASE, OPTIONS, FIRST_KEY = 256 };
 
 static const struct argp_option options[] = {
     [WORKERS] = {"workers", FIRST_KEY + WORKERS, "N", 0, "How many workers (default: one a core)",
@@ -44,6 +45,7 @@ static const struct argp_option options[] = {
                 "Run in the background, unless one is running; return when it serves", 0},
     [RANK] = {"rank", FIRST_KEY + RANK, "JSON", OPTION_HIDDEN, NULL, 0},
     [LEASE] = {"lease", FIRST_KEY + LEASE, "NAME", OPTION_HIDDEN, NULL, 0},
+    [RELEASE] = {"release", FIRST_KEY + RELEASE, "VERSION", OPTION_HIDDEN, NULL, 0},
     {0},
 };
 
@@ -65,13 +67,31 @@ static bool hold_lease(const char *name, pbd_error *err)
     return pbd_lease_hold(&file, false, err);
 }
 
+/* The processes of a daemon share structs, so all must be of the supervisor's release. One whose
+ * own program was replaced can never start ranks again, and is stopped to make way for a new one. */
+static bool check_release(const char *supervisors, pbd_error *err)
+{
+    if (supervisors && strcmp(supervisors, PBD_VERSION) == 0)
+        return true;
+    pbd_path home;
+    pid_t supervisor;
+    if (pbd_home(&home, err) && pbd_lock_holder(&home, &supervisor) && supervisor > 0)
+        kill(supervisor, SIGTERM);
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    return pbd_fail(err, PBD_SYSTEM,
+                    "pbdd on %s is pbd %s, and the daemon was started as %s: install the same "
+                    "release on all hosts, and run \"pbdctl stop\" and then \"pbdctl start\"",
+                    host, PBD_VERSION, supervisors ? supervisors : "an older one");
+}
+
 static bool be_rank(pbd_settings *settings, const char *const *given, pbd_error *err)
 {
     signal(SIGPIPE, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Threads get no heaps of their own, since a trim leaves the free end of those resident. */
     mallopt(M_ARENA_MAX, 1);
-    if (!pbd_settings_parse(settings, given[RANK], err) ||
+    if (!check_release(given[RELEASE], err) || !pbd_settings_parse(settings, given[RANK], err) ||
         !pbd_heartbeat_start(settings->hang_seconds, err))
         return false;
     pbd_rank self = {.host_memory = pbd_host_memory(), .home_mark = pbd_scoreboard_read().mark};

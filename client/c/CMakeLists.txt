@@ -24,8 +24,9 @@ foreach(layer connection admin datasets jobs fetch typed)
 endforeach()
 target_link_libraries(pbd PUBLIC pbd_client_api)
 target_link_options(pbd PRIVATE -Wl,--exclude-libs,ALL)
-set_target_properties(pbd PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}
-                                     BUILD_WITH_INSTALL_RPATH ON)
+# A program must not load the library of a release whose structs differ from those it knows.
+set_target_properties(pbd PROPERTIES VERSION ${PROJECT_VERSION} BUILD_WITH_INSTALL_RPATH ON
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 configure_file(pbd.pc.in ${PROJECT_BINARY_DIR}/lib/pkgconfig/pbd.pc @ONLY)
 configure_file(include/pbd.h ${PROJECT_BINARY_DIR}/include/pbd.h COPYONLY)

@@ -17,6 +17,7 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 PROTO = HERE.parents[1] / "proto"
+VERSION = HERE.parents[1] / "VERSION"
 MODULE = HERE / "pbdclient" / "_schema.py"
 KINDS = HERE / "pbdclient" / "_all_kinds.py"
 TEXT = '''"""Generated from proto/ by generate_schema.py."""
@@ -27,6 +28,7 @@ from google.protobuf.internal import builder
 DESCRIPTOR = descriptor_pool.DescriptorPool().AddSerializedFile({descriptor!r})
 builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, globals())
 builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, __name__, globals())
+RELEASE = {release!r}
 '''
 
 
@@ -46,7 +48,10 @@ def write_schema(folder: Path) -> None:
         merged.enum_type.extend(file.enum_type)
     files.write_bytes(FileDescriptorSet(file=[merged]).SerializeToString())
     protoc(f"--descriptor_set_in={files}", f"--pyi_out={folder}", merged.name)
-    (folder / "module").write_text(TEXT.format(descriptor=merged.SerializeToString()))
+    text = TEXT.format(descriptor=merged.SerializeToString(), release=VERSION.read_text().strip())
+    (folder / "module").write_text(text)
+    with (folder / "schema_pb2.pyi").open("a") as stub:
+        stub.write("\nRELEASE: str\n")
     os.replace(folder / "schema_pb2.pyi", MODULE.with_suffix(".pyi"))
     os.replace(folder / "module", MODULE)
 
@@ -62,7 +67,8 @@ def all_kinds() -> str:
 
 if __name__ == "__main__":
     # Each module is renamed into place, since several test processes may run this at once.
-    changed = max(path.stat().st_mtime for path in [Path(__file__), *PROTO.rglob("*.proto")])
+    sources = [Path(__file__), VERSION, *PROTO.rglob("*.proto")]
+    changed = max(path.stat().st_mtime for path in sources)
     if not MODULE.exists() or MODULE.stat().st_mtime <= changed:
         with tempfile.TemporaryDirectory(dir=HERE) as scratch:
             write_schema(Path(scratch))

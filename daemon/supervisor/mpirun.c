@@ -131,7 +131,7 @@ static void become_mpirun(const pbd_path *home, const pbd_settings *settings, co
     prefer("shmem", "sysv");
     (plan->placed.elsewhere ? spread_over_hosts : confine_to_this_host)(plan);
     pbd_environment_translate();
-    add(plan->program.text, "--lease", plan->lease, "--rank",
+    add(plan->program.text, "--lease", plan->lease, "--release", PBD_VERSION, "--rank",
         settings->json ? cJSON_PrintUnformatted(settings->json) : "{}", NULL);
     execv(words[0], (char *const *)words);
     pbd_log("cannot run %s: %m", words[0]);

@@ -20,13 +20,33 @@ static void find_self(char path[PATH_MAX])
         (void)!readlink("/proc/self/exe", path, PATH_MAX - 1);
 }
 
+/* After an upgrade, a process that still runs would load code that does not fit its own. */
+static bool check_release(const char *stamp, pbd_error *err)
+{
+    char installed[32] = PBD_VERSION;
+    FILE *file = fopen(stamp, "re");
+    if (file) {
+        (void)!fscanf(file, "%31s", installed);
+        fclose(file);
+    }
+    return strcmp(installed, PBD_VERSION) == 0 ||
+           pbd_fail(err, PBD_SYSTEM,
+                    "pbd %s was installed over the pbd %s that is running: run \"pbdctl stop\" and "
+                    "then \"pbdctl start\", and restart programs that use pbd",
+                    installed, PBD_VERSION);
+}
+
 bool pbd_module_path(const char *file, char path[PATH_MAX], pbd_error *err)
 {
     find_self(path);
     char *name = strrchr(path, '/');
     if (!name)
         return pbd_fail(err, PBD_SYSTEM, "cannot find where pbd is installed: is /proc mounted?");
-    snprintf(name, (size_t)(path + PATH_MAX - name), "/../lib/pbd/%s", file);
+    size_t room = (size_t)(path + PATH_MAX - name);
+    snprintf(name, room, "/../lib/pbd/VERSION");
+    if (!check_release(path, err))
+        return false;
+    snprintf(name, room, "/../lib/pbd/%s", file);
     return access(path, R_OK) == 0 ||
            pbd_fail(err, PBD_SYSTEM, "pbd is not installed whole: %s: %m", path);
 }

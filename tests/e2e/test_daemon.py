@@ -102,7 +102,8 @@ def test_nothing_listens_on_an_outside_address(daemon):
 def test_a_plain_user_runs_a_daemon_that_others_cannot_reach(daemon, fresh):
     for part in ("bin", "lib/pbd"):
         shutil.copytree(BUILD / part, fresh.folder / part)
-    shutil.copy(BUILD / "lib/libpbd.so.0", fresh.folder / "lib")
+    for library in BUILD.glob("lib/libpbd.so.*"):
+        shutil.copy(library, fresh.folder / "lib")
     os.chown(fresh.folder, NOBODY["user"], NOBODY["group"])
     env = {"HOME": str(fresh.folder), "LD_LIBRARY_PATH": str(fresh.folder / "lib"), "PATH": "/none"}
 

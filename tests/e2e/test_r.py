@@ -1,13 +1,18 @@
 """The R package. Its behaviour is tested in client/r/tests, which R CMD check runs."""
 
+import shutil
 import subprocess
 
 import pytest
 
 from harness import rpackage
-from harness.daemon import ROOT, Daemon, eventually
+from harness.daemon import BUILD, ROOT, Daemon, eventually
+from harness.wire import RELEASE
 
 pytestmark = pytest.mark.release_only
+
+# The checks that ask CRAN about the package, and a time server about the clock.
+NEED_THE_NETWORK = ["_R_CHECK_CRAN_INCOMING_REMOTE_", "_R_CHECK_SYSTEM_CLOCK_"]
 
 
 @pytest.fixture(scope="module")
@@ -21,7 +26,8 @@ def checked():
         (daemon.folder / "src/contrib").mkdir(parents=True)
         (daemon.folder / "src/contrib/PACKAGES").touch()
         env = daemon.env | {"R_PROFILE_USER": str(profile), "_R_CHECK_TESTS_NLINES_": "0"}
-        rpackage.run(["R", "CMD", "check", "--no-manual", source], env, daemon.folder)
+        env |= dict.fromkeys(NEED_THE_NETWORK, "false")
+        rpackage.run(["R", "CMD", "check", "--as-cran", "--no-manual", source], env, daemon.folder)
         yield daemon.folder / "pbdclient.Rcheck"
 
 
@@ -58,9 +64,34 @@ def test_the_data_of_a_process_that_is_killed_is_freed(checked, daemon):
 def test_installing_without_libpbd_says_how_to_get_it(fresh):
     # A pbdctl with no library beside it hides any that is installed.
     (fresh.folder / "pbdctl").touch(0o755)
-    env = {"PATH": f"{fresh.folder}:/usr/bin:/bin", "PKG_CONFIG_LIBDIR": str(fresh.folder)}
+    env = {"PATH": f"{fresh.folder}:/usr/bin:/bin"}
     configure = ROOT / "client/r/configure"
     done = subprocess.run([configure], env=env, cwd=fresh.folder, capture_output=True, text=True)
     assert done.returncode == 1
     assert "needs libpbd" in done.stderr
     assert "deploy/quickstart" in done.stderr
+
+
+def test_the_package_has_the_version_of_pbd():
+    assert f"\nVersion: {RELEASE}\n" in (ROOT / "client/r/DESCRIPTION").read_text()
+
+
+def test_one_command_installs_the_package_which_then_notices_what_becomes_of_pbd(fresh):
+    prefix, library = fresh.folder / "my pbd", fresh.folder / "R/library"
+    rpackage.run(["cmake", "--install", BUILD, "--prefix", prefix], fresh.env)
+    (fresh.folder / "Makevars").write_text("CFLAGS = -O0\n")
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(fresh.folder), "PBD_HOME": str(fresh.home)}
+    env |= {"R_LIBS": str(library), "R_MAKEVARS_USER": str(fresh.folder / "Makevars")}
+    rpackage.run([prefix / "bin/pbd-install-r", library], env)
+
+    def said():
+        words = ["Rscript", "-e", "cat(pbdclient::pbd_dist(rbind(0:1, c(3, 5))))"]
+        done = subprocess.run(words, env=env, capture_output=True, text=True)
+        return done.stdout + done.stderr
+
+    assert said() == "5"
+    fresh.ctl("stop")
+    (prefix / "lib/pbd/VERSION").write_text("99.0.0\n")
+    assert f"pbd 99.0.0 is installed now. Run {prefix}/bin/pbd-install-r" in said()
+    shutil.rmtree(prefix)
+    assert f"pbd is no longer in {prefix}" in said()

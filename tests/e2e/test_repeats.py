@@ -11,10 +11,10 @@ import pbdclient
 from harness import damage
 from harness.daemon import DEADLINE_SECONDS, eventually
 from harness.relay import Relay
-from harness.wire import Wire, describe, frame
+from harness.wire import RELEASE, Wire, describe, frame
 
 INCREMENT = "@n <- @n + 1"
-HELLO = frame(hello={"version": 1})
+HELLO = frame(hello={"version": 1, "release": RELEASE})
 
 
 @pytest.fixture

@@ -12,6 +12,8 @@ from grpc_tools import protoc
 from harness.daemon import DEADLINE_SECONDS, ROOT
 
 REQ_HANDSHAKE = b"\0SP\0\0\x30\0\0"
+RELEASE = (ROOT / "VERSION").read_text().strip()
+HELLO = {"version": 1, "release": RELEASE}
 
 
 @cache
@@ -43,7 +45,7 @@ class Wire:
         self.stream.read(len(REQ_HANDSHAKE))
         self.numbers = itertools.count(1 << 31)
         if hello:
-            self.ask(hello={"version": 1})
+            self.ask(hello=HELLO)
 
     def __enter__(self):
         return self

@@ -9,6 +9,7 @@ typedef struct {
     pbd_status status;
     Pbd__Reply *reply;
     pbd_path url;
+    pbd_error mismatch;
     pbd_rank_status ranks[];
 } status_copy;
 
@@ -28,6 +29,7 @@ pbd_status *pbd_status_get(pbd_client *client, pbd_error *err)
         const Pbd__Status__Rank *rank = from->ranks[r];
         copy->ranks[r] = (pbd_rank_status){(int)rank->rank, (int)rank->pid, rank->host, rank->isa};
     }
+    bool suits = pbd_release_check(PBD_VERSION, from->version, &copy->mismatch);
     copy->status =
         (pbd_status){.version = from->version,
                      .url = pbd_field_text(from->url, copy->url.text, sizeof copy->url.text),
@@ -43,7 +45,7 @@ pbd_status *pbd_status_get(pbd_client *client, pbd_error *err)
                      .jobs_failed = (int64_t)from->jobs_failed,
                      .unrecovered = (int64_t)from->unrecovered,
                      .stray_files = (int64_t)from->stray_files,
-                     .warning = from->warning,
+                     .warning = suits ? from->warning : copy->mismatch.message,
                      .uptime = from->uptime,
                      .longest_step = from->longest_step,
                      .longest_step_cpu = from->longest_step_cpu,

@@ -136,7 +136,24 @@ static bool greet(pbd_client *client, pbd_error *err)
     Pbd__Hello hello = PBD__HELLO__INIT;
     hello.version = PBD__PROTOCOL__PROTOCOL_VERSION;
     hello.token = pbd_text_field(token.text);
-    return pbd_greet(client, PBD_REQUEST(HELLO, hello, &hello), err);
+    hello.release = PBD_VERSION;
+    Pbd__Reply *reply = pbd_greet(client, PBD_REQUEST(HELLO, hello, &hello), err);
+    if (!reply)
+        return false;
+    client->release = pbd_release_from(reply->release);
+    client->other_release = !pbd_release_check(PBD_VERSION, client->release.text, &(pbd_error){0});
+    pbd_message_free(reply);
+    return true;
+}
+
+bool pbd_check_daemon(pbd_client *client, pbd_error *err)
+{
+    if (!client->other_release || client->dropped)
+        return true;
+    pthread_mutex_lock(&client->lock);
+    bool ok = pbd_release_check(PBD_VERSION, client->release.text, err);
+    pthread_mutex_unlock(&client->lock);
+    return ok;
 }
 
 static void close_socket(pbd_client *client)

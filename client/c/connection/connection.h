@@ -2,6 +2,7 @@
 #pragma once
 
 #include "proto/frame.h"
+#include "proto/release.h"
 
 #include <pbd.h>
 #include <pthread.h>
@@ -24,6 +25,8 @@ struct pbd_client {
     _Atomic pbd_session_id session; /* 0 until the daemon has accepted the socket */
     atomic_bool dropped;            /* the socket's connection has ended */
     atomic_int pipes;               /* connections that the socket has made */
+    atomic_bool other_release;      /* the daemon's does not work with this library's */
+    pbd_release_name release;       /* the daemon's; under the lock */
 
     /* The daemon's latest stamp that has come, and when it did, in seconds since boot; 0 if that
      * was not in this session. */
@@ -50,6 +53,9 @@ static inline uint64_t pbd_new_handle(pbd_client *client)
 
 /* Fails in a forked child, where a call into nng would abort. */
 bool pbd_check_process(pbd_error *err);
+
+/* Fails while it is connected to a daemon of another release, which may not know to refuse. */
+bool pbd_check_daemon(pbd_client *client, pbd_error *err);
 
 /* Opens a session in place of `lost`, unless another thread has. For a client that does not
  * reconnect it fails, and leaves `err` as it is. */

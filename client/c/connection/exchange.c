@@ -140,16 +140,22 @@ static Pbd__Reply *conclude(pbd_round_trip *exchange, int failure, nng_msg **pay
     return reply;
 }
 
-bool pbd_send(pbd_round_trip *exchange, pbd_client *client, nng_msg *frame, pbd_error *err)
+static bool send_frame(pbd_round_trip *exchange, pbd_client *client, nng_msg *frame,
+                       bool any_release, pbd_error *err)
 {
     if (!frame)
         return false;
-    if (!pbd_check_process(err)) {
+    if (!pbd_check_process(err) || !(any_release || pbd_check_daemon(client, err))) {
         nng_msg_free(frame);
         return false;
     }
     int failure = begin(exchange, client, pbd_work_session(client), frame);
     return !failure || lose(exchange, failure, err);
+}
+
+bool pbd_send(pbd_round_trip *exchange, pbd_client *client, nng_msg *frame, pbd_error *err)
+{
+    return send_frame(exchange, client, frame, false, err);
 }
 
 Pbd__Reply *pbd_receive(pbd_round_trip *exchange, nng_msg **payload, pbd_error *err)
@@ -161,7 +167,8 @@ Pbd__Reply *pbd_ask(pbd_client *client, const Pbd__Request *request, pbd_error *
 {
     pbd_round_trip exchange;
     Pbd__Reply *reply = NULL;
-    PBD_RETRY(pbd_send(&exchange, client, pbd_frame_pack(&request->base, 0, err), err) &&
+    PBD_RETRY(send_frame(&exchange, client, pbd_frame_pack(&request->base, 0, err),
+                         pbd_request_suits_any_release(request), err) &&
                   (reply = pbd_receive(&exchange, NULL, err)),
               err);
     return reply;
@@ -205,18 +212,18 @@ void pbd_tell_best_effort(pbd_client *client, const Pbd__Request *request)
     nng_msg_free(end(&exchange));
 }
 
-bool pbd_greet(pbd_client *client, const Pbd__Request *hello, pbd_error *err)
+Pbd__Reply *pbd_greet(pbd_client *client, const Pbd__Request *hello, pbd_error *err)
 {
     pbd_round_trip exchange;
     nng_msg *frame = pbd_frame_pack(&hello->base, 0, err);
     if (!frame)
-        return false;
-    if (begin(&exchange, client, client->socket.id, frame) != 0)
-        return lose(&exchange, NNG_ECLOSED, err);
+        return NULL;
+    if (begin(&exchange, client, client->socket.id, frame) != 0) {
+        lose(&exchange, NNG_ECLOSED, err);
+        return NULL;
+    }
     int ticks = 0;
     while (ticks < FOR_HELLO && !client->dropped && !ends_within_tick(&exchange))
         ticks++;
-    Pbd__Reply *reply = conclude(&exchange, ticks == FOR_HELLO ? NNG_ETIMEDOUT : 0, NULL, err);
-    pbd_message_free(reply);
-    return reply != NULL;
+    return conclude(&exchange, ticks == FOR_HELLO ? NNG_ETIMEDOUT : 0, NULL, err);
 }

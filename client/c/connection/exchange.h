@@ -34,7 +34,7 @@ bool pbd_tell_once(pbd_client *client, const Pbd__Request *request, pbd_error *e
 void pbd_tell_best_effort(pbd_client *client, const Pbd__Request *request);
 
 /* The first request on the client's socket. */
-bool pbd_greet(pbd_client *client, const Pbd__Request *hello, pbd_error *err);
+Pbd__Reply *pbd_greet(pbd_client *client, const Pbd__Request *hello, pbd_error *err);
 
 /* A request of one kind: PBD_REQUEST(OPEN, open, &message). */
 #define PBD_REQUEST(KIND, field, value)                                                            \

@@ -34,6 +34,9 @@ bool pbd_handle(pbd_call *call, pbd_error *err)
                     body == PBD__REQUEST__BODY_RUN;
     if (!pbd_service.accept(new_work, err))
         return false;
+    if (call->session->greeted && !pbd_request_suits_any_release(call->request) &&
+        !pbd_release_check(call->session->release.text, PBD_VERSION, err))
+        return false;
     if (body >= PBD_COUNT(handlers) || !handlers[body])
         return pbd_fail(err, PBD_INVALID, "the request is empty, or not one that pbd %s knows",
                         PBD_VERSION);

@@ -23,12 +23,14 @@ bool pbd_handle_hello(pbd_call *call, pbd_error *err)
     const Pbd__Hello *hello = call->request->hello;
     if (hello->version != PBD__PROTOCOL__PROTOCOL_VERSION)
         return pbd_fail(err, PBD_INVALID,
-                        "the client speaks protocol %u, and the daemon, pbd %s, speaks %d",
+                        "the client speaks protocol %u, and the daemon, pbd %s, speaks %d: "
+                        "install the same release of pbd for both",
                         hello->version, PBD_VERSION, PBD__PROTOCOL__PROTOCOL_VERSION);
     if (!call->session->local && !pbd_service.check_token(hello->token))
         return pbd_fail(err, PBD_DENIED, "the token is missing or wrong: set PBD_TOKEN_FILE");
+    call->session->release = pbd_release_from(hello->release);
     call->session->greeted = true;
-    pbd_call_reply(call, PBD_REPLY(.stamp = pbd_stamp_now()));
+    pbd_call_reply(call, PBD_REPLY(.stamp = pbd_stamp_now(), .release = PBD_VERSION));
     return true;
 }
 

@@ -4,6 +4,7 @@
 #include "base/index.h"
 #include "base/shared.h"
 #include "front/datasets/catalogue.h"
+#include "proto/release.h"
 
 #include <stdatomic.h>
 
@@ -11,6 +12,7 @@ typedef struct {
     atomic_int references; /* the connection, and each request that is not yet answered */
     bool local;            /* it came through the socket file, from the daemon's owner */
     bool greeted;
+    pbd_release_name release; /* the client's */
     pbd_index handles, jobs;
     /* For the queue. */
     int queued, running; /* jobs */

@@ -14,7 +14,7 @@ from collections.abc import Iterator
 
 from pbdclient import _schema, errors
 from pbdclient._progress import ProgressBar
-from pbdclient._schema import Reply, Request
+from pbdclient._schema import RELEASE, Reply, Request
 from pbdclient._transport import _address, _dial
 from pbdclient._transport._dial import lost
 from pbdclient._transport._link import Link, PendingReply
@@ -40,14 +40,22 @@ class Connection:
         self._say_hello(token)
 
     def _say_hello(self, token: bytes) -> None:
-        hello = _schema.Hello(version=_schema.PROTOCOL_VERSION, token=token)
+        hello = _schema.Hello(version=_schema.PROTOCOL_VERSION, token=token, release=RELEASE)
         sent: deque[PendingReply] = deque()
         self.link.send(Request(hello=hello), sent)
         deadline = time.monotonic() + _dial.DIAL_SECONDS
         while not self.link.poll(sent[0]):
             if time.monotonic() > deadline:
                 raise lost(f"no daemon at {self.link.url}: Timed out")
-        self.receive(sent[0])
+        # A daemon that states its release refuses a client of another by itself.
+        if not self.receive(sent[0])[0].release:
+            self.link.close()
+            raise errors.DeniedError(
+                f"this client is pbd {RELEASE}, and the running daemon is older. On the daemon's "
+                f"host, install pbd {RELEASE} if it is not there yet, let the jobs end, and run "
+                '"pbdctl stop" and then "pbdctl start". Named datasets are kept, unless they are '
+                "scratch"
+            )
 
     def ask(self, request: Request) -> Reply:
         # Requests are served in any order, and this one may need the memory that was released.
