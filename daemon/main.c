@@ -15,6 +15,7 @@
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -69,20 +70,21 @@ static bool hold_lease(const char *name, pbd_error *err)
 
 /* The processes of a daemon share structs, so all must be of the supervisor's release. One whose
  * own program was replaced can never start ranks again, and is stopped to make way for a new one. */
-static bool check_release(const char *supervisors, pbd_error *err)
+static void require_release(const char *supervisors)
 {
     if (supervisors && strcmp(supervisors, PBD_VERSION) == 0)
-        return true;
-    pbd_path home;
-    pid_t supervisor;
-    if (pbd_home(&home, err) && pbd_lock_holder(&home, &supervisor) && supervisor > 0)
-        kill(supervisor, SIGTERM);
+        return;
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    return pbd_fail(err, PBD_SYSTEM,
-                    "pbdd on %s is pbd %s, and the daemon was started as %s: install the same "
-                    "release on all hosts, and run \"pbdctl stop\" and then \"pbdctl start\"",
-                    host, PBD_VERSION, supervisors ? supervisors : "an older one");
+    fprintf(stderr,
+            "pbdd on %s is pbd %s, and the daemon was started as %s: install the same release on "
+            "all hosts, and run \"pbdctl stop\" and then \"pbdctl start\"\n",
+            host, PBD_VERSION, supervisors ? supervisors : "an older one");
+    pbd_path home;
+    pid_t supervisor;
+    if (pbd_home(&home, &(pbd_error){0}) && pbd_lock_holder(&home, &supervisor) && supervisor > 0)
+        kill(supervisor, SIGTERM);
+    exit(1);
 }
 
 static bool be_rank(pbd_settings *settings, const char *const *given, pbd_error *err)
@@ -91,7 +93,8 @@ static bool be_rank(pbd_settings *settings, const char *const *given, pbd_error 
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     /* Threads get no heaps of their own, since a trim leaves the free end of those resident. */
     mallopt(M_ARENA_MAX, 1);
-    if (!check_release(given[RELEASE], err) || !pbd_settings_parse(settings, given[RANK], err) ||
+    require_release(given[RELEASE]);
+    if (!pbd_settings_parse(settings, given[RANK], err) ||
         !pbd_heartbeat_start(settings->hang_seconds, err))
         return false;
     pbd_rank self = {.host_memory = pbd_host_memory(), .home_mark = pbd_scoreboard_read().mark};

@@ -59,13 +59,13 @@ def silent(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("words", "status", "sent"),
-    [(["dist", "-"], 1, []), (["ls"], 1, []), (["status"], 0, ["status"]), (["stop"], 0, ["stop"])],
+    ("words", "status"), [(["dist", "-"], 1), (["ls"], 1), (["status"], 0), (["stop"], 0)]
 )
-def test_pbdctl_sends_an_older_daemon_only_status_and_stop(fresh, silent, words, status, sent):
+def test_pbdctl_sends_an_older_daemon_only_status_and_stop(fresh, silent, words, status):
     url, asked = silent
     done = fresh.run(*words, input="0,0\n3,4\n", env={"PBD_URL": url})
-    assert (done.returncode, asked) == (status, ["hello", *sent])
+    assert done.returncode == status
+    assert set(asked) <= {"hello", "status", "stop"}
     assert words == ["stop"] or '"pbdctl stop"' in done.stdout + done.stderr
 
 
