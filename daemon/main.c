@@ -4,6 +4,7 @@
 #include "host/heartbeat.h"
 #include "host/home.h"
 #include "host/lease.h"
+#include "host/log.h"
 #include "host/resources.h"
 #include "host/scoreboard.h"
 #include "jobs/api/job.h"
@@ -12,6 +13,7 @@
 #include "worker/worker.h"
 
 #include <argp.h>
+#include <fcntl.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -69,20 +71,23 @@ static bool hold_lease(const char *name, pbd_error *err)
 }
 
 /* The processes of a daemon share structs, so all must be of the supervisor's release. One whose
- * own program was replaced can never start ranks again, and is stopped to make way for a new one. */
+ * own program was replaced can never start ranks again, and is stopped to make way for a new one.
+ */
 static void require_release(const char *supervisors)
 {
     if (supervisors && strcmp(supervisors, PBD_VERSION) == 0)
         return;
+    pbd_path home;
+    pid_t supervisor = 0;
+    /* A supervisor that stops may end mpirun before that has passed the message on. */
+    if (pbd_home(&home, &(pbd_error){0}) && pbd_lock_holder(&home, &supervisor) && supervisor > 0)
+        dup2(open(pbd_path_in(&home, PBD_LOG_FILE).text, O_WRONLY | O_APPEND), STDERR_FILENO);
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
-    fprintf(stderr,
-            "pbdd on %s is pbd %s, and the daemon was started as %s: install the same release on "
-            "all hosts, and run \"pbdctl stop\" and then \"pbdctl start\"\n",
+    pbd_log("pbdd on %s is pbd %s, and the daemon was started as %s: install the same release on "
+            "all hosts, and run \"pbdctl stop\" and then \"pbdctl start\"",
             host, PBD_VERSION, supervisors ? supervisors : "an older one");
-    pbd_path home;
-    pid_t supervisor;
-    if (pbd_home(&home, &(pbd_error){0}) && pbd_lock_holder(&home, &supervisor) && supervisor > 0)
+    if (supervisor > 0)
         kill(supervisor, SIGTERM);
     exit(1);
 }

@@ -30,6 +30,7 @@ ELSEWHERE = {
     ("docs/install.md", "From source"): "tests/trials/fresh",
     ("docs/install.md", "In a conda environment"): "tests/trials/conda",
     ("docs/install.md", "From a git URL"): "tests/trials/fresh",
+    ("docs/install.md", "For R"): "tests/e2e/test_r.py",
     ("docs/protocol.md", None): "tests/e2e/test_python_packages.py",
     ("docs/service.md", "With systemd"): "tests/trials/fresh",
     ("docs/service.md", "Network access"): "tests/trials/fresh",
