@@ -94,15 +94,15 @@ static bool write_headers(pbd_sink *sink, const pbd_zip_entry *entry, char **dir
     shared_fields shared = {ZIP64_VERSION, .date = JANUARY_1980, entry->crc, UINT32_MAX, UINT32_MAX,
                             length,        sizeof(zip64_field)};
     zip64_field extra = {ZIP64_TAG, sizeof extra - 4, size, size, entry->header};
-    central_header central = {"PK\1\2", UNIX_HOST | ZIP64_VERSION, shared, .mode = 0100644,
-                              UINT32_MAX};
+    central_header central = {
+        {'P', 'K', 1, 2}, UNIX_HOST | ZIP64_VERSION, shared, .mode = 0100644, UINT32_MAX};
     char *to = mempcpy(*directory, &central, sizeof central);
     *directory = mempcpy(mempcpy(to, entry->name, length), &extra, sizeof extra);
 
     char local[sizeof(local_header) + sizeof entry->name + LOCAL_EXTRA];
     shared.extra_length = LOCAL_EXTRA;
     extra.length = LOCAL_EXTRA - 4;
-    to = mempcpy(local, &(local_header){"PK\3\4", shared}, sizeof(local_header));
+    to = mempcpy(local, &(local_header){{'P', 'K', 3, 4}, shared}, sizeof(local_header));
     to = mempcpy(mempcpy(to, entry->name, length), &extra, LOCAL_EXTRA);
     assert(entry->header + (to - local) == start_of(entry));
     return pbd_sink_write_at(sink, entry->header, local, (size_t)(to - local), err);
@@ -120,7 +120,7 @@ bool pbd_zip_finish(pbd_zip_writer *zip, pbd_error *err)
     }
     uint16_t count = (uint16_t)zip->count;
     int64_t size = to - directory;
-    end_records end = {"PK\6\6",
+    end_records end = {{'P', 'K', 6, 6},
                        offsetof(end_records, locator_signature) - 12,
                        ZIP64_VERSION,
                        ZIP64_VERSION,
@@ -128,10 +128,10 @@ bool pbd_zip_finish(pbd_zip_writer *zip, pbd_error *err)
                        count,
                        size,
                        zip->end,
-                       "PK\6\7",
+                       {'P', 'K', 6, 7},
                        .own_offset = zip->end + size,
                        .disks = 1,
-                       "PK\5\6",
+                       {'P', 'K', 5, 6},
                        .classic_counts = {count, count},
                        (uint32_t)size,
                        UINT32_MAX};

@@ -74,7 +74,7 @@ static void check(double (*eigenvalue)(int64_t i), int64_t size, int64_t wanted)
     }
     const pbd_eigenproblem problem = {
         {&m, multiply, size, (double)size}, wanted, PBD_F64, values, vectors};
-    pbd_context ctx = {&(pbd_error){0}, .isa = PBD_BASELINE};
+    pbd_context ctx = {&(pbd_error){0}, .isa = pbd_isa_of_process()};
     assert_true(pbd_eigen_solve(&problem, &ctx));
     for (int64_t pair = 0; pair < wanted; pair++)
         check_pair(&m, &problem, pair,
@@ -117,7 +117,7 @@ static void says_so_if_it_does_not_converge(void **state)
     }
     const pbd_eigenproblem problem = {{&m, multiply, SIZE, SIZE}, 1, PBD_F64, values, vectors};
     pbd_error err;
-    assert_false(pbd_eigen_solve(&problem, &(pbd_context){.err = &err}));
+    assert_false(pbd_eigen_solve(&problem, &(pbd_context){&err, .isa = pbd_isa_of_process()}));
     assert_non_null(strstr(err.message, "did not converge"));
 }
 
