@@ -7,7 +7,8 @@ set_target_properties(pbdd PROPERTIES INSTALL_RPATH $ORIGIN/../lib)
 # Unlike a RUNPATH, an RPATH comes before the LD_LIBRARY_PATH of a cluster's MPI module.
 target_link_options(pbdd PRIVATE -Wl,--disable-new-dtags)
 # A wheel holds no links, so each name of the library is a copy.
-set_target_properties(pbd PROPERTIES VERSION ${PROJECT_VERSION_MAJOR})
+get_target_property(soversion pbd SOVERSION)
+set_target_properties(pbd PROPERTIES VERSION ${soversion})
 
 # The licences of the two libraries that may have been fetched, and are then compiled in.
 foreach(name cjson random123)
