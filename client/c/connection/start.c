@@ -9,7 +9,9 @@
 #include <libgen.h>
 #include <pbd.h>
 #include <spawn.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,21 +31,48 @@ static pbd_path find_daemon(void)
     return (pbd_path){"pbdd"};
 }
 
+/* PyPI's Open MPI lets LD_LIBRARY_PATH come before its own libraries, and R puts the system's
+ * there. Returns that variable with them first, or NULL if the program does not use that Open MPI.
+ */
+static char *own_libraries_first(const char *program)
+{
+    const char *others = getenv("LD_LIBRARY_PATH"), *name = strrchr(program, '/');
+    if (!others || !*others || !name)
+        return NULL;
+    pbd_path lib;
+    snprintf(lib.text, sizeof lib.text, "%.*s/../lib", (int)(name - program), program);
+    char *variable;
+    if (access(pbd_path_in(&lib, "openmpi/libpmix.so.2").text, F_OK) != 0 ||
+        asprintf(&variable, "LD_LIBRARY_PATH=%s:%s/openmpi:%s", lib.text, lib.text, others) < 0)
+        return NULL;
+    return variable;
+}
+
 static pid_t spawn(const char *const *words, int messages, pbd_error *err)
 {
+    size_t count = 0;
+    while (environ[count])
+        count++;
+    char *libraries = own_libraries_first(words[0]), *variables[count + 1];
+    for (size_t i = 0; i < count; i++)
+        variables[i] = libraries && strncmp(environ[i], libraries, strlen("LD_LIBRARY_PATH=")) == 0
+                           ? libraries
+                           : environ[i];
+    variables[count] = NULL;
     pid_t child;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
-    errno = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, environ);
+    errno = posix_spawnp(&child, words[0], &actions, NULL, (char *const *)words, variables);
     if (errno) {
         pbd_error_set(
             err, PBD_UNREACHABLE,
-            "cannot run pbdd, pbd's daemon: %m. Install pbd's .deb package, or run "
+            "cannot run pbdd, pbd's daemon: %m. Install pbd's .deb package or wheel, or run "
             "deploy/quickstart in its source, or set PBD_URL to a daemon that is running");
         child = -1;
     }
     posix_spawn_file_actions_destroy(&actions);
+    free(libraries);
     return child;
 }
 

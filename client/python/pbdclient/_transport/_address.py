@@ -52,6 +52,15 @@ def _find_daemon() -> str | None:
     return shutil.which("pbdd") or (shutil.which(str(checkout / "pbdd")) if in_checkout else None)
 
 
+def _own_libraries_first(program: str) -> dict[str, str]:
+    """PyPI's Open MPI lets LD_LIBRARY_PATH, as a cluster's modules set it, come before its own."""
+    lib = Path(program).parent.parent / "lib"
+    others = os.environ.get("LD_LIBRARY_PATH")
+    if not others or not (lib / "openmpi/libpmix.so.2").exists():
+        return {}
+    return {"LD_LIBRARY_PATH": f"{lib}:{lib}/openmpi:{others}"}
+
+
 def start_daemon(home: str) -> None:
     """Returns when the daemon of this home serves."""
     import subprocess
@@ -63,7 +72,7 @@ def start_daemon(home: str) -> None:
         )
     done = subprocess.run(
         [program, "--detach"],
-        env=os.environ | {"PBD_HOME": home},
+        env=os.environ | _own_libraries_first(program) | {"PBD_HOME": home},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.PIPE,
