@@ -1,8 +1,9 @@
-"""Distances and apply on NumPy arrays and pandas frames, computed by pbd's workers.
+"""Distances, neighbours, clustering and ordination of arrays, computed by pbd's workers.
 
 The modules form layers, which pyproject.toml lists and docs/python.md describes.
 """
 
+from pbdclient import _schema
 from pbdclient.client import Client, connect
 from pbdclient.dataset import Dataset
 from pbdclient.errors import (
@@ -24,6 +25,7 @@ from pbdclient.sparse import Sparse
 from pbdclient.spatial import cdist, pdist, squareform
 from pbdclient.symbolic import Expression
 
+__version__ = _schema.RELEASE
 __all__ = [
     "Branch",
     "CancelledError",
