@@ -1,4 +1,4 @@
-# Loads the compiled code, once it is known that the pbd which it was compiled against is still there.
+# Loads the compiled code, if the pbd that it was compiled against is still there.
 # useDynLib would do so unchecked, and fail in the dynamic loader's words.
 
 check_installation <- function(prefix, version) {
