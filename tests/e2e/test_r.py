@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import sys
 
 import pytest
 
@@ -82,7 +83,11 @@ def test_one_command_installs_the_package_which_then_notices_what_becomes_of_pbd
     (fresh.folder / "Makevars").write_text("CFLAGS = -O0\n")
     env = {"PATH": "/usr/bin:/bin", "HOME": str(fresh.folder), "PBD_HOME": str(fresh.home)}
     env |= {"R_LIBS": str(library), "R_MAKEVARS_USER": str(fresh.folder / "Makevars")}
-    rpackage.run([prefix / "bin/pbd-install-r", library], env)
+    library.mkdir(parents=True)
+    example = f"cd {ROOT} && {sys.executable} tests/harness/manual.py docs/install.md 'For R'"
+    with_pbd = env | {"PATH": f"{prefix}/bin:{env['PATH']}"}
+    rpackage.run(["bash", "-ec", subprocess.getoutput(example)], with_pbd)
+    fresh.ctl("stop")
 
     def said():
         words = ["Rscript", "-e", "cat(pbdclient::pbd_dist(rbind(0:1, c(3, 5))))"]
