@@ -17,6 +17,7 @@ import pbdclient
 from harness.daemon import DEADLINE_SECONDS, Daemon, eventually, suspend
 from harness.long_jobs import ENDLESS_INPUT, cancel, fill_queue, held, with_slow_plugin
 from harness.relay import Relay
+from harness.wire import RELEASE
 
 X = np.random.default_rng(0).random((100, 1024))
 MINKOWSKI = ["--method", "minkowski", "--p", "2.7"]
@@ -74,8 +75,8 @@ def cut_once(daemon, after):
 
 def at_every_reply(daemon, work):
     """Runs `work(url)` with a cut in each reply after the greeting, and returns how often."""
-    handshake, least_reply, stamp = 8, 17, 9
-    greeting = handshake + least_reply + stamp
+    handshake, least_reply, stamp, release = 8, 17, 9, 2 + len(RELEASE)
+    greeting = handshake + least_reply + stamp + release
     for count, after in enumerate(range(greeting, 10_000, least_reply), 1):
         with cut_once(daemon, after) as (url, cuts):
             work(url)
