@@ -273,3 +273,18 @@ def test_past_the_hard_limit_a_client_is_told_and_the_store_still_works(fresh):
         assert np.array_equal(clients[0].put(x, name="kept").get(), x)
     eventually(lambda: fresh.run("status").returncode == 0)
     assert np.array_equal(fresh.crash().array("get", "@kept"), x)
+
+
+def test_systemd_is_told_when_the_daemon_is_ready_and_when_it_stops(fresh):
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind("")  # the kernel picks an abstract name
+        name = "@" + systemd.getsockname()[1:].decode()
+        words = [BUILD / "bin/pbdd", "--workers", "1"]
+        with subprocess.Popen(words, env=fresh.env | {"NOTIFY_SOCKET": name}) as service:
+            while systemd.recv(100) != b"READY=1":
+                pass
+            assert fresh.json("status")["workers"] == 1
+            service.terminate()
+            while systemd.recv(100) != b"STOPPING=1":
+                pass
+        assert service.returncode == 0
