@@ -1,0 +1,19 @@
+"""Divides the rows of a table into 20 clusters by Ward's method, and writes clusters.npy.
+
+Usage: python ward.py TABLE.csv
+"""
+
+import sys
+
+import numpy as np
+
+import pbdclient
+
+with pbdclient.connect() as c:
+    table = c.read(sys.argv[1])
+    scores = (table - table.mean(0)) / table.std(0)
+    tree = c.hclust(scores, "ward")
+    clusters = c.hclust(tree, k=20).get()
+
+np.save("clusters.npy", clusters)
+print("Rows in each cluster:", np.bincount(clusters))
