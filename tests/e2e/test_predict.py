@@ -128,6 +128,8 @@ def test_a_sweep_has_each_case_in_its_place_on_any_number_of_workers(any_workers
         assert any_workers.json(*words, *alone) == case
     best = any_workers.json(*words, "--bytes=1K", "--tree=best")
     assert best == min(sweep[: len(TREES)], key=lambda case: case["seconds"])
+    beside = any_workers.json(*words, "--bytes=1K", f"--tree={best['tree']},best")
+    assert beside == [best, best | {"tree": "best"}]
 
 
 def test_a_large_sweep_comes_back_whole(daemon, model):

@@ -46,7 +46,9 @@ pbd_predict <- function(operation, bytes = NULL, counts = NULL, model = NULL, tr
 }
 
 # In the order of Predict.Tree in the protocol.
-tree_names <- c("binomial", "flat", "chain", "sorted", "traff", "bfs", "dfs", "sites", "given")
+tree_names <- c(
+  "binomial", "flat", "chain", "sorted", "traff", "bfs", "dfs", "sites", "given", "best"
+)
 
 # A matrix whose columns have labels, as a data frame.
 fetch_frame <- function(pointer) {

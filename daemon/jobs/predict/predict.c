@@ -111,7 +111,8 @@ static bool run_case(case_sweep *self, int64_t index, case_row *row, pbd_context
     if (!isfinite(row->seconds))
         return pbd_fail(ctx->err, PBD_INVALID,
                         "the model's numbers are so large that the time overflows");
-    row->tree = self->tree.kind;
+    /* Among other trees, `best` keeps its name, so that its rows can be told from theirs. */
+    row->tree = self->cases.tree_count > 1 ? self->cases.trees[tree] : self->tree.kind;
     if (!self->cases.spec->measure)
         return true;
     if (row->seconds > longest_run)

@@ -11,13 +11,19 @@ static bool summarise(const pbd_model *model, const pbd_calibration *outcome, pb
     pbd_links links;
     if (!pbd_links_read(&links, model, err))
         return false;
+    const double error = pbd_links_value(&links, PBD_MODEL_ERROR, 0, 0);
     if (outcome->measurements > 0)
         printf("%" PRId64 " of %" PRId64 " times are known within 2.5%%, with 95%% confidence.\n",
                outcome->precise, outcome->measurements);
     printf("The daemon has a %s model of %d rank%s on %d site%s. Its worst error in trials was "
            "%.0f%%.\n",
            model->kind, links.ranks, links.ranks == 1 ? "" : "s", links.sites,
-           links.sites == 1 ? "" : "s", 100 * pbd_links_value(&links, PBD_MODEL_ERROR, 0, 0));
+           links.sites == 1 ? "" : "s", 100 * error);
+    if (error > 0.5)
+        puts("That is too much to rely on: whole collectives do not take the time that their "
+             "links suggest.\nThe usual causes are other work on the hosts, and more workers "
+             "than cores. Calibrate again\nwhen the hosts are idle, with a core for each worker; "
+             "if pairs share a link, add --serial.");
     return true;
 }
 
