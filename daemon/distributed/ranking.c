@@ -1,6 +1,7 @@
 /* Distributed order and rank, by a sample sort as in sort.c. The elements travel as integer keys,
  * so that NaN is no special case, and in their original order, so that the sort is stable. */
 #include "base/memory.h"
+#include "distributed/counting.h"
 #include "distributed/routing.h"
 
 #include <stdlib.h>
@@ -29,7 +30,8 @@ static bool open_routing(distributed_ranking *r, pbd_global_op *op, const int64_
                             (pbd_key_ranges){members, lasts});
 }
 
-static bool rank_among_arrivals(distributed_ranking *r, pbd_global_op *op)
+/* They are kept in `out`. */
+static bool make_keys(distributed_ranking *r, pbd_global_op *op)
 {
     int64_t total = pbd_min(pbd_max(*(const int64_t *)op->everywhere[1], 0), op->in->cut.count);
     pbd_range mine = {pbd_min(op->in->range.begin, total), pbd_min(op->in->range.end, total)};
@@ -41,9 +43,15 @@ static bool rank_among_arrivals(distributed_ranking *r, pbd_global_op *op)
         if (!pbd_yield(op->ctx))
             return false;
     }
+    return true;
+}
+
+static bool rank_among_arrivals(distributed_ranking *r, pbd_global_op *op)
+{
+    const int64_t *keys = op->out.data;
     if (!open_routing(r, op, keys) || !(r->keys = pbd_routing_send(&r->routing, keys, 0)))
         return false;
-    count = r->routing.arrived;
+    int64_t count = r->routing.arrived;
     return (r->found = pbd_global_buffer(op, count, 8)) &&
            pbd_global_exscan(op, count, &r->places) &&
            pbd_local_kernel(op, op->graph->nodes[op->node].op, PBD_I64, pbd_flat(r->found, count),
@@ -67,6 +75,13 @@ bool pbd_distributed_order(pbd_global_op *op)
 {
     enum { AHEAD = 32 };
     distributed_ranking r;
+    if (!make_keys(&r, op))
+        return false;
+    pbd_counted_keys counted = {op->out.data, .places = r.counted.mine};
+    if (!pbd_counting_find_span(&counted, op))
+        return false;
+    if (counted.span)
+        return pbd_counting_order(&counted, op) && number_the_rest(&r, op);
     if (!rank_among_arrivals(&r, op))
         return false;
     int64_t *order = r.found, count = r.routing.arrived,
@@ -124,7 +139,7 @@ bool pbd_distributed_rank(pbd_global_op *op)
 {
     distributed_ranking r;
     tie shared[2] = {0};
-    if (!rank_among_arrivals(&r, op) || !find_shared_ties(&r, shared))
+    if (!make_keys(&r, op) || !rank_among_arrivals(&r, op) || !find_shared_ties(&r, shared))
         return false;
     double *ranks = r.found;
     for (int64_t i = 0; i < r.routing.arrived; i++) {

@@ -159,3 +159,17 @@ def test_operands_in_different_orders_go_together(evaluate, shape):
     assert_equal(evaluate("f - c", c=c, f=f), f - c, "f - c")
     assert_equal(evaluate("c * v", c=c, v=v), c * v.reshape(shape, order="F"), "c * v")
     assert_equal(evaluate("rev(c)", c=c), c.ravel("F")[::-1], "rev(c)")
+
+
+@pytest.mark.parametrize(("least", "span"), [(0, 1), (-3, 9), (5, 2048), (5, 2049), (2**62, 3)])
+def test_the_order_of_few_distinct_integers_is_stable(any_workers, least, span):
+    x = least + np.random.default_rng(span).integers(0, span, 300_001)
+    x[-1] = least + span - 1
+    name = any_workers.put("@x", x)
+    for program, keys in [
+        (f"order({name})", x),
+        (f"order({name}, decreasing = TRUE)", -x),
+        (f"order({name}[seq_along({name}) %% 3 == 1])", x[::3]),
+    ]:
+        found = any_workers.array("eval", program)
+        np.testing.assert_array_equal(found, np.argsort(keys, kind="stable") + 1)
