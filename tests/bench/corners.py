@@ -88,7 +88,7 @@ def many_neighbours(daemon):
 
     points = fashion_mnist()
     base, queries = points[:60_000], points[60_000:62_000]
-    with using(daemon) as c:
+    with pbdclient.connect(daemon.url, progress=False) as c:
         resident = c.put(base)
         compare(
             "1,000 neighbours of 2,000 in Fashion-MNIST",
@@ -103,7 +103,7 @@ def small_counts(daemon):
     counts = np.random.default_rng(0).poisson(4, 10_000_000).astype(np.int32)
     script = "x <- rpois(1e7, 4); cat(median(replicate(5, system.time(order(x))[[3]])))"
     theirs = float(subprocess.check_output(["Rscript", "-e", script]))
-    with using(daemon) as c:
+    with pbdclient.connect(daemon.url, progress=False) as c:
         resident = c.put(counts)
         own = times(lambda: c.eval("order(x)", x=resident))
     first = f"first call {duration(own[0])}"
