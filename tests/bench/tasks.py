@@ -6,6 +6,7 @@ hmp-samples.tsv, which has the samples' names and the column HMPbodysubsite.
 """
 
 import os
+import re
 import statistics
 import subprocess
 import sys
@@ -24,11 +25,21 @@ RUNS = 5
 ENOUGH_SECONDS = 8
 
 
+def with_bytecode(daemon, script):
+    """An environment in which what the script imports is compiled, as it is once installed."""
+    cache = task_inputs.FOLDER / "bytecode"
+    env = daemon.env | {"PYTHONPATH": str(PYTHON_CLIENT), "PYTHONPYCACHEPREFIX": str(cache)}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    imports = re.findall(r"^(?:import|from) .*", script.read_text(), re.MULTILINE)
+    subprocess.run([sys.executable, "-c", "\n".join(imports)], env=env, check=True)
+    return env
+
+
 def median_seconds(daemon, script, arguments):
     """Of up to RUNS runs, and fewer of a slow script. Also the folder that holds its answer."""
     folder = daemon.folder / script.parent.name
     folder.mkdir()
-    env, times = daemon.env | {"PYTHONPATH": str(PYTHON_CLIENT)}, []
+    env, times = with_bytecode(daemon, script), []
     command, uncounted = [sys.executable, script, *arguments], folder / "uncounted.txt"
     while len(times) < RUNS and sum(times) < ENOUGH_SECONDS:
         daemon.ctl("stop")

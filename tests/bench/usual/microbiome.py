@@ -1,5 +1,5 @@
 """examples/microbiome.py with scikit-bio. Bray-Curtis of shares is half their Manhattan distance,
-which scikit-learn finds from a sparse table far sooner than scikit-bio's beta_diversity does."""
+which scikit-learn finds without making the table dense."""
 
 import sys
 
@@ -16,7 +16,8 @@ groups = pd.read_csv(samples_path, sep="\t", index_col=0)[column].dropna()
 table = biom.load_table(table_path)
 shares = normalize(table.matrix_data.T.tocsr(), "l1")
 distances = DistanceMatrix(manhattan_distances(shares) / 2, table.ids(), validate=False)
-pcoa(distances, "fsvd", 3, seed=0).samples.to_csv("axes.csv")
+# fsvd is a sketch, whose first three axes are right only if it is asked for more.
+pcoa(distances, "fsvd", 10, seed=0).samples.iloc[:, :3].to_csv("axes.csv")
 groups = groups[groups.index.isin(table.ids())]
 test = permanova(distances.filter(groups.index), groups.to_numpy(), seed=0)
 pd.DataFrame({"F": [test["test statistic"]], "p": [test["p-value"]]}).to_csv("permanova.csv")

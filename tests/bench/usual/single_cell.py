@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 import scanpy as sc
-from fast_array_utils.stats import mean_var
 from sklearn.neighbors import NearestNeighbors
+from sklearn.utils.sparsefuncs import mean_variance_axis
 
 
 def analyse(data):
@@ -17,7 +17,7 @@ def analyse(data):
     sc.pp.filter_genes(data, min_cells=3)
     sc.pp.normalize_total(data, target_sum=1e4)
     sc.pp.log1p(data)
-    data = data[:, np.sort(np.argsort(mean_var(data.X, axis=0)[1])[-2000:])].copy()
+    data = data[:, np.sort(np.argsort(mean_variance_axis(data.X, 0)[1])[-2000:])].copy()
     data.X = data.X.toarray()
     sc.pp.scale(data)
     coordinates = sc.pp.pca(data.X, 50, svd_solver="covariance_eigh")
