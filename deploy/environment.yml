@@ -5,13 +5,15 @@ channels:
   - nodefaults
 dependencies:
   - c-compiler
+  - cairo
   - cmake >=3.22
   - cxx-compiler
+  - expat
+  - fonts-conda-forge
   - git
   - hdf5
   - isa-l
   - libboost-headers
-  - libpng
   - libsodium
   - libsqlite
   - libuv
@@ -24,5 +26,6 @@ dependencies:
   - pkg-config
   - protobuf-c
   - sleef
+  - xorg-xorgproto
   - xxhash
   - zlib

@@ -54,8 +54,8 @@ static bool read_file(pbd_group_column *groups, const char *path, const char *co
     return format->sep || read_array(groups, path, column, err);
 }
 
-static bool read_operand(pbd_group_column *groups, const char *operand, pbd_command *command,
-                         pbd_error *err)
+bool pbd_input_group_column(pbd_group_column *groups, const char *operand, pbd_command *command,
+                            pbd_error *err)
 {
     char *path = strdup(operand);
     if (!path)
@@ -79,7 +79,7 @@ pbd_dataset *pbd_input_groups(pbd_command *command, const char *operand, int64_t
     if (operand != kept) {
         pbd_group_column_free(&groups);
         groups = (pbd_group_column){0};
-        if (!read_operand(&groups, operand, command, err))
+        if (!pbd_input_group_column(&groups, operand, command, err))
             return NULL;
         kept = operand;
     }

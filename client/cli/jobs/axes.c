@@ -2,6 +2,7 @@
 #include "jobs/axes.h"
 
 #include "base/memory.h"
+#include "pictures/pictures.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -24,13 +25,19 @@ static void tell_shares(const char *prefix, const double *values, int64_t axes, 
     fputc('\n', stderr);
 }
 
-static bool tell_variance(const pbd_job_results *results, const pbd_axes_form *form, pbd_error *err)
+/* Draws the first two axes, or else tells the shares of all. */
+static bool show_variance(const pbd_verb_job *job, const pbd_axes_form *form, pbd_error *err)
 {
-    const int64_t axes = results->datasets[EIGENVALUES]->array.dims[0].length;
+    pbd_dataset *const *results = job->results.datasets;
+    const int64_t axes = results[EIGENVALUES]->array.dims[0].length;
     double total, *values = pbd_new(axes, sizeof *values, err);
-    const bool ok = values && pbd_get(results->datasets[EIGENVALUES], values, err) &&
-                    pbd_get(results->datasets[form->total], &total, err);
-    if (ok && total > 0 && isfinite(total))
+    bool ok = values && pbd_get(results[EIGENVALUES], values, err) &&
+              pbd_get(results[form->total], &total, err);
+    if (ok && !job->output.format)
+        ok = axes < 2 ? pbd_fail(err, PBD_INVALID, "a picture needs two axes, and there is one")
+                      : pbd_draw_scatter(job->command, results[COORDINATES], form->prefix,
+                                         (double[]){values[0] / total, values[1] / total}, err);
+    else if (ok && total > 0 && isfinite(total))
         tell_shares(form->prefix, values, axes, total);
     free(values);
     return ok;
@@ -57,7 +64,13 @@ static bool write_with_named_axes(pbd_verb_job *job, const pbd_axes_form *form, 
 
 bool pbd_axes_present(pbd_verb_job *job, const pbd_axes_form *form, pbd_error *err)
 {
+    if (!job->output.format)
+        return job->results.count > form->total
+                   ? show_variance(job, form, err)
+                   : pbd_fail(err, PBD_USAGE,
+                              "the job kept only its coordinates: run it again with -o %s",
+                              job->output.path);
     return write_with_named_axes(job, form, err) &&
            (job->results.count <= form->total || !isatty(STDERR_FILENO) ||
-            tell_variance(&job->results, form, err));
+            show_variance(job, form, err));
 }

@@ -9,5 +9,5 @@ typedef struct {
     int total;                  /* the result that is the sum of all eigenvalues */
 } pbd_axes_form;
 
-/* Writes the results, and tells a terminal each axis's share of the variance. */
+/* Draws the results; or writes them, and tells a terminal each axis's share of the variance. */
 bool pbd_axes_present(pbd_verb_job *job, const pbd_axes_form *form, pbd_error *err);

@@ -1,19 +1,8 @@
 /* The tree of a collective in Graphviz's language, with its critical path in red. */
+#include "pictures/diagram.h"
 #include "base/size.h"
-#include "pictures/predictions.h"
 
 #include <string.h>
-
-pbd_duration_text pbd_duration(double seconds)
-{
-    static const char *const units[] = {"s", "ms", "µs", "ns"};
-    int unit = 0;
-    for (; unit < 3 && seconds > 0 && seconds < 0.9995; unit++)
-        seconds *= 1000;
-    pbd_duration_text result;
-    snprintf(result.text, sizeof result.text, "%.4g %s", seconds, units[unit]);
-    return result;
-}
 
 void pbd_draw_tree(FILE *to, const void *what)
 {

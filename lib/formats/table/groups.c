@@ -165,10 +165,10 @@ bool pbd_table_read_groups(pbd_group_column *groups, const pbd_source *source, c
     *groups = (pbd_group_column){
         {PBD_I64, PBD_ROW_MAJOR, 1, .dims = {{t.rows, {t.labels.text, t.labels.size}}}},
         ok ? pbd_new(t.rows, sizeof(int64_t), err) : NULL,
-        has_header};
+        has_header,
+        {t.names.text, t.names.size}};
     ok = groups->elements && (parse_integers(&t, groups->elements) ||
                               pbd_names_number(t.names.text, t.rows, groups->elements, err));
-    free(t.names.text);
     return ok;
 }
 
@@ -176,4 +176,5 @@ void pbd_group_column_free(pbd_group_column *groups)
 {
     pbd_array_free(&groups->array);
     free(groups->elements);
+    free(groups->cells.text);
 }

@@ -8,6 +8,7 @@ typedef struct {
     pbd_array array; /* a vector, with the labels of the first column if that is another */
     void *elements;
     bool guessed_header; /* only because no other row has the group of the first */
+    pbd_labels cells;    /* as they are written */
 } pbd_group_column;
 
 /* Whole numbers stay as they are, and otherwise the names are numbered from 0 in the order of their

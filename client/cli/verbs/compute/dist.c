@@ -1,13 +1,14 @@
 /* pbdctl dist: chooses the form of the distances from the options and the output, or draws them. */
 #include "base/arithmetic.h"
 #include "jobs/metric.h"
-#include "pictures/heat_map.h"
+#include "pictures/pictures.h"
 #include "verbs/compute/dist_forms.h"
 #include "verbs/compute/dist_pieces.h"
 
 #include <string.h>
 
 enum { LOWER = PBD_FORM_TRIPLES + 1 };
+enum { MOST_ORDERED = 4096 }; /* the most cells a side that the job heat_map gives */
 
 static bool choose_form(const pbd_command *command, pbd_output_choice *output, pbd_form *form,
                         pbd_error *err)
@@ -44,13 +45,48 @@ static bool choose_form(const pbd_command *command, pbd_output_choice *output, p
     return pbd_distances_check_layout(output, err);
 }
 
+static pbd_dim points_of(const pbd_verb_job *job, size_t input)
+{
+    const pbd_array *array = &job->inputs[input]->array;
+    const char *by = pbd_command_option(job->command, "by");
+    return array->points[0].length
+               ? array->points[0]
+               : array->dims[by && strcmp(by, "columns") == 0 && array->ndim > 1];
+}
+
+/* The tree whose leaves order a heat map. */
+static bool cluster(pbd_verb_job *job, const char *linkage, pbd_job_results *tree, pbd_error *err)
+{
+    if (job->command->operand_count > 1)
+        return pbd_fail(err, PBD_USAGE, "--linkage orders the points of one input, not of two");
+    job->kind = "hclust";
+    pbd_verb_job_set(job, PBD_TEXT_OPTION("linkage", linkage));
+    if (!pbd_verb_job_run(job, err))
+        return false;
+    job->option_count--;
+    *tree = job->results;
+    job->results = (pbd_job_results){0};
+    return tree->datasets[0]->array.dims[0].length < MOST_ORDERED ||
+           pbd_fail(
+               err, PBD_LIMIT,
+               "--linkage orders at most %d points: leave it out, or draw the tree with hclust",
+               MOST_ORDERED);
+}
+
 static bool draw_heat_map(pbd_verb_job *job, pbd_error *err)
 {
+    const char *linkage = pbd_command_option(job->command, "linkage");
+    pbd_job_results tree = {0};
+    bool ok = pbd_verb_job_open_inputs(job, err) && (!linkage || cluster(job, linkage, &tree, err));
     job->kind = "heat_map";
-    pbd_verb_job_set(job, PBD_INTEGER_OPTION("side", PBD_HEAT_MAP_SIDE));
-    return pbd_verb_job_open_inputs(job, err) && pbd_verb_job_run(job, err) &&
-           pbd_heat_map_draw(job->output.path, job->results.datasets[0],
-                             job->command->operand_count == 1, err);
+    pbd_verb_job_set(job, PBD_INTEGER_OPTION("side", linkage ? MOST_ORDERED : PBD_HEAT_MAP_SIDE));
+    ok = ok && pbd_verb_job_run(job, err) &&
+         pbd_draw_heat_map(job->command, job->results.datasets[0],
+                           (pbd_dim[]){points_of(job, 0),
+                                       points_of(job, (size_t)job->command->operand_count - 1)},
+                           tree.datasets[0], err);
+    pbd_job_results_release(&tree);
+    return ok;
 }
 
 static bool perform(pbd_verb_job *job, pbd_error *err)
@@ -78,6 +114,9 @@ static bool run(pbd_command *command, pbd_error *err)
          i++)
         if (pbd_command_option(command, refused[i]))
             return pbd_fail(err, PBD_USAGE, "--%s does not go with a heat map", refused[i]);
+    if (pbd_command_option(command, "linkage") && !pbd_output_is_document(command, command->verb))
+        return pbd_fail(err, PBD_USAGE,
+                        "--linkage orders a heat map: add -o FILE.png, .svg or .pdf");
     return pbd_job_verb_run(command, err);
 }
 
@@ -86,6 +125,7 @@ static const pbd_option options[] = {
      .help = "By default square in text, and condensed elsewhere; -o FILE.png draws a heat map"},
     {"diag", NULL, .help = "Fill in the diagonal of the lower form"},
     {"upper", NULL, .help = "Fill in the upper triangle of the lower form"},
+    {"linkage", "LINKAGE", .help = "Put a heat map in the order of this linkage's tree, as hclust"},
     {0},
 };
 
@@ -97,7 +137,7 @@ const pbd_verb pbd_verb_dist = {
     .options = {pbd_metric_option_list, options, pbd_strategy_options, PBD_JOB_OPTIONS},
     .run = run,
     .kind = "dist",
-    .documents = {".png"},
+    .documents = {PBD_PICTURE_EXTENSIONS},
     .perform = perform,
     .present = pbd_distances_present,
 };

@@ -2,6 +2,7 @@
  * total, and a terminal is told each axis's share of the variance. */
 #include "jobs/axes.h"
 #include "jobs/metric.h"
+#include "pictures/pictures.h"
 
 enum { TOTAL = 2 };
 
@@ -14,12 +15,7 @@ static bool present(pbd_verb_job *job, pbd_error *err)
 
 static bool run(pbd_command *command, pbd_error *err)
 {
-    static const pbd_verb pictures = {.documents = {".png", ".svg", ".pdf"}};
-    if (pbd_output_is_document(command, &pictures))
-        return pbd_fail(err, PBD_USAGE,
-                        "pcoa draws no picture: write the coordinates with -o FILE.csv, and plot "
-                        "those");
-    return pbd_job_verb_run(command, err);
+    return pbd_colour_check(command, err) && pbd_job_verb_run(command, err);
 }
 
 static const pbd_option options[] = {
@@ -33,8 +29,10 @@ const pbd_verb pbd_verb_pcoa = {
     .operands = "X",
     .summary = "Each row's principal coordinates, by classical scaling",
     .example = "pbdctl pcoa counts.csv -k 2 --method braycurtis -o axes.csv",
-    .options = {options, pbd_metric_option_list, pbd_strategy_options, PBD_JOB_OPTIONS},
+    .options = {options, pbd_colour_options, pbd_metric_option_list, pbd_strategy_options,
+                PBD_JOB_OPTIONS},
     .run = run,
     .kind = "pcoa",
+    .documents = {PBD_PICTURE_EXTENSIONS},
     .present = present,
 };

@@ -2,7 +2,9 @@
 #include "formats/formats.h"
 #include "options/integers.h"
 #include "output/json.h"
-#include "pictures/predictions.h"
+#include "output/output.h"
+#include "pictures/diagram.h"
+#include "pictures/pictures.h"
 #include "verbs/compute/model_file.h"
 
 #include <inttypes.h>
@@ -48,22 +50,23 @@ static void print_json(FILE *to, const void *what)
     fputs(sweep ? "]\n" : "\n", to);
 }
 
-static pbd_printer *choose_printer(const pbd_command *command, const char *path, pbd_error *err)
+/* A plot has no printer. */
+static bool choose_printer(const pbd_command *command, const char *path, pbd_printer **print,
+                           pbd_error *err)
 {
     const char *extension = path && strrchr(path, '.') ? strrchr(path, '.') : "";
     extension = strchr(extension, '/') ? "" : extension;
     bool dot = pbd_command_option(command, "dot") || strcasecmp(extension, ".dot") == 0;
     bool json = pbd_command_option(command, "json") || strcasecmp(extension, ".json") == 0;
-    bool svg = strcasecmp(extension, ".svg") == 0, csv = strcasecmp(extension, ".csv") == 0;
-    if (dot + json + svg + csv > 1) {
-        pbd_error_set(err, PBD_USAGE, "--dot, --json and the name of the output must agree");
-        return NULL;
-    }
-    if (path && (path[0] == '@' || (*extension && dot + json + svg + csv == 0))) {
-        pbd_error_set(err, PBD_USAGE, "%s: predict writes a .csv, .json, .svg or .dot file", path);
-        return NULL;
-    }
-    return dot ? pbd_draw_tree : json ? print_json : svg ? pbd_draw_chart : print_csv;
+    bool plot = pbd_output_is_document(command, command->verb),
+         csv = strcasecmp(extension, ".csv") == 0;
+    if (dot + json + plot + csv > 1)
+        return pbd_fail(err, PBD_USAGE, "--dot, --json and the name of the output must agree");
+    if (path && (path[0] == '@' || (*extension && dot + json + plot + csv == 0)))
+        return pbd_fail(err, PBD_USAGE,
+                        "%s: predict writes a .csv, .json, .png, .pdf, .svg or .dot file", path);
+    *print = dot ? pbd_draw_tree : json ? print_json : plot ? NULL : print_csv;
+    return true;
 }
 
 static int compare_sizes(const void *first, const void *second)
@@ -119,16 +122,19 @@ static bool read_request(const pbd_command *command, predict_request *self, pbd_
 static bool run(pbd_command *command, pbd_error *err)
 {
     const char *path = pbd_command_option(command, "output");
-    pbd_printer *print = choose_printer(command, path, err);
+    pbd_printer *print = NULL;
+    if (!choose_printer(command, path, &print, err))
+        return false;
     predict_request self = {.options.explain = print == pbd_draw_tree};
     pbd_integers *bytes = &self.options.bytes;
     pbd_forecast forecast = {.options = &self.options};
-    bool ok = print && pbd_writer_check_path(path, err) && read_request(command, &self, err) &&
+    bool ok = pbd_writer_check_path(path, err) && read_request(command, &self, err) &&
               pbd_command_client(command, err);
-    if (ok && print == pbd_draw_chart && bytes->count > 1)
+    if (ok && !print && bytes->count > 1)
         qsort((void *)bytes->values, bytes->count, sizeof *bytes->values, compare_sizes);
     ok = ok && pbd_predict(command->client, &self.options, &forecast.prediction, err) &&
-         pbd_document_write(path, print, &forecast, err);
+         (print ? pbd_document_write(path, print, &forecast, err)
+                : pbd_draw_forecast(command, &forecast, err));
     pbd_prediction_free(&forecast.prediction);
     free((void *)bytes->values);
     free((void *)self.options.counts.values);
@@ -150,7 +156,7 @@ static const pbd_option options[] = {
     {"sends", "blocking|overlapped", .help = "(default: as the model says, or else blocking)"},
     {"measure", NULL, .help = "Also run the tree on the workers, and Open MPI's own collective"},
     {"dot", NULL, .help = "Draw the tree, for Graphviz"},
-    {"output", "FILE", "A .csv, .json or .dot file, or an .svg plot of time against size",
+    {"output", "FILE", "A .csv, .json or .dot file, or a plot in .png, .svg or .pdf",
      .letter = 'o'},
     {0},
 };
@@ -162,4 +168,5 @@ const pbd_verb pbd_verb_predict = {
     .example = "pbdctl predict bcast --bytes 1K..1M --tree binomial,best --measure -o bcast.svg",
     .options = {options, pbd_json_options},
     .run = run,
+    .documents = {PBD_PICTURE_EXTENSIONS},
 };

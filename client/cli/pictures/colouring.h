@@ -1,0 +1,13 @@
+/* The colours that --colour FILE:COLUMN gives to points. */
+#pragma once
+
+#include "formats/table/groups.h"
+#include "pictures/pictures.h"
+
+/* Both come zeroed, and the colouring points into the column. Free the column and the colouring's
+ * values even if this fails. */
+bool pbd_colouring_read(pbd_colouring *colouring, pbd_group_column *column, pbd_command *command,
+                        pbd_dim points, pbd_error *err);
+
+/* Each label, for free(). `*names` is NULL if there are none. */
+bool pbd_list_labels(pbd_dim dim, const char ***names, pbd_error *err);
