@@ -98,6 +98,6 @@ int main(int argc, char **argv)
 /* nng frees a closed socket on a thread of its own, which the end of the process may overtake. */
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) // NOLINT
 {
-    return "leak:libnng.so";
+    return "leak:libnng.so\nleak:libfontconfig.so\nleak:libcairo.so\nleak:libpixman-1.so";
 }
 #endif

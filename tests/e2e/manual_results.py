@@ -7,7 +7,6 @@ import io
 import re
 from collections import defaultdict, namedtuple
 from pathlib import Path
-from xml.etree import ElementTree
 
 import anndata
 import numpy as np
@@ -22,6 +21,8 @@ from sklearn.cluster import DBSCAN
 from sklearn.datasets import load_svmlight_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, silhouette_samples
+
+from harness import pictures
 
 Check = namedtuple("Check", "function then")
 CHECKS = defaultdict(list)
@@ -230,13 +231,11 @@ def plot(reader, calibrated, _predict):
     assert "linear model of 2 ranks" in calibrated
     model, sizes = reader.daemon.json("calibrate", "--show"), 1024 * np.array([2, 12, 48, 128, 400])
     seconds = np.interp(sizes, model["sizes"], np.array(model["seconds"])[:, 0, 1])
-    picture = ElementTree.parse("bcast.svg")
-    assert {"binomial", "flat", "best"} <= {text.text for text in picture.findall("{*}text")}
-    lines = [path.get("d") for path in picture.findall("{*}path") if "L" in path.get("d")]
+    assert {"binomial", "flat", "best"} <= {*pictures.texts("bcast.svg")}
+    lines = pictures.lines("bcast.svg", len(sizes))
     assert len(lines) >= 3
-    assert len(picture.findall("{*}circle")) >= 3 * len(sizes)
-    for line in lines[:3]:
-        pixels = np.array(re.findall(r"[\d.]+", line), float).reshape(-1, 2)
+    assert len(pictures.dots("bcast.svg")) >= 3 * len(sizes)
+    for pixels in lines[:3]:
         # Both axes are logarithmic.
         for drawn, values in zip(pixels.T, np.log([sizes, seconds]), strict=True):
             design = np.column_stack([values, np.ones(len(values))])

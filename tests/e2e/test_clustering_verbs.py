@@ -174,7 +174,7 @@ def test_only_what_is_still_true_keeps_its_content(daemon):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("hclust -o tree.svg", "draws no dendrogram"),
+        ("hclust -k 2 -o tree.svg", "shows the whole tree"),
         ("hclust -k 2 -o tree.nwk", "leave out -k"),
         ("hclust -k 2 --height 1", "not both"),
         ("hclust -k 2 -o cut.mtx", "neither trees nor clusters"),

@@ -9,10 +9,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from manual_results import apart, assert_table, square, table
-from PIL import Image
 from scipy.spatial.distance import cdist
 
-from harness import manual
+from harness import manual, pictures
 
 INTERPRETERS = {"sh": ["sh", "-ec"], "r": ["Rscript", "-e"], "python": [sys.executable, "-c"]}
 BLOCKS = [*manual.blocks("docs/examples.md")]
@@ -57,9 +56,7 @@ def test_samples_cluster_by_their_expression_and_keep_their_names(run, random):
     pd.DataFrame(random.poisson(levels), genes, samples).to_csv("expression.csv")
     run("expression.csv")
     expected = square(table("expression.csv").T, "correlation")
-    # The heat map has a margin of 20 pixels, 1,000 for its cells, and 253 shades.
-    centres = 20 + (np.arange(6) * 2 + 1) * 1000 // 12
-    shades = np.asarray(Image.open("samples.png"))[np.ix_(centres, centres)]
+    shades = pictures.shades("samples.png", (6, 6))
     np.testing.assert_allclose(shades, 252 * expected / expected.max(axis=None), atol=0.501)
     groups = pd.read_csv("groups.csv", header=None, index_col=0)[1]
     assert groups.to_dict() == dict(zip(samples, [1, 1, 1, 2, 2, 2], strict=True))

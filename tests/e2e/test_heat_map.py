@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from PIL import Image
 from scipy import sparse
 from scipy.spatial.distance import cdist
 
-SIDE, MARGIN, SHADES = 1000, 20, 253
+from harness import pictures
+from harness.pictures import SHADES, SIDE
 
 
 def cell_means(distances):
@@ -21,8 +21,7 @@ def cell_means(distances):
 def drawn(daemon, tmp_path, shape, *words):
     """The place in the palette of each cell."""
     daemon.ctl("dist", *words, "-o", tmp_path / "map.png")
-    pixels = np.asarray(Image.open(tmp_path / "map.png"))[MARGIN:, MARGIN:]
-    return pixels[:: SIDE // shape[0], :: SIDE // shape[1]][: shape[0], : shape[1]].astype(int)
+    return pictures.shades(tmp_path / "map.png", shape)
 
 
 @pytest.mark.parametrize("counts", [(2,), (37,), (2345,), (3, 2100), (1500, 1001)], ids=str)

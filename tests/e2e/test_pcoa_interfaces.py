@@ -64,7 +64,6 @@ def test_a_total_that_overflows_has_no_shares(daemon):
 
 def test_mistakes_are_named(daemon, words):
     assert "needs -k K" in daemon.fails(*words[:2], status=2)
-    assert "draws no picture" in daemon.fails(*words, "-o", daemon.folder / "axes.png", status=2)
 
 
 def test_python_takes_points_and_distances(client, cmdscale):

@@ -4,10 +4,11 @@ import csv
 import io
 import json
 import re
-from xml.etree import ElementTree
 
 import numpy as np
 import pytest
+
+from harness import pictures
 
 EVEN = {"model": "hockney", "ranks": 8, "latency": 1e-5, "per_byte": 1e-8}
 OPERATIONS = ["bcast", "reduce", "scatter", "gather", "scatterv", "gatherv"]
@@ -173,10 +174,9 @@ def test_a_drawing_has_bytes_times_and_the_critical_path(daemon, model):
 def test_a_plot_has_a_rising_line_for_each_tree(daemon, model, tmp_path):
     words = ["--bytes=1M,1K..16K", "--tree=flat,best", "-o", tmp_path / "plot.svg"]
     daemon.ctl("predict", "bcast", model(EVEN), *words)
-    picture = ElementTree.parse(tmp_path / "plot.svg")
-    assert {"flat", "best", "1.0 MiB"} <= {text.text for text in picture.findall("{*}text")}
-    lines = [path.get("d") for path in picture.findall("{*}path") if "L" in path.get("d")]
-    flat, best = (np.array(re.findall(r"[\d.]+", line), float).reshape(6, 2) for line in lines)
+    texts = pictures.texts(tmp_path / "plot.svg")
+    assert {"flat", "best", "1.0 MiB", "Time", "bcast on 8 ranks, hockney model"} <= {*texts}
+    flat, best = pictures.lines(tmp_path / "plot.svg", 6)
     assert (np.diff(flat, axis=0) * [1, -1] > 0).all()
     assert (flat[:, 1] < best[:, 1]).all()
 
@@ -230,7 +230,7 @@ def test_a_bad_model_is_refused_with_its_file_and_field(daemon, model, fields, s
         ("bcast --bytes=1 --parents=-1,0,0,0,9,4,0,0", 1, "parent of rank 4 is 9"),
         ("bcast --bytes=1 --parents=-1,0,0,0,0,0,0,0 --root=1", 1, "rank 1, must be -1"),
         ("bcast --bytes=1,2 --dot", 2, "there are 2 cases"),
-        ("bcast --bytes=1 -o times.npy", 2, ".csv, .json, .svg or .dot"),
+        ("bcast --bytes=1 -o times.npy", 2, ".csv, .json, .png, .pdf, .svg or .dot"),
         ("bcast --bytes=1 --measure", 1, "the model has 8 ranks, and the daemon 2 workers"),
     ],
 )

@@ -4,6 +4,7 @@
 #include "array/array.h"
 #include "base/memory.h"
 #include "base/module.h"
+#include "dist/view.h"
 #include "formats/bytes/sink.h"
 #include "pictures/colouring.h"
 

@@ -1,0 +1,98 @@
+"""Dendrograms, ordinations and ordered heat maps, against SciPy and scikit-learn."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import cdist
+from sklearn.decomposition import PCA
+
+from harness import pictures
+from harness.daemon import ROOT
+
+NAMES = ["a<b&c", "größe", *(f"s{i}" for i in range(2, 24))]
+
+
+@pytest.fixture
+def counts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    sites, random = np.arange(24) % 3, np.random.default_rng(0)
+    values = random.gamma(2, 9, (3, 6))[sites] + random.gamma(2, 3, (24, 6))
+    pd.DataFrame(values, NAMES, list("uvwxyz")).to_csv("counts.csv")
+    samples = {"site": np.array(["gut", "skin", "mouth"])[sites], "ph": random.uniform(5, 8, 24)}
+    pd.DataFrame(samples, NAMES).sample(frac=1, random_state=0).to_csv("samples.csv")
+    return values
+
+
+def draw(daemon, tmp_path, words):
+    files = (
+        str(tmp_path / word) if re.search(r"\.\w{3}", word) else word for word in words.split()
+    )
+    daemon.ctl(*files)
+
+
+@pytest.mark.parametrize(
+    ("extension", "start"), [("png", b"\x89PNG"), ("svg", b"<?xml"), ("pdf", b"%PDF")]
+)
+def test_the_manual_s_pictures_come_in_each_format(daemon, tmp_path, counts, extension, start):
+    commands = re.findall(r"`pbdctl (.* -o \w+)\.\w+`", (ROOT / "docs/pictures.md").read_text())
+    assert len(commands) == 4
+    for words in commands:
+        draw(daemon, tmp_path, f"{words}.{extension}")
+        assert (tmp_path / f"{words.split()[-1]}.{extension}").read_bytes().startswith(start)
+
+
+def test_a_dendrogram_has_scipy_s_leaves_and_heights(daemon, tmp_path, counts):
+    draw(daemon, tmp_path, "hclust counts.csv --linkage average -o tree.svg")
+    tree = linkage(counts, "average")
+    svg = (tmp_path / "tree.svg").read_text()
+    rows = np.array(re.findall(r"translate\(\S+ (\S+)\)", svg)[-24:], float)
+    assert pictures.texts("tree.svg")[-24:] == NAMES
+    assert rows.argsort().tolist() == leaves_list(tree).tolist()
+    bars = np.array(pictures.lines("tree.svg", 2)[1 : 3 * 23 : 3])[::-1, 0, 0]
+    assert np.corrcoef(bars, tree[:, 2])[0, 1] < -0.99999
+
+
+@pytest.mark.release_only
+def test_a_deep_tree_is_a_small_file(daemon, tmp_path):
+    chain = daemon.file(np.arange(20_000.0) ** 2)
+    daemon.ctl("hclust", chain, "--linkage=single", "-o", tmp_path / "tree.svg")
+    assert (tmp_path / "tree.svg").stat().st_size < 2**21
+
+
+@pytest.mark.parametrize(("verb", "prefix"), [("pca", "PC"), ("pcoa -k 3", "PCo")])
+def test_a_scatter_keeps_distances_and_matches_colours(daemon, tmp_path, counts, verb, prefix):
+    draw(daemon, tmp_path, f"{verb} counts.csv --colour samples.csv:site -o axes.svg")
+    model = PCA(2).fit(counts)
+    titles = {f"{prefix}{i + 1} ({s:.1%})" for i, s in enumerate(model.explained_variance_ratio_)}
+    assert {*titles, "site", "gut", "mouth", "skin"} <= {*pictures.texts("axes.svg")}
+    centres, colours = zip(*pictures.dots("axes.svg"), strict=True)
+    drawn, true = (cdist(x, x) for x in (centres[:24], model.transform(counts)))
+    np.testing.assert_allclose(drawn / drawn.max(), true / true.max(), atol=1e-3)
+    gut, mouth, skin = colours[24:]
+    assert colours[:24] == (gut, skin, mouth) * 8 and len({*colours}) == 3
+
+
+def test_a_heat_map_takes_the_order_of_the_tree(daemon, tmp_path, counts):
+    for name in "map.png", "map.svg":
+        draw(daemon, tmp_path, f"dist counts.csv --linkage ward -o {name}")
+    order = leaves_list(linkage(counts, "ward"))
+    expected = cdist(counts[order], counts[order])
+    shades = pictures.shades("map.png", (24, 24))
+    np.testing.assert_allclose(shades, 252 * expected / expected.max(), atol=0.501)
+    assert pictures.texts("map.svg")[-48:] == 2 * [NAMES[i] for i in order]
+
+
+def test_colours_that_do_not_fit_are_refused(daemon, tmp_path, counts):
+    (tmp_path / "few.csv").write_text("id,site\ns2,gut\ns3,gut\n")
+    words = ["pca", tmp_path / "counts.csv", "--colour", tmp_path / "few.csv:site"]
+    assert "goes with a picture" in daemon.fails(*words, status=2)
+    assert "a<b&c" in daemon.fails(*words, "-o", tmp_path / "axes.png")
+
+
+def test_a_machine_without_fonts_is_told_so(daemon, tmp_path, counts, monkeypatch):
+    (tmp_path / "fonts.conf").write_text("<fontconfig></fontconfig>")
+    monkeypatch.setitem(daemon.env, "FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))
+    assert "no font" in daemon.fails("pca", tmp_path / "counts.csv", "-o", tmp_path / "axes.png")
