@@ -95,7 +95,8 @@ int main(int argc, char **argv)
 }
 
 #ifdef __SANITIZE_ADDRESS__
-/* nng frees a closed socket on a thread of its own, which the end of the process may overtake. */
+/* nng frees a closed socket on a thread of its own, which the end of the process may overtake.
+ * cairo and its libraries keep their caches to the end. */
 __attribute__((visibility("default"))) const char *__lsan_default_suppressions(void) // NOLINT
 {
     return "leak:libnng.so\nleak:libfontconfig.so\nleak:libcairo.so\nleak:libpixman-1.so";

@@ -4,7 +4,6 @@
 #include "array/array.h"
 #include "base/memory.h"
 #include "base/module.h"
-#include "dist/view.h"
 #include "formats/bytes/sink.h"
 #include "pictures/colouring.h"
 
@@ -40,7 +39,7 @@ static bool end(picture_file *self, bool is_painted, pbd_error *err)
     return ok;
 }
 
-/* The first columns of a matrix, row by row, for free(). */
+/* The first columns of a matrix of floats, row by row, for free(). */
 static double *fetch_columns(const pbd_dataset *matrix, int64_t columns, pbd_error *err)
 {
     const pbd_array *array = &matrix->array;
@@ -50,10 +49,11 @@ static double *fetch_columns(const pbd_dataset *matrix, int64_t columns, pbd_err
                          ? pbd_new(rows * columns, sizeof *values, err)
                          : NULL;
     for (int64_t row = 0; values && row < rows; row++)
-        for (int64_t i = 0; i < columns; i++)
+        for (int64_t i = 0; i < columns; i++) {
+            const int64_t at = array->order == PBD_ROW_MAJOR ? row * width + i : i * rows + row;
             values[row * columns + i] =
-                pbd_element(elements, array->type,
-                            array->order == PBD_ROW_MAJOR ? row * width + i : i * rows + row);
+                array->type == PBD_F32 ? ((float *)elements)[at] : ((double *)elements)[at];
+        }
     free(elements);
     return values;
 }
