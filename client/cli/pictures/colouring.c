@@ -35,8 +35,15 @@ bool pbd_list_labels(pbd_dim dim, const char ***names, pbd_error *err)
 
 static bool find_rows(pbd_dim table, pbd_dim points, int64_t *rows, pbd_error *err)
 {
-    if (table.labels.size && points.labels.size)
-        return pbd_labels_find(table, points, rows, err);
+    if (table.labels.size && points.labels.size) {
+        if (!pbd_labels_find(table, points, rows, err))
+            return false;
+        const char *label = points.labels.text;
+        for (int64_t i = 0; i < points.length; i++, label += strlen(label) + 1)
+            if (rows[i] < 0)
+                return pbd_fail(err, PBD_INVALID, "no row has the label \"%s\"", label);
+        return true;
+    }
     for (int64_t i = 0; i < points.length; i++)
         rows[i] = i;
     return table.length == points.length ||
