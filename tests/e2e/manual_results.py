@@ -320,3 +320,47 @@ def silhouettes(_reader, _hclust, _widths, mean):
     assert_array_equal(widths.index, counts.index)
     assert_allclose(widths, silhouette_samples(counts, clusters), atol=1e-10)
     assert_allclose(float(mean), silhouette_samples(counts, clusters, metric="manhattan").mean())
+
+
+def assert_groups(found, expected):
+    """The same division, whatever its numbers."""
+    assert_array_equal(pd.factorize(np.asarray(found))[0], pd.factorize(np.asarray(expected))[0])
+
+
+def assert_png(path):
+    assert Path(path).read_bytes().startswith(b"\x89PNG")
+
+
+@checks("docs/tutorial-table.md")
+def tutorial_table(_reader, _drawn):
+    plants = table("plants.csv")
+    tree = linkage((plants - plants.mean()) / plants.std(), "ward")
+    assert_groups(table("clusters.csv")["cluster"], fcluster(tree, 4, "maxclust"))
+    assert_png("table.png")
+
+
+@checks("docs/tutorial-microbiome.md")
+def tutorial_microbiome(_reader, _drawn):
+    counts = table("taxa.csv")
+    assert_table(table("shares.csv"), (counts / counts.sum()).T)
+    sites = fcluster(linkage(table("axes.csv"), "ward"), 3, "maxclust")
+    assert_groups(sites, table("samples.csv")["site"])
+    assert_png("microbiome.png")
+
+
+@checks("docs/tutorial-cells.md")
+def tutorial_cells(_reader, _drawn):
+    counts, found = anndata.read_h5ad("blood.h5ad").to_df()[10:], anndata.read_h5ad("levels.h5ad")
+    counts = counts.loc[:, (counts > 0).sum() >= 3]
+    levels = np.log1p(counts.div(counts.sum(axis=1), axis=0) * 1e4).to_numpy()
+    variable = np.sort(levels.var(0).argsort()[-300:])
+    assert_allclose(found.to_df(), levels[:, variable], rtol=1e-5)
+    assert_png("cells.png")
+
+
+@checks("docs/tutorial-embeddings.md")
+def tutorial_embeddings(_reader, _drawn):
+    made = np.stack(pd.read_parquet("documents.parquet")["embedding"])
+    assert_array_equal(np.load("distinct.npy"), made[:1900])
+    assert_groups(pd.read_csv("topics.csv")["topic"], np.arange(1900) % 5)
+    assert_png("embeddings.png")

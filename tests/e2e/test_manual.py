@@ -140,12 +140,15 @@ class Reader:
             if self.scripts[language]:
                 (self.folder / "script").write_text(self.scripts[language])
                 self.run(interpreter, "script", check=True)
+                self.scripts[language] = ""
 
 
 @pytest.mark.parametrize("page", [*filter(examples, manual.PAGES)])
 def test_the_examples_of_a_page_run(page, fresh, r_library):
     reader = Reader(fresh, r_library, CHECKS[page])
     for block in examples(page):
+        if page.startswith("docs/tutorial") and block.language in SHELLS:
+            reader.finish()  # the command reads what the script has written
         reader.follow(block)
     reader.finish()
 
