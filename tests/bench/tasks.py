@@ -22,7 +22,7 @@ from harness import PYTHON_CLIENT
 from harness.daemon import ROOT
 
 RUNS = 5
-ENOUGH_SECONDS = 8
+ENOUGH_SECONDS = 20
 
 
 def with_bytecode(daemon, script):
