@@ -5,6 +5,7 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "sparse/lines.h"
+#include "sparse/part_slices.h"
 #include "sparse/route.h"
 
 #include <stdlib.h>
@@ -20,14 +21,18 @@ void pbd_slices_assign(const pbd_team *team, const pbd_vector *vector, pbd_slice
 bool pbd_slices_redistribute(pbd_team *team, const pbd_vector *vector, pbd_slices *s,
                              pbd_context *ctx)
 {
-    const int members = pbd_team_size(team);
     pbd_slices_assign(team, vector, s);
+    return pbd_vector_entries(vector, &s->entries, ctx) && pbd_slices_route(team, s, ctx);
+}
+
+bool pbd_slices_route(pbd_team *team, pbd_slices *s, pbd_context *ctx)
+{
+    const int members = pbd_team_size(team);
     int64_t *lasts = pbd_new(members, sizeof *lasts, ctx->err);
     for (int member = 0; lasts && member < members; member++)
         lasts[member] = pbd_share(s->count, members, member + 1) * s->length - 1;
     bool ok =
-        lasts && pbd_vector_entries(vector, &s->entries, ctx) &&
-        pbd_key_by_lines(&s->entries, s->count, s->length, s->stride, ctx) &&
+        lasts && pbd_key_by_lines(&s->entries, s->count, s->length, s->stride, ctx) &&
         pbd_route(team, &s->entries, pbd_group_by_range, &(pbd_key_ranges){members, lasts}, ctx) &&
         pbd_entries_sort(s->entries.at, s->entries.count, ctx);
     free(lasts);

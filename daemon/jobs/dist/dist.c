@@ -4,6 +4,7 @@
 
 #include "jobs/dist/condense.h"
 #include "jobs/dist/strategies.h"
+#include "jobs/metric/mostly_zeros.h"
 
 #include <inttypes.h>
 
@@ -89,19 +90,38 @@ bool pbd_dist_job_plan(pbd_plan *plan, pbd_error *err)
     return true;
 }
 
-bool pbd_dist_job_run(pbd_task *task, bool rounds_integers, pbd_context *ctx)
+/* With entries, no strategy needs more planned memory than the one that the plan chose. */
+static bool try_entries(pbd_dist_job *job, pbd_task *task, const pbd_strategy **strategy,
+                        pbd_context *ctx)
+{
+    if (!pbd_comparison_try_entries(&job->comparison, task, ctx))
+        return false;
+    if (job->comparison.by_entries == job->problem.by_entries)
+        return true;
+    job->problem = pbd_comparison_problem(&job->comparison, job->problem.pairs, job->result.type);
+    *strategy = pbd_strategy_choose(pbd_dist_strategies, task->plan, job);
+    pbd_strategy_note(task, "inverted_index");
+    return true;
+}
+
+static bool run_job(pbd_task *task, bool rounds_integers, bool tries_entries, pbd_context *ctx)
 {
     pbd_dist_job job;
     if (task->results[0]->cut.count == 0)
         return true;
     const pbd_strategy *strategy = lay_out(&job, task->plan, pbd_team_size(task->team), ctx->err);
-    if (!strategy)
+    if (!strategy || (tries_entries && !try_entries(&job, task, &strategy, ctx)))
         return false;
     job.comparison.rounds_integers = rounds_integers;
     const bool ok = pbd_comparison_open(&job.comparison, task, &job.problem, ctx) &&
                     pbd_strategy_run(strategy, &job, task, ctx);
     pbd_comparison_close(&job.comparison, ctx);
     return ok;
+}
+
+bool pbd_dist_job_run(pbd_task *task, bool rounds_integers, pbd_context *ctx)
+{
+    return run_job(task, rounds_integers, false, ctx);
 }
 
 static bool plan_dist(pbd_plan *plan, pbd_error *err)
@@ -112,7 +132,7 @@ static bool plan_dist(pbd_plan *plan, pbd_error *err)
 static bool run_dist(pbd_task *task, pbd_context *ctx)
 {
     return pbd_is_condensing(task->plan) ? pbd_condense_run(task, ctx)
-                                         : pbd_dist_job_run(task, false, ctx);
+                                         : run_job(task, false, true, ctx);
 }
 
 const pbd_job_kind pbd_job_dist = {

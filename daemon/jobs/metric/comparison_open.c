@@ -4,6 +4,7 @@
 #include "jobs/metric/integers.h"
 #include "jobs/metric/source.h"
 #include "jobs/metric/statistics.h"
+#include "sparse/part_slices.h"
 
 #include <assert.h>
 
@@ -19,9 +20,11 @@ static bool open_side(pbd_comparison *c, const pbd_task *task, int side, pbd_con
     pbd_points *points = &c->points[side];
     pbd_slices *slices = &points->slices;
     *points = pbd_comparison_points(c, task, side);
-    if (c->sides[side].sparse || c->gives_entries || c->ranks_entries)
+    const bool mostly_zeros = c->by_entries && !c->zero_filled;
+    if (!mostly_zeros && (c->sides[side].sparse || c->gives_entries || c->ranks_entries))
         points->sparse = task->vectors[side];
     if (!pbd_points_open(task->team, points, ctx) ||
+        (mostly_zeros && !pbd_slices_of_part(task->team, points->part, slices, ctx)) ||
         !(c->rounds_integers || pbd_check_integers(points, side ? "Y" : "X", ctx)))
         return false;
     if (!c->ranks_entries)

@@ -38,6 +38,29 @@ pbd_term pbd_term_of(const pbd_metric *metric)
     }
 }
 
+double pbd_strangers_distance(const pbd_metric *metric)
+{
+    switch (metric->formula) {
+    case PBD_DOT:
+        return 0;
+    case PBD_CHORD:
+        return M_SQRT2;
+    case PBD_COSINE:
+        return metric->preparation == PBD_UNIT_LENGTH ? 1 : NAN;
+    case PBD_BRAYCURTIS:
+    case PBD_RUZICKA:
+    case PBD_KULCZYNSKI:
+    case PBD_HORN:
+    case PBD_BINARY:
+    case PBD_JACCARD:
+    case PBD_DICE:
+    case PBD_SOKALSNEATH:
+        return 1;
+    default:
+        return NAN;
+    }
+}
+
 double pbd_sparse_entry_cost(const pbd_metric *metric)
 {
     const pbd_term term = pbd_term_of(metric);

@@ -31,6 +31,18 @@ typedef enum {
 
 pbd_term pbd_term_of(const pbd_metric *metric);
 
+/* The distance of any two ordinary points that share no feature, or NaN if it depends on them. */
+double pbd_strangers_distance(const pbd_metric *metric);
+
+/* Whether a point is ordinary: neither empty, nor of a size at which its sums need care. */
+static inline bool pbd_is_ordinary(const pbd_metric *metric, const pbd_sparse_points *points,
+                                   int64_t point)
+{
+    const double own = points->own[point];
+    return points->backgrounds[point] == 0 && own < 0x1p800 &&
+           (own > 0x1p-800 || metric->formula == PBD_DOT);
+}
+
 /* R's canberra is scaled by the features that either point has. So after the overlaps with all
  * columns come those of PBD_ONE_IS_ZERO. */
 static inline bool pbd_counts_shared(const pbd_metric *metric)
@@ -78,4 +90,9 @@ typedef struct {
     void (*finish)(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
                    const pbd_sparse_points *columns, pbd_range wanted, const double *overlaps,
                    double *distances, pbd_context *ctx);
+    /* The same for at most PBD_SWEEP_COLUMNS listed columns, if the row's background is 0 and there
+     * is one set of overlaps. */
+    void (*finish_listed)(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
+                          const pbd_sparse_points *columns, const int32_t *listed, int64_t count,
+                          const double *overlaps, double *distances, pbd_context *ctx);
 } pbd_sparse_kernel;

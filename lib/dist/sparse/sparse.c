@@ -1,6 +1,7 @@
 /* Finding the overlaps of sparse points. Each row looks up its features in an inverted index of the
  * columns, and adds to a dense accumulator, as in Gustavson's sparse matrix product. Rows that are
  * dense enough are instead scattered into a small table, which each column is multiplied with. */
+#include "dist/sparse/near.h"
 #include "dist/sparse/pair.h"
 
 #include <string.h>
@@ -14,7 +15,8 @@ enum {
     TABLE_FEATURES = 1 << 14,
     TABLE_SPARSITY = 22, /* values for each entry, at most */
     AT_ONCE = 4,
-    AHEAD = 16, /* entries of a row whose postings are prefetched together */
+    LISTED_COST = 4, /* of a listed column, in columns of a whole line */
+    AHEAD = 16,      /* entries of a row whose postings are prefetched together */
 };
 
 int64_t pbd_sparse_block_points(int64_t entries)
@@ -34,15 +36,18 @@ typedef struct {
 
 typedef struct {
     int bits; /* of a slot's number */
+    bool direct;
     index_slot *slots;
     double *overlaps; /* of one row with each column, and room for a second set: 0 between rows */
     posting *postings;
     int64_t bytes;
 } inverted_index;
 
-/* Fibonacci hashing with linear probing. */
+/* Fibonacci hashing with linear probing, unless each feature can have a slot of its own. */
 static inline index_slot *slot_of(const inverted_index *index, int64_t feature)
 {
+    if (index->direct)
+        return &index->slots[feature];
     uint64_t at = (uint64_t)feature * 0x9E3779B97F4A7C15 >> (64 - index->bits);
     while (index->slots[at].feature != feature && index->slots[at].feature >= 0)
         at = (at + 1) & ((1ULL << index->bits) - 1);
@@ -95,6 +100,7 @@ static bool make_index(inverted_index *index, const pbd_sparse_points *columns, 
     const int64_t stored = columns->starts[columns->count];
     const int64_t distinct = pbd_min(stored, columns->features);
     index->bits = 64 - __builtin_clzll((uint64_t)(distinct + distinct / 4 + 1));
+    index->direct = columns->features <= 1LL << index->bits;
     index->bytes = ((int64_t)sizeof(index_slot) << index->bits) +
                    overlaps * (int64_t)sizeof(double) + stored * (int64_t)sizeof(posting);
     if (!(index->slots = pbd_metered(index->bytes, ctx)))
@@ -105,11 +111,32 @@ static bool make_index(inverted_index *index, const pbd_sparse_points *columns, 
     return count_postings(index, columns, ctx) && place_postings(index, columns, ctx);
 }
 
+/* Columns in the order in which a row met them. */
+typedef struct {
+    int32_t *listed; /* with a place to spare */
+    bool *is_listed;
+    int64_t count;
+} column_set;
+
+static inline void add_column(column_set *set, int32_t column)
+{
+    set->listed[set->count] = column;
+    set->count += !set->is_listed[column];
+    set->is_listed[column] = true;
+}
+
+/* Whether the set costs less than a whole line. Once it does not, it need not be complete. */
+static inline bool is_short(const column_set *set, int64_t line)
+{
+    return set->count * LISTED_COST <= line;
+}
+
 /* One row against the columns from `first` on. */
 typedef struct {
     const pbd_sparse_points *rows, *columns;
     int64_t row, first;
     double power;
+    column_set *met; /* NULL, or it takes the columns that share a feature with the row */
 } row_scan;
 
 #define SPECIALISED static inline __attribute__((always_inline))
@@ -140,6 +167,18 @@ SPECIALISED void add_postings(pbd_term term, row_scan m, double x, const posting
         overlaps[p[-1].column] += overlap_with(term, m, x, p - 1);
 }
 
+SPECIALISED void meet_postings(pbd_term term, row_scan m, double x, const posting *begin,
+                               const posting *p, double *overlaps)
+{
+    column_set met = *m.met;
+    for (; p > begin && p[-1].column >= m.first; p--) {
+        const int32_t column = p[-1].column;
+        overlaps[column] += overlap_with(term, m, x, p - 1);
+        add_column(&met, column);
+    }
+    m.met->count = met.count;
+}
+
 /* Each pair adds its features in rising order, whatever the block. */
 SPECIALISED bool add_overlaps(pbd_term term, const inverted_index *index, row_scan m,
                               double *overlaps, pbd_context *ctx)
@@ -156,10 +195,15 @@ SPECIALISED bool add_overlaps(pbd_term term, const inverted_index *index, row_sc
             __builtin_prefetch(index->postings + slots[k]->end);
             steps += slots[k]->end - slots[k]->begin;
         }
-        for (int k = 0; k < count; k++)
-            add_postings(term, m, rows->entries[i + k].value - rows->backgrounds[row],
-                         index->postings + slots[k]->begin, index->postings + slots[k]->end,
-                         overlaps);
+        for (int k = 0; k < count; k++) {
+            const double x = rows->entries[i + k].value - rows->backgrounds[row];
+            const posting *begin = index->postings + slots[k]->begin,
+                          *end = index->postings + slots[k]->end;
+            if (m.met && is_short(m.met, m.columns->count - m.first))
+                meet_postings(term, m, x, begin, end, overlaps);
+            else
+                add_postings(term, m, x, begin, end, overlaps);
+        }
         if (!pbd_yield_after(steps, ctx))
             return false;
     }
@@ -221,7 +265,7 @@ static bool run_by_index(const sparse_pass *p, pbd_context *ctx)
         const pbd_range wanted = wanted_by(p, row);
         if (wanted.begin >= wanted.end)
             continue;
-        const row_scan m = {p->rows, p->columns, row, wanted.begin, metric->power};
+        const row_scan m = {p->rows, p->columns, row, wanted.begin, metric->power, NULL};
         for (int set = 0; ok && set < sets; set++)
             ok = find_overlaps(set ? PBD_ONE_IS_ZERO : pbd_term_of(metric), &index, m,
                                index.overlaps + set * count, ctx);
@@ -231,6 +275,100 @@ static bool run_by_index(const sparse_pass *p, pbd_context *ctx)
                    (size_t)(count - m.first) * sizeof *index.overlaps);
     }
     pbd_metered_free(index.slots, index.bytes, ctx);
+    return ok;
+}
+
+typedef struct {
+    const pbd_sparse_seeker *seeker;
+    double apart; /* the distance of strangers */
+    column_set met;
+    /* The columns that every row must meet: those that are not ordinary, or want strangers. */
+    int32_t *open;
+    int64_t open_count;
+} near_pass;
+
+static bool is_of_no_use(const near_pass *n, const pbd_sparse_points *points, int64_t point)
+{
+    return isnan(points->own[point]) && !n->seeker->wants_nan;
+}
+
+/* Adds to the columns that a row has met those others that either side may want. */
+static void meet_strangers(const sparse_pass *p, near_pass *n, row_scan m)
+{
+    const pbd_sparse_seeker *seeker = n->seeker;
+    const pbd_metric *metric = &p->work->metric;
+    int64_t left = seeker->row_wants(seeker->self, m.row, n->apart) ? seeker->strangers : 0;
+    for (int32_t column = (int32_t)m.first; left > 0 && column < p->columns->count; column++)
+        if (!n->met.is_listed[column] && pbd_is_ordinary(metric, p->columns, column)) {
+            add_column(&n->met, column);
+            left--;
+        }
+    int64_t kept = 0;
+    for (int64_t i = 0; i < n->open_count; i++) {
+        const int32_t column = n->open[i];
+        if (column >= m.first && (!pbd_is_ordinary(metric, p->columns, column) ||
+                                  seeker->column_wants(seeker->self, column, m.row, n->apart)))
+            add_column(&n->met, n->open[kept++] = column);
+    }
+    n->open_count = kept;
+}
+
+static bool deliver_met(const sparse_pass *p, const near_pass *n, int64_t row,
+                        const double *overlaps, pbd_context *ctx)
+{
+    double distances[PBD_SWEEP_COLUMNS];
+    for (int64_t at = 0; at < n->met.count; at += PBD_SWEEP_COLUMNS) {
+        const int64_t count = pbd_min(PBD_SWEEP_COLUMNS, n->met.count - at);
+        kernels[ctx->isa]->finish_listed(&p->work->metric, p->rows, row, p->columns,
+                                         n->met.listed + at, count, overlaps, distances, ctx);
+        n->seeker->take(n->seeker->self, row, n->met.listed + at, count, distances);
+    }
+    return pbd_yield_with((double)(row + 1) / (double)p->rows->count, ctx);
+}
+
+static bool search_row(const sparse_pass *p, near_pass *n, const inverted_index *index, int64_t row,
+                       pbd_context *ctx)
+{
+    const pbd_metric *metric = &p->work->metric;
+    const pbd_range wanted = wanted_by(p, row);
+    const int64_t line = wanted.end - wanted.begin;
+    if (line <= 0 || is_of_no_use(n, p->rows, row))
+        return true;
+    const row_scan m = {p->rows, p->columns, row, wanted.begin, metric->power, &n->met};
+    if (!find_overlaps(pbd_term_of(metric), index, m, index->overlaps, ctx))
+        return false;
+    const bool listed = pbd_is_ordinary(metric, p->rows, row) && is_short(&n->met, line);
+    if (listed)
+        meet_strangers(p, n, m);
+    const bool ok = listed ? deliver_met(p, n, row, index->overlaps, ctx)
+                           : deliver(p, row, index->overlaps, ctx);
+    if (!listed)
+        memset(index->overlaps + m.first, 0, (size_t)line * sizeof *index->overlaps);
+    for (int64_t i = 0; i < n->met.count; i++) {
+        index->overlaps[n->met.listed[i]] = 0;
+        n->met.is_listed[n->met.listed[i]] = false;
+    }
+    n->met.count = 0;
+    return ok;
+}
+
+static bool search_by_index(const sparse_pass *p, near_pass n, pbd_context *ctx)
+{
+    const int64_t count = p->columns->count;
+    const int64_t bytes = (2 * count + 1) * (int64_t)sizeof(int32_t) + count;
+    if (!(n.open = pbd_metered(bytes, ctx)))
+        return false;
+    n.met = (column_set){n.open + count, (bool *)(n.open + 2 * count + 1), 0};
+    memset(n.met.is_listed, 0, (size_t)count);
+    for (int32_t column = 0; column < count; column++)
+        if (!is_of_no_use(&n, p->columns, column))
+            n.open[n.open_count++] = column;
+    inverted_index index;
+    bool ok = make_index(&index, p->columns, ctx);
+    for (int64_t row = 0; ok && row < p->rows->count; row++)
+        ok = search_row(p, &n, &index, row, ctx);
+    pbd_metered_free(index.slots, index.bytes, ctx);
+    pbd_metered_free(n.open, bytes, ctx);
     return ok;
 }
 
@@ -284,4 +422,14 @@ bool pbd_sparse_run(const pbd_dist_work *work, const pbd_pair_block *block,
 {
     const sparse_pass p = {work, block, rows, columns};
     return suits_table(&p) ? run_by_table(&p, ctx) : run_by_index(&p, ctx);
+}
+
+bool pbd_sparse_run_near(const pbd_dist_work *work, const pbd_pair_block *block,
+                         const pbd_sparse_points *rows, const pbd_sparse_points *columns,
+                         const pbd_sparse_seeker *seeker, pbd_context *ctx)
+{
+    const sparse_pass p = {work, block, rows, columns};
+    const near_pass n = {seeker, .apart = pbd_strangers_distance(&work->metric)};
+    return isnan(n.apart) || suits_table(&p) ? pbd_sparse_run(work, block, rows, columns, ctx)
+                                             : search_by_index(&p, n, ctx);
 }

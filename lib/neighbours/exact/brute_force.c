@@ -2,6 +2,7 @@
 #include "neighbours/exact/brute_force.h"
 
 #include "base/memory.h"
+#include "dist/sparse/near.h"
 #include "neighbours/exact/kernel.h"
 
 #include <string.h>
@@ -61,37 +62,89 @@ static pbd_subset some_of(pbd_subset all, int64_t first, int64_t most)
                         all.numbers ? all.numbers + first : NULL};
 }
 
-static bool check_line(const brute_force *m, int64_t row, const pbd_line *line)
+static bool check_line(const brute_force *m, int64_t row, pbd_subset columns, const void *distances)
 {
     const pbd_type type = m->search->problem.type;
-    const int64_t count = line->columns.end - line->columns.begin;
     const int64_t index = pbd_block_index(m->sides[0].points, point_of(&m->sides[0], row));
-    for (int64_t i = 0; (i = pbd_next_nan(line->values, type, i, count)) < count; i++) {
-        const pbd_pair pair = {
-            index,
-            pbd_block_index(m->sides[1].points, point_of(&m->sides[1], line->columns.begin + i))};
+    for (int64_t i = 0; (i = pbd_next_nan(distances, type, i, columns.count)) < columns.count;
+         i++) {
+        const pbd_pair pair = {index, pbd_block_index(columns.points, point_of(&columns, i))};
         if (pair.row != pair.column)
             return pbd_refuse_distance(pair, NAN, m->search->refuses_nan, m->ctx);
     }
     return true;
 }
 
-static void take_line(void *self, int64_t row, const pbd_line *line)
+static void offer(const brute_force *m, int64_t row, pbd_subset columns, const void *distances)
 {
-    brute_force *m = self;
     /* A line may move all k places of its list, which the tile loop does not count as work. If the
      * work stops here, the tile loop's next yield point says so. */
     if (!pbd_yield_after(m->search->k, m->ctx) ||
-        (m->search->refuses_nan && !check_line(m, row, line)))
+        (m->search->refuses_nan && !check_line(m, row, columns, distances)))
         return;
     const pbd_subset *rows = &m->sides[0];
     const pbd_lists *lists = rows->points->lists;
-    const pbd_subset columns =
-        some_of(m->sides[1], line->columns.begin, line->columns.end - line->columns.begin);
     double spare[PBD_LONGEST_LINE];
     pbd_offer_kernel_for(lists->type, m->ctx->isa)
         ->offer_line(m->search, rows->points, point_of(rows, row), columns,
-                     pbd_as_listed(m->search, lists, line->values, columns.count, spare));
+                     pbd_as_listed(m->search, lists, distances, columns.count, spare));
+}
+
+static void take_line(void *self, int64_t row, const pbd_line *line)
+{
+    const brute_force *m = self;
+    const pbd_range columns = line->columns;
+    offer(m, row, some_of(m->sides[1], columns.begin, columns.end - columns.begin), line->values);
+}
+
+static void take_listed(void *self, int64_t row, const int32_t *columns, int64_t count,
+                        const double *distances)
+{
+    const brute_force *m = self;
+    offer(m, row, (pbd_subset){m->sides[1].points, 0, count, columns}, distances);
+}
+
+/* Whether a list may take a point at this distance, whose index is `least` or more. */
+static bool may_take(const pbd_lists *lists, int64_t query, double distance, int64_t least)
+{
+    const double bound = pbd_distance_at(lists->bounds, lists->type, query);
+    distance = lists->type == PBD_F32 ? (float)distance : distance;
+    distance = lists->negated ? -distance : distance;
+    return distance == bound ? lists->hits || least < lists->indices[(query + 1) * lists->k - 1]
+                             : distance < bound;
+}
+
+static bool row_wants(void *self, int64_t row, double distance)
+{
+    const brute_force *m = self;
+    return may_take(m->sides[0].points->lists, row, distance, m->sides[1].points->range.begin);
+}
+
+static bool column_wants(void *self, int64_t column, int64_t row, double distance)
+{
+    const brute_force *m = self;
+    return m->search->symmetric && may_take(m->sides[1].points->lists, column, distance,
+                                            m->sides[0].points->range.begin + row);
+}
+
+/* Sparse points come as whole blocks. */
+static bool measure_entries(brute_force *m, const pbd_dist_work *work, pbd_context *ctx)
+{
+    const pbd_search *search = m->search;
+    const pbd_point_block *rows = m->sides[0].points, *columns = m->sides[1].points;
+    const pbd_pairs pairs = work->problem.pairs;
+    const pbd_pair_block all = {{0, 0}, {pairs.rows, 0}, {0, pairs.rows}, {0, pairs.columns}};
+    if (search->grouped || rows->indices || columns->indices)
+        return pbd_sparse_run(work, &all, &rows->sparse, &columns->sparse, ctx);
+    const pbd_sparse_seeker seeker = {
+        .self = m,
+        .strangers = rows->lists->hits ? INT64_MAX : search->k + search->one_set,
+        .wants_nan = search->refuses_nan != NULL,
+        .row_wants = row_wants,
+        .column_wants = column_wants,
+        .take = take_listed,
+    };
+    return pbd_sparse_run_near(work, &all, &rows->sparse, &columns->sparse, &seeker, ctx);
 }
 
 /* The consumer for k = 1 when the sides are swapped: a line is one column against many rows. */
@@ -117,12 +170,7 @@ static bool measure(brute_force *m, bool triangle, pbd_consumer consumer, int64_
     pbd_dist_work work = pbd_work_of(m->search, pairs, m->search->problem.input_size, budget);
     work.source = (pbd_point_source){m, fetch};
     work.consumer = consumer;
-    if (work.problem.by_entries) {
-        pbd_pair_block all = {{0, 0}, {pairs.rows, 0}, {0, pairs.rows}, {0, pairs.columns}};
-        return pbd_sparse_run(&work, &all, &m->sides[0].points->sparse, &m->sides[1].points->sparse,
-                              ctx);
-    }
-    return pbd_dist_run(&work, ctx);
+    return work.problem.by_entries ? measure_entries(m, &work, ctx) : pbd_dist_run(&work, ctx);
 }
 
 static bool measure_band(brute_force m, char *band, pbd_context *ctx)

@@ -100,6 +100,29 @@ static void finish(const pbd_metric *metric, const pbd_sparse_points *rows, int6
     }
 }
 
+static void finish_listed(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
+                          const pbd_sparse_points *columns, const int32_t *listed, int64_t count,
+                          const double *overlaps, double *distances, pbd_context *ctx)
+{
+    double own[PBD_SWEEP_COLUMNS], sizes[PBD_SWEEP_COLUMNS], shared[PBD_SWEEP_COLUMNS];
+    for (int64_t i = 0; i < count; i++) {
+        own[i] = columns->own[listed[i]];
+        sizes[i] = columns->sizes[listed[i]];
+        shared[i] = overlaps[listed[i]];
+    }
+    const pbd_metric held = *metric;
+    const pbd_sparse_points x = *rows,
+                            y = {.own = own, .sizes = sizes, .backgrounds = columns->backgrounds};
+    for (int64_t at = 0; at < count; at += LANES) {
+        const int64_t lanes = pbd_min(LANES, count - at);
+        unsigned doubtful = finish_vector(&held, &x, row, &y, at, lanes, shared, distances + at);
+        for (; doubtful; doubtful &= doubtful - 1) {
+            const int64_t i = at + __builtin_ctz(doubtful);
+            distances[i] = pbd_sparse_distance(metric, rows, row, columns, listed[i], ctx);
+        }
+    }
+}
+
 static void multiply(const double *table, const pbd_sparse_points *columns, int64_t first,
                      double *products)
 {
@@ -121,4 +144,4 @@ static void multiply(const double *table, const pbd_sparse_points *columns, int6
     }
 }
 
-const pbd_sparse_kernel PBD_KERNEL(pbd_sparse_kernel) = {multiply, finish};
+const pbd_sparse_kernel PBD_KERNEL(pbd_sparse_kernel) = {multiply, finish, finish_listed};
