@@ -1,11 +1,7 @@
 # apply() on the daemon. The function is translated, and the result gets its shape and names in R.
 
 pbd_apply <- function(X, MARGIN, FUN, ..., simplify = TRUE, .keep = FALSE) { # nolint
-  f <- match.fun(FUN)
-  if ("keep" %in% ...names() && !"keep" %in% names(formals(f))) {
-    fail("invalid", "`FUN` has no argument `keep`: to keep the result on the daemon, use `.keep`")
-  }
-  apply_on_daemon(X, MARGIN, f, list(...), simplify, .keep)
+  apply_on_daemon(X, MARGIN, match.fun(FUN), list(...), simplify, .keep)
 }
 
 # Without a `keep`, a summary of each slice is fetched, and what may be as large as X is kept.

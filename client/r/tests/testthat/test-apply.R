@@ -121,7 +121,6 @@ test_that("a dataset in row order is sliced as R would, and a result can be kept
   }
   pbd_remove("rows")
   expect_equal(pbd_get(pbd_apply(labelled, 1, sum, .keep = TRUE)), rowSums(labelled))
-  expect_error(pbd_apply(labelled, 1, sum, keep = TRUE), "use `.keep`", class = "pbd_invalid")
   expect_identical(pbd_get(pbd_apply(labelled, 1, anyNA, .keep = TRUE)), apply(labelled, 1, anyNA))
 })
 

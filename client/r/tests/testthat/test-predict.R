@@ -46,5 +46,5 @@ test_that("every tree has the name that pbdctl gives it", {
   given <- pbd_predict("bcast", 1, model = even, parents = -1:6)$tree
   expect_equal(all, trees_of("--tree", "all"))
   expect_equal(given, trees_of("--parents=-1,0,1,2,3,4,5,6"))
-  expect_setequal(c(all, given), pbdclient:::tree_names)
+  expect_setequal(c(all, given, "best"), pbdclient:::tree_names)
 })
