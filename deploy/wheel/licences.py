@@ -27,12 +27,25 @@ def texts(package: dict[str, Any], prefix: Path) -> list[Path]:
     return [path for path in (*recorded, *installed) if path.is_file()]
 
 
+def texts_of_siblings(
+    package: dict[str, Any], packages: list[dict[str, Any]], prefix: Path
+) -> list[Path]:
+    """One recipe may make several packages, as freetype and libfreetype6, and give one the text."""
+    return [
+        text
+        for other in packages
+        if other["name"] in package["name"]
+        and all(other[key] == package[key] for key in ("version", "license"))
+        for text in texts(other, prefix)
+    ]
+
+
 def main(prefix: Path, bundled: Path, folder: Path, compiled_in: list[str]) -> None:
     packages = [json.loads(path.read_text()) for path in sorted(prefix.glob("conda-meta/*.json"))]
     names = {owner(library, packages) for library in bundled.iterdir()} | set(compiled_in)
     lines = []
     for package in (package for package in packages if package["name"] in names):
-        found = texts(package, prefix)
+        found = texts(package, prefix) or texts_of_siblings(package, packages, prefix)
         if not found and package["license"] not in ("blessing", "Unlicense"):  # public domain
             sys.exit(f"{package['name']} is in the wheel, and has no licence file")
         for text in found:
