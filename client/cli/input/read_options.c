@@ -89,6 +89,12 @@ static bool show_progress(pbd_read_watcher *self, double done, pbd_error *err)
     return true;
 }
 
+bool pbd_input_is_precomputed(const pbd_command *command)
+{
+    const char *method = pbd_command_option(command, "method");
+    return method && strcmp(method, "precomputed") == 0;
+}
+
 bool pbd_input_read_options(const pbd_command *command, pbd_read_options *options, pbd_error *err)
 {
     const char *type = pbd_command_option(command, "type");
@@ -100,14 +106,13 @@ bool pbd_input_read_options(const pbd_command *command, pbd_read_options *option
         [PBD_DETECT] = "auto", [PBD_YES] = "double", [PBD_NO] = "none", NULL};
     static const char *const integers[] = {"exact", "round", NULL};
     static pbd_read_watcher watcher = {.advance = show_progress};
-    const char *method = pbd_command_option(command, "method");
     int rounds = 0;
     if (!pbd_command_choice(command, "integers", integers, &rounds, err))
         return false;
     *options = (pbd_read_options){.member = pbd_command_option(command, "member"),
                                   .comment = pbd_command_option(command, "comment"),
                                   .rounds = rounds,
-                                  .distances = method && strcmp(method, "precomputed") == 0,
+                                  .distances = pbd_input_is_precomputed(command),
                                   .watcher = &watcher,
                                   .columns = pbd_command_option(command, "columns"),
                                   .rows = pbd_command_option(command, "rows"),

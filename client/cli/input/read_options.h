@@ -10,3 +10,6 @@ extern const pbd_option pbd_input_options[];
 bool pbd_input_check(const pbd_command *command, pbd_error *err);
 
 bool pbd_input_read_options(const pbd_command *command, pbd_read_options *options, pbd_error *err);
+
+/* Whether --method says that the input holds distances. */
+bool pbd_input_is_precomputed(const pbd_command *command);

@@ -8,8 +8,7 @@
 
 bool pbd_is_condensing(const pbd_plan *plan)
 {
-    const Pbd__Metric *metric = plan->spec->dist->metric;
-    return plan->input_count > 0 && metric && strcmp(metric->method, "precomputed") == 0;
+    return plan->input_count > 0 && pbd_says_precomputed(plan->spec->dist->metric);
 }
 
 static bool plan_given(pbd_given *given, const pbd_plan *plan, pbd_error *err)

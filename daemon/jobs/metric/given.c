@@ -16,10 +16,15 @@
 
 enum { STRIP_VALUES = 1 << 18 };
 
+bool pbd_says_precomputed(const Pbd__Metric *metric)
+{
+    return metric && strcmp(metric->method, "precomputed") == 0;
+}
+
 bool pbd_is_given(const pbd_plan *plan, const Pbd__Metric *metric)
 {
-    return plan->input_count > 0 && (plan->inputs[0]->content == PBD_CONDENSED ||
-                                     (metric && strcmp(metric->method, "precomputed") == 0));
+    return plan->input_count > 0 &&
+           (plan->inputs[0]->content == PBD_CONDENSED || pbd_says_precomputed(metric));
 }
 
 static bool has_three_columns(const pbd_array *x)

@@ -15,6 +15,9 @@ typedef struct {
     pbd_part triangle; /* from pbd_given_open */
 } pbd_given;
 
+/* `metric` may be NULL. */
+bool pbd_says_precomputed(const Pbd__Metric *metric);
+
 /* Whether the first input is known to be distances, or `metric` says so. That may be NULL. */
 bool pbd_is_given(const pbd_plan *plan, const Pbd__Metric *metric);
 

@@ -5,6 +5,7 @@
 #include "formats/distances/condensed.h"
 #include "formats/distances/forms.h"
 #include "formats/table/labels.h"
+#include "formats/table/sniffer.h"
 
 #include <inttypes.h>
 
@@ -52,17 +53,11 @@ static pbd_cell next_name(triangle *t)
                     : pbd_cell_of("");
 }
 
-static bool are_equal(pbd_cell a, pbd_cell b)
-{
-    return a.end - a.text == b.end - b.text &&
-           memcmp(a.text, b.text, (size_t)(a.end - a.text)) == 0;
-}
-
 /* The last point of a lower triangle has no column. */
 static bool name_point(triangle *t, pbd_cell label, bool is_last, pbd_error *err)
 {
     const pbd_cell name = next_name(t);
-    if (t->has_header && t->has_labels && !are_equal(name, pbd_edge_label(label)) &&
+    if (t->has_header && t->has_labels && !pbd_cells_equal(name, pbd_edge_label(label)) &&
         !(is_last && pbd_cell_is_empty(name)))
         return pbd_fail(err, PBD_INVALID, "the row \"%.*s\" is in the place of the column \"%.*s\"",
                         (int)pbd_min(label.end - label.text, 80), label.text,
@@ -131,7 +126,7 @@ static void start_header(triangle *t, const pbd_sample *sample)
     t->names = top->record.text;
     t->names_end = top->record.end;
     if (t->has_labels && (top->first_kind == PBD_EMPTY ||
-                          (top->used > t->width && !are_equal(top->first, top[1].first))))
+                          (top->used > t->width && !pbd_cells_equal(top->first, top[1].first))))
         next_name(t);
 }
 
@@ -145,10 +140,10 @@ bool pbd_read_triangle(pbd_reader *reader, const pbd_sample *sample,
     if (t.has_header)
         start_header(&t, sample);
     triangle ahead = t;
-    t.first_point =
-        !t.has_upper && (t.has_header && t.has_labels
-                             ? !are_equal(next_name(&ahead), pbd_edge_label(sample->rows[1].first))
-                             : t.has_other_diagonal);
+    t.first_point = !t.has_upper && (t.has_header && t.has_labels
+                                         ? !pbd_cells_equal(next_name(&ahead),
+                                                            pbd_edge_label(sample->rows[1].first))
+                                         : t.has_other_diagonal);
     /* The last row of an upper triangle is empty, and is none without a label. */
     const int64_t points = t.has_upper && !t.has_lower ? t.width : t.first_point + t.rows;
     if (t.width > points || t.rows > points || t.rows < points - 1)

@@ -1,5 +1,6 @@
 /* pbdctl dist: chooses the form of the distances from the options and the output, or draws them. */
 #include "base/arithmetic.h"
+#include "input/read_options.h"
 #include "jobs/metric.h"
 #include "pictures/pictures.h"
 #include "verbs/compute/dist_forms.h"
@@ -25,8 +26,7 @@ static bool choose_form(const pbd_command *command, pbd_output_choice *output, p
     bool lower = layout->diag || layout->upper;
     /* A detached job does not know whether its result will be written as text, and given distances
      * are only ever condensed by the daemon. */
-    const char *method = pbd_command_option(command, "method");
-    bool is_given = method && strcmp(method, "precomputed") == 0;
+    bool is_given = pbd_input_is_precomputed(command);
     bool undecided = (output->target.detach || is_given) && output->text && !two && !lower &&
                      !pbd_command_option(command, "form");
     int chosen = lower                                 ? LOWER

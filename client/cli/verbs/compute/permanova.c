@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "formats/detection.h"
 #include "formats/table/variables.h"
+#include "input/read_options.h"
 #include "jobs/metric.h"
 #include "permanova/formula.h"
 
@@ -52,10 +53,9 @@ static const pbd_variable_table *read_table(const pbd_command *command, pbd_erro
 static bool has_labels(const pbd_command *command, const pbd_array *x)
 {
     const char *by = pbd_command_option(command, "by");
-    const char *method = pbd_command_option(command, "method");
     if (x->content == PBD_CONDENSED)
         return x->points[0].labels.size;
-    if (method && strcmp(method, "precomputed") == 0)
+    if (pbd_input_is_precomputed(command))
         return x->ndim == 2 && (x->dims[0].labels.size || x->dims[1].labels.size);
     const int margin = by && strcmp(by, "columns") == 0;
     return margin < x->ndim && x->dims[margin].labels.size;

@@ -1,12 +1,12 @@
 /* pbdctl put: sends a file to a named dataset, or appends it, and says how the file was read. */
 #include "input/input.h"
+#include "input/read_options.h"
 #include "options/mode.h"
 #include "options/storage.h"
 #include "output/json.h"
 #include "output/output.h"
 
 #include <stdio.h>
-#include <string.h>
 
 static const pbd_option options[] = {
     {"append", NULL, .help = "Add the file's rows to the end of the dataset"},
@@ -53,15 +53,14 @@ static pbd_dataset *append(pbd_command *command, const pbd_target *target,
 static pbd_dataset *put_distances(pbd_command *command, const pbd_target *target,
                                   pbd_file_summary *summary, pbd_error *err)
 {
-    const char *method = pbd_command_option(command, "method");
-    if (strcmp(method, "precomputed") != 0 || pbd_command_option(command, "append")) {
+    if (!pbd_input_is_precomputed(command) || pbd_command_option(command, "append")) {
         pbd_error_set(err, PBD_USAGE, "put takes only --method precomputed, and not with --append");
         return NULL;
     }
     pbd_dataset *given = pbd_input_put(command, command->operands[0], NULL, summary, err);
     const pbd_job_request condense = {.kind = "dist",
                                       .option_count = 1,
-                                      .options = &PBD_TEXT_OPTION("metric.method", method),
+                                      .options = &PBD_TEXT_OPTION("metric.method", "precomputed"),
                                       .input_count = 1,
                                       .inputs = (const pbd_dataset *const *)&given,
                                       .target_count = 1,
