@@ -1,12 +1,13 @@
 """Benchmarks. Each module lists its functions in BENCHMARKS; each takes a running Daemon with one
 worker a core, measures pbd and its peers in turn, and prints rows with `versus` and `bound`."""
 
+import statistics
 import time
 from pathlib import Path
 
 import harness  # noqa: F401 (makes pbdclient importable)
 
-ROW = "| {:<52} | {:>10} | {:<34} | {:>8} | {:>9} | {:<4} | {} |"
+ROW = "| {:<52} | {:>10} | {:>10} | {:<34} | {:>8} | {:>9} | {:<4} | {} |"
 due_heads = []
 
 
@@ -18,7 +19,10 @@ def machine(daemon):
 
 
 def header(last="Of the hardware's limit"):
-    due_heads[:] = ("Work", "pbd", "Peer", "Ratio", "Target", "Met", last), ["---"] * 7
+    due_heads[:] = (
+        ("Work", "pbd", "First call", "Peer", "Ratio", "Target", "Met", last),
+        ["---"] * 8,
+    )
 
 
 def row(*cells):
@@ -28,15 +32,27 @@ def row(*cells):
     due_heads.clear()
 
 
-def best(work, seconds=1.0, most=200):
-    """The least time of as many runs as fit in `seconds`, and of at least three if one is quick."""
+class Timing(float):
+    """The median of the calls after the first, in seconds. A single call is its own median."""
+
+    def __new__(cls, times):
+        self = super().__new__(cls, statistics.median(times[1:] or times))
+        self.first = times[0]
+        return self
+
+
+def timing(work, seconds=1.0, most=200, before=None):
+    """Of as many calls as fit in `seconds`, and of at least four unless they take over 2 s each.
+    `before` is called ahead of each, outside its time."""
     times = []
-    while len(times) < most and (sum(times) < seconds or (len(times) < 3 and times[0] < 2)):
+    while len(times) < most and (sum(times) < seconds or (len(times) < 4 and min(times) < 2)):
+        if before:
+            before()
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
         del result
-    return min(times)
+    return Timing(times)
 
 
 def duration(seconds):
@@ -51,9 +67,10 @@ def versus(work, seconds, peer, peer_seconds, target=None, limit=""):
     met = "" if target is None else "yes" if ratio >= target else "NO"
     goal = "" if target is None else f"{target:g}x"
     theirs = f"{peer} {duration(peer_seconds)}"
-    row(work, duration(seconds), theirs, f"{ratio:.1f}x", goal, met, limit)
+    first = duration(seconds.first) if isinstance(seconds, Timing) else ""
+    row(work, duration(seconds), first, theirs, f"{ratio:.1f}x", goal, met, limit)
 
 
 def bound(work, measured, target, met, limit=""):
     """A row for a target that has no peer. The figures are text, with their units."""
-    row(work, measured, "", "", target, "yes" if met else "NO", limit)
+    row(work, measured, "", "", "", target, "yes" if met else "NO", limit)

@@ -9,7 +9,7 @@ import bottleneck as bn
 import numba
 import numpy as np
 
-from bench import best, bound, duration, versus
+from bench import bound, duration, timing, versus
 from bench.dist import ISA_FLAGS, isa_of
 from harness import r
 from harness.daemon import ROOT
@@ -25,7 +25,7 @@ def normal(*shape):
 
 
 class Result:
-    """Released when it is dropped, which `best` leaves out of the time as it does for the peers."""
+    """Released when it is dropped, which `timing` leaves out, as it does for the peers."""
 
     def __init__(self, client, handle):
         weakref.finalize(self, client.release, handle)
@@ -36,7 +36,7 @@ def timer(client, x):
     held = client.put(x)
 
     def seconds(margin, function, **named):
-        return best(
+        return timing(
             lambda: Result(client, client.start_apply(held, margin, function, **named)), 0.3
         )
 
@@ -55,7 +55,7 @@ def bandwidth_probe(daemon, size):
 
 
 def fastest(peers):
-    seconds, name = min((best(work, 0.2), name) for name, work in peers.items())
+    seconds, name = min((timing(work, 0.2), name) for name, work in peers.items())
     return name, seconds
 
 
@@ -88,7 +88,7 @@ def medians(daemon):
     with Client(daemon) as client:
         ours = timer(client, x)
         for (margin, by, axis), target in zip(MARGINS, [6, 4], strict=True):
-            select, sort = best(partial(bn.median, x, axis)), best(partial(np.sort, x, axis))
+            select, sort = timing(partial(bn.median, x, axis)), timing(partial(np.sort, x, axis))
             for function in ["median", "quantile"]:
                 work, seconds = f"{function} by {by}", ours([margin], function)
                 versus(work, seconds, "Bottleneck's median", select, target)
@@ -153,10 +153,10 @@ def compound(daemon):
         for margin, by, axis in MARGINS:
             work, seconds = f"{SCORE} by {by}", ours([margin], SCORE)
             np.testing.assert_allclose(loops[margin](), score(x, axis))
-            versus(work, seconds, "NumPy", best(partial(score, x, axis)), 5)
-            each = best(partial(np.apply_along_axis, score, axis, x))
+            versus(work, seconds, "NumPy", timing(partial(score, x, axis)), 5)
+            each = timing(partial(np.apply_along_axis, score, axis, x))
             versus(work, seconds, "apply_along_axis", each, 50)
-            versus(work, seconds, "Numba, parallel", best(loops[margin]), 1)
+            versus(work, seconds, "Numba, parallel", timing(loops[margin]), 1)
 
 
 def sorted_median(x, axis):

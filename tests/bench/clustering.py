@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from sklearn import cluster
 
 import pbdclient
-from bench import best, bound, duration, versus
+from bench import bound, duration, timing, versus
 from bench.data import fashion_mnist, mixture, shuttle
 from bench.dist import peak_memory, points, size
 from harness.daemon import Daemon
@@ -25,10 +25,8 @@ def drawn(rows=20_000, columns=50):
 
 
 def pbd_time(daemon, work):
-    """A first call that waits long for fresh memory is followed by another."""
     with pbdclient.connect(daemon.url, progress=False) as client:
-        first = best(lambda: work(client), most=1)
-        return first if first > 8 else min(first, best(lambda: work(client), seconds=2))
+        return timing(lambda: work(client), seconds=8, most=5)
 
 
 def tree_time(daemon, x, linkage, **options):
@@ -38,17 +36,17 @@ def tree_time(daemon, x, linkage, **options):
 def ward(daemon):
     for x, name in drawn():
         routes = fastcluster.linkage, fastcluster.linkage_vector
-        theirs = min(best(lambda x=x, route=route: route(x, "ward")) for route in routes)
+        theirs = min(timing(lambda x=x, route=route: route(x, "ward")) for route in routes)
         versus(f"Ward, {size(x)} {name}", tree_time(daemon, x, "ward"), "fastcluster", theirs, 10)
 
 
 def triangle(daemon):
     """fastcluster may overwrite the distances, which spares it a copy."""
     x = mixture(20_000, 50)
-    measuring, distances = best(lambda: pdist(x)), pbdclient.pdist(x)
+    measuring, distances = timing(lambda: pdist(x)), pbdclient.pdist(x)
     for linkage, targets in {"average": (8, 4), "complete": (8, 4), "centroid": (1, 1)}.items():
         own = distances.copy()
-        theirs = best(
+        theirs = timing(
             lambda d=own, m=linkage: fastcluster.linkage(d, m, preserve_input=False), most=1
         )
         del own
@@ -61,7 +59,7 @@ def triangle(daemon):
 def single(daemon):
     for sets, target in (drawn(), 5), (drawn(250_000, 5), 1):
         for x, name in sets:
-            theirs = best(lambda x=x: quitefastmst.mst_euclid(x))
+            theirs = timing(lambda x=x: quitefastmst.mst_euclid(x))
             ours = tree_time(daemon, x, "single")
             versus(f"single, {size(x)} {name}", ours, "quitefastmst", theirs, target)
 
@@ -83,7 +81,7 @@ def hdbscan_of(daemon, x, name):
     ours = hdbscan_time(daemon, x)
     for peer, work in peers.items():
         target = 10 if peer == "scikit-learn" else 2
-        versus(f"HDBSCAN, {size(x)} {name}", ours, peer, best(work), target)
+        versus(f"HDBSCAN, {size(x)} {name}", ours, peer, timing(work), target)
 
 
 def hdbscan_mixture(daemon):
@@ -97,7 +95,7 @@ def hdbscan_shuttle(daemon):
 def dbscan(daemon):
     x = mixture(20_000, 50)
     for radius in 7.5, 10:
-        theirs = best(lambda r=radius: cluster.DBSCAN(r, n_jobs=-1).fit(x))
+        theirs = timing(lambda r=radius: cluster.DBSCAN(r, n_jobs=-1).fit(x))
         ours = pbd_time(daemon, lambda client, r=radius: np.asarray(client.dbscan(x, r)[0]))
         versus(f"DBSCAN, {size(x)} mixture, within {radius}", ours, "scikit-learn", theirs, 4)
 

@@ -9,7 +9,7 @@ def compare(daemon, method):
     code = f"""
     x <- points(10000, 50)
     once <- function(work) system.time(work)[["elapsed"]]
-    ours <- best(tree <- pbdclient::pbd_hclust(x, "{method}"))
+    ours <- timing(tree <- pbdclient::pbd_hclust(x, "{method}"))
     distances <- once(d <- dist(x))
     in_stats <- once(theirs <- stats::hclust(d, "{method}"))
     stopifnot(identical(tree$merge, theirs$merge))

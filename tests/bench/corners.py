@@ -1,34 +1,19 @@
-"""Dense work on which a peer comes near pbd, as the median of repeated runs and as a first call."""
+"""Dense work on which a peer comes near pbd."""
 
 import subprocess
 import time
-from statistics import median
 
 import numpy as np
 from scipy.spatial.distance import pdist
 
 import pbdclient
-from bench import duration, versus
+from bench import timing, versus
 from bench.data import fashion_mnist
 from bench.python import using
 
 
-def times(work, seconds=0.5, pause=0.0):
-    """Of at least three runs."""
-    found = []
-    while len(found) < 3 or (not pause and sum(found) < seconds):
-        time.sleep(pause)
-        start = time.perf_counter()
-        result = work()
-        found.append(time.perf_counter() - start)
-        del result
-    return found
-
-
-def compare(work, ours, peer, theirs, target, pause=0.0):
-    own = times(ours, pause=pause)
-    first = f"first call {duration(own[0])}"
-    versus(work, median(own), peer, median(times(theirs, pause=pause)), target, first)
+def compare(work, ours, peer, theirs, target, **options):
+    versus(work, timing(ours, **options), peer, timing(theirs, **options), target)
 
 
 def margins(daemon):
@@ -79,7 +64,8 @@ def after_a_pause(daemon):
             "scikit-learn",
             lambda: pairwise_distances(points),
             3,
-            pause=3,
+            most=6,
+            before=lambda: time.sleep(3),
         )
 
 
@@ -105,9 +91,8 @@ def small_counts(daemon):
     theirs = float(subprocess.check_output(["Rscript", "-e", script]))
     with pbdclient.connect(daemon.url, progress=False) as c:
         resident = c.put(counts)
-        own = times(lambda: c.eval("order(x)", x=resident))
-    first = f"first call {duration(own[0])}"
-    versus("order of 10 million small counts", median(own), "R", theirs, 1, first)
+        own = timing(lambda: c.eval("order(x)", x=resident))
+    versus("order of 10 million small counts", own, "R", theirs, 1)
 
 
 BENCHMARKS = [margins, few_columns, after_a_pause, many_neighbours, small_counts]

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 from functools import cache
 from pathlib import Path
 
@@ -15,7 +14,7 @@ from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 
 import pbdclient
-from bench import best, bound, duration, versus
+from bench import bound, duration, faiss_process, timing, versus
 from harness import r
 from harness.daemon import ROOT, Daemon
 from harness.library import Client
@@ -24,9 +23,9 @@ ISA_FLAGS = {"baseline": [], "avx2": ["-mavx2", "-mfma"], "avx512": ["-mavx512f"
 
 FAISS = """
 import faiss, numpy, sys
-from bench import best
+from bench import timing
 x = numpy.load(sys.argv[1])
-print(best(lambda: faiss.pairwise_distances(x, x)))
+print(timing(lambda: faiss.pairwise_distances(x, x)))
 """
 
 
@@ -45,7 +44,7 @@ def pbd_time(daemon, x, y=None, weights=None, seconds=2, **options):
             inputs.append(client.open(daemon.put("@y", y)))
         if weights is not None:
             options["weights"] = client.open(daemon.put("@w", weights))
-        return best(lambda: client.release(client.dist(*inputs, **options)), seconds)
+        return timing(lambda: client.release(client.dist(*inputs, **options)), seconds)
 
 
 def isa_of(daemon):
@@ -72,8 +71,8 @@ def euclidean(daemon):
     x = points(8000, 128)
     work, ours = f"euclidean, {size(x)}", pbd_time(daemon, x)
     limit = f"{share_of_peak(daemon, x, ours):.0%}"
-    versus(work, ours, "scikit-learn", best(lambda: pairwise_distances(x)), 3, limit)
-    versus(work, ours, "SciPy", best(lambda: pdist(x)), 10, limit)
+    versus(work, ours, "scikit-learn", timing(lambda: pairwise_distances(x)), 3, limit)
+    versus(work, ours, "SciPy", timing(lambda: pdist(x)), 10, limit)
     versus(work, ours, "R", r.evaluate(['system.time(dist(x))["elapsed"]'], x=x)[0][0], 100, limit)
 
 
@@ -107,26 +106,26 @@ def differences(daemon):
         work, ours = f"{method}, {size(x)}", pbd_time(daemon, x, method=method)
         loop = numba_pdist(numba.njit(fastmath=True)(combine), dtype)
         np.testing.assert_allclose(loop(x[:51]), pdist(x[:51], name))
-        versus(work, ours, "SciPy", best(lambda name=name: pdist(x, name)), 10)
-        versus(work, ours, "Numba, parallel", best(lambda loop=loop: loop(x)), 2)
+        versus(work, ours, "SciPy", timing(lambda name=name: pdist(x, name)), 10)
+        versus(work, ours, "Numba, parallel", timing(lambda loop=loop: loop(x)), 2)
 
 
 def canberra(daemon):
     x = points(8000, 128)
     ours = pbd_time(daemon, x, method="canberra")
-    versus(f"canberra, {size(x)}", ours, "SciPy", best(lambda: pdist(x, "canberra")), 6)
+    versus(f"canberra, {size(x)}", ours, "SciPy", timing(lambda: pdist(x, "canberra")), 6)
 
 
 def binary(daemon):
     x = points(8000, 128) > 0
     ours = pbd_time(daemon, x.astype(float), method="binary")
-    versus(f"binary, {size(x)}", ours, "SciPy's jaccard", best(lambda: pdist(x, "jaccard")), 6)
+    versus(f"binary, {size(x)}", ours, "SciPy's jaccard", timing(lambda: pdist(x, "jaccard")), 6)
 
 
 def minkowski(daemon):
     for x, p, target in [(points(8000, 128), 3, 6), (points(2000, 128), 1.7, None)]:
         ours = pbd_time(daemon, x, method="minkowski", p=p)
-        theirs = best(lambda x=x, p=p: pdist(x, "minkowski", p=p))
+        theirs = timing(lambda x=x, p=p: pdist(x, "minkowski", p=p))
         versus(f"minkowski, p = {p}, {size(x)}", ours, "SciPy", theirs, target)
 
 
@@ -137,17 +136,17 @@ def angles(daemon):
         limit = f"{share_of_peak(daemon, x, ours):.0%}"
         # Its own correlation is SciPy's, so scikit-learn is given the cosine of centred rows.
         rows = (lambda: x) if method == "cosine" else lambda: x - x.mean(axis=1, keepdims=True)
-        theirs = best(lambda rows=rows: pairwise_distances(rows(), metric="cosine"))
+        theirs = timing(lambda rows=rows: pairwise_distances(rows(), metric="cosine"))
         versus(work, ours, "scikit-learn", theirs, 3, limit)
-        versus(work, ours, "SciPy", best(lambda method=method: pdist(x, method)), 10, limit)
+        versus(work, ours, "SciPy", timing(lambda method=method: pdist(x, method)), 10, limit)
 
 
 def against_scipy(daemon, x, method, target):
     ours = pbd_time(daemon, x.astype(float), method=method, seconds=0.5)
     if method == "spearman":
-        theirs = best(lambda: pdist(rankdata(x, axis=1), "correlation"))
+        theirs = timing(lambda: pdist(rankdata(x, axis=1), "correlation"))
     else:
-        theirs = best(lambda: pdist(x, method))
+        theirs = timing(lambda: pdist(x, method))
     versus(f"{method}, {size(x)}{', boolean' * (x.dtype == bool)}", ours, "SciPy", theirs, target)
 
 
@@ -180,7 +179,7 @@ def weights(daemon):
     x, w = points(4000, 128), np.abs(points(1, 128)[0])
     for method in ["euclidean", "cityblock", "canberra", "braycurtis"]:
         ours = pbd_time(daemon, x, method=method, weights=w, seconds=0.5)
-        theirs = best(lambda method=method: pdist(x, method, w=w))
+        theirs = timing(lambda method=method: pdist(x, method, w=w))
         versus(f"{method} with weights, {size(x)}", ours, "SciPy", theirs, 5)
 
 
@@ -188,21 +187,21 @@ def sparse_neighbours(daemon):
     x = sparse.random_array((20_000, 50_000), density=0.002, rng=0, format="csr")
     with pbdclient.connect(daemon.url, progress=False) as client:
         resident = client.put(x)
-        ours = best(lambda: client.knn(resident, k=10, method="cosine"))
+        ours = timing(lambda: client.knn(resident, k=10, method="cosine"))
     searches = [NearestNeighbors(n_neighbors=10, metric="cosine", n_jobs=n) for n in (1, -1)]
-    theirs = min(best(lambda each=each: each.fit(x).kneighbors(), most=1) for each in searches)
+    theirs = min(timing(lambda each=each: each.fit(x).kneighbors(), most=1) for each in searches)
     versus(f"cosine neighbours, {size(x)} at 0.2%", ours, "scikit-learn", theirs, 3)
 
 
 def square(daemon):
     for x in [points(8000, 128), points(2000, 4096)]:
-        ours, theirs = pbd_time(daemon, x, form="square"), best(lambda x=x: pairwise_distances(x))
+        ours, theirs = pbd_time(daemon, x, form="square"), timing(lambda x=x: pairwise_distances(x))
         versus(f"euclidean, {size(x)}, square", ours, "scikit-learn", theirs)
 
 
 def narrow(daemon):
     x = points(10_000, 8)
-    versus(f"euclidean, {size(x)}", pbd_time(daemon, x), "SciPy", best(lambda: pdist(x)), 4)
+    versus(f"euclidean, {size(x)}", pbd_time(daemon, x), "SciPy", timing(lambda: pdist(x)), 4)
 
 
 def wide(daemon):
@@ -210,16 +209,11 @@ def wide(daemon):
     work, ours = f"euclidean, {size(x)}", pbd_time(daemon, x)
     share = share_of_peak(daemon, x, ours)
     bound(work, duration(ours), "80%", share >= 0.8, f"{share:.0%}")
-    versus(work, ours, "scikit-learn", best(lambda: pairwise_distances(x)), 1, f"{share:.0%}")
+    versus(work, ours, "scikit-learn", timing(lambda: pairwise_distances(x)), 1, f"{share:.0%}")
 
 
 def faiss_time(daemon, x):
-    """The OpenBLAS in FAISS's wheel falls back to slow kernels on processors newer than itself, so
-    it is also timed with the right kernels named."""
-    kernels = {"avx2": "Haswell", "avx512": "SkylakeX"}.get(isa_of(daemon))
-    settings = [{}, {"OPENBLAS_CORETYPE": kernels}] if kernels else [{}]
-    command = [sys.executable, "-c", FAISS, daemon.file(x)]
-    return min(float(subprocess.check_output(command, env=os.environ | env)) for env in settings)
+    return faiss_process.seconds(FAISS, daemon.file(x))
 
 
 def single_precision(daemon):
@@ -241,7 +235,7 @@ def queries(daemon):
     base = points(200_000, 128)
     for x in [points(1, 128), points(20, 128)]:
         ours = pbd_time(daemon, x, base, form="square")
-        theirs = best(lambda x=x: cdist(x, base))
+        theirs = timing(lambda x=x: cdist(x, base))
         versus(f"euclidean, {len(x)} against {size(base)}", ours, "SciPy", theirs)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 
-from bench import best, bound, versus
+from bench import bound, timing, versus
 
 SCIPY_SCRIPT = """
 import sys, numpy
@@ -32,7 +32,7 @@ def put(daemon, path):
 def fread(path):
     threads = len(os.sched_getaffinity(0))
     timed = f'system.time(data.table::fread("{path}", nThread = {threads}))[["elapsed"]]'
-    return float(subprocess.check_output(["Rscript", "-e", f"cat(min(replicate(4, {timed})))"]))
+    return float(subprocess.check_output(["Rscript", "-e", f"cat(median(replicate(5, {timed})))"]))
 
 
 def read_csv(daemon):
@@ -40,24 +40,16 @@ def read_csv(daemon):
     for digits, values in tables():
         pl.DataFrame(values).write_csv(path)
         work = f"put of a CSV, 10 million numbers of {digits}"
-        seconds = best(lambda: put(daemon, path))
+        seconds = timing(lambda: put(daemon, path))
         assert np.array_equal(daemon.array("get", "@x"), values)
-        versus(work, seconds, "pandas", best(lambda: pd.read_csv(path)), 3)
-        versus(work, seconds, "Polars", best(lambda: pl.read_csv(path)), 1)
+        versus(work, seconds, "pandas", timing(lambda: pd.read_csv(path)), 3)
+        versus(work, seconds, "Polars", timing(lambda: pl.read_csv(path)), 1)
         versus(work, seconds, "fread", fread(path), 1)
 
 
 def to_new_file(write, path):
     """Leaves out the time that the file system takes to free the last run's file."""
-
-    def once():
-        path.unlink(missing_ok=True)
-        start = time.perf_counter()
-        write(path)
-        return time.perf_counter() - start
-
-    first = once()
-    return first if first > 2 else min(first, once(), once(), once())
+    return timing(lambda: write(path), most=6, before=lambda: path.unlink(missing_ok=True))
 
 
 def write_csv(daemon):
@@ -73,8 +65,8 @@ def write_csv(daemon):
 def read_npy(daemon):
     path = daemon.file(np.ones((1_000_000, 125)))
     # On a virtual machine, the first use of each gigabyte can take seconds, on either side.
-    seconds = best(lambda: put(daemon, path), seconds=10, most=8)
-    peer = best(lambda: np.load(path), seconds=10, most=8)
+    seconds = timing(lambda: put(daemon, path), seconds=10, most=8)
+    peer = timing(lambda: np.load(path), seconds=10, most=8)
     versus("put of a 1 GB .npy", seconds, "np.load", peer, round(1 / 1.5, 2))
 
 
@@ -105,8 +97,8 @@ def small_file(daemon):
     path = daemon.folder / "small.txt"
     np.savetxt(path, np.random.default_rng(0).uniform(0, 8, (150, 4)).round(1))
     script = [sys.executable, "-c", SCIPY_SCRIPT, path]
-    seconds = best(lambda: daemon.ctl("dist", path))
-    peer = best(lambda: subprocess.check_output(script))
+    seconds = timing(lambda: daemon.ctl("dist", path))
+    peer = timing(lambda: subprocess.check_output(script))
     versus("pbdctl dist, 150 x 4 as text, whole process", seconds, "a SciPy script", peer, 20)
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 import scipy.sparse
 
 import pbdclient
-from bench import best, versus
+from bench import timing, versus
 from bench.apply import fastest
 from bench.vectors import keep, run
 
@@ -38,7 +38,7 @@ def dense_sums(daemon):
             for groups in 20, 100_000:
                 group = rng.integers(groups, size=len(x))
                 keep(client, x=x, group=group)
-                ours = best(partial(run, client, "rowsum(@x, @group)"), 0.3)
+                ours = timing(partial(run, client, "rowsum(@x, @group)"), 0.3)
                 peers = {
                     "SciPy": lambda x=x, g=group: indicator(g, x.dtype) @ x,
                     "pandas": lambda x=x, g=group: pd.DataFrame(x, copy=False).groupby(g).sum(),
@@ -59,9 +59,9 @@ def sparse_products(daemon, dtype=np.float64):
             ("Times a vector", "@x %*% @v", lambda: x @ v, None),
             ("Sums of 20 groups", "rowsum(@x, @group)", lambda: indicator(group, dtype) @ x, None),
         ]:
-            ours = best(partial(run, client, program), 0.3)
+            ours = timing(partial(run, client, program), 0.3)
             what = f"CSR with 40 million entries, {np.dtype(dtype)}"
-            versus(f"{work}, {what}", ours, "SciPy", best(peer, 0.3), target)
+            versus(f"{work}, {what}", ours, "SciPy", timing(peer, 0.3), target)
 
 
 def sparse_products_f32(daemon):
@@ -80,7 +80,7 @@ def other_products(daemon):
             ("crossprod of CSR 50,000 x 2,000, 1% stored", "crossprod(@b)", lambda: b.T @ b),
             ("100,000 x 200 times CSR with 300 columns, 1% stored", "@d %*% @s", lambda: d @ s),
         ]:
-            versus(work, best(partial(run, client, program), 0.3), "SciPy", best(peer, 0.3))
+            versus(work, timing(partial(run, client, program), 0.3), "SciPy", timing(peer, 0.3))
 
 
 BENCHMARKS = [dense_sums, sparse_products, sparse_products_f32, other_products]

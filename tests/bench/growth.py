@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 
 import pbdclient
-from bench import best, duration
+from bench import duration, timing
 from harness.daemon import Daemon
 from harness.wire import Wire, frame
 
@@ -202,7 +202,7 @@ def measure(scenario, factor):
     with Daemon() as daemon, pbdclient.connect(daemon.start().url, progress=False) as client:
         idle = memory(daemon.ranks(), "VmRSS")
         for work in scenario(daemon, client, factor):
-            seconds = best(work.run, seconds=0.2, most=work.runs)
+            seconds = timing(work.run, seconds=0.2, most=work.runs)
             yield work, seconds, max(0, memory(daemon.ranks(), "VmHWM") - idle)
 
 

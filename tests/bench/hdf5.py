@@ -9,7 +9,7 @@ import anndata
 import numpy as np
 from scipy import sparse
 
-from bench import best, bound, versus
+from bench import bound, timing, versus
 
 CELLS, GENES, EACH = 50_000, 30_000, 2000
 PEER = """
@@ -58,9 +58,9 @@ def compare(daemon, compression, target):
 
     for rank in daemon.ranks():
         Path(f"/proc/{rank.pid}/clear_refs").write_text("5")  # resets the peak
-    seconds = best(put, seconds=4, most=4)
+    seconds = timing(put, seconds=4, most=4)
     peak = sum(map(peak_bytes, daemon.ranks()))
-    peer_seconds, peer_peak = min(read_by_anndata(path) for _ in range(2))
+    peer_seconds, peer_peak = sorted(read_by_anndata(path) for _ in range(3))[1]
     versus(work, seconds, "anndata.read_h5ad", peer_seconds, target)
     most = 1.5 * peer_peak
     bound(

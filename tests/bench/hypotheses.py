@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import stats
 
-from bench import best, versus
+from bench import timing, versus
 from bench.apply import normal
 from bench.r import numbers
 from harness import rpackage
@@ -24,7 +24,7 @@ def from_r(daemon):
     alternate <- function(v) t.test(v ~ group)$p.value
     seconds <- system.time(right <- apply(x, 1, halves))[["elapsed"]]
     stopifnot(all.equal(pbd_apply(held, 1, halves), right))
-    c(best(pbd_apply(held, 1, halves)), best(pbd_apply(held, 1, alternate)), seconds)
+    c(timing(pbd_apply(held, 1, halves)), timing(pbd_apply(held, 1, alternate)), seconds)
     """
     halves, alternate, theirs = numbers(code, rpackage.install(daemon))
     versus(f"t-tests from R, {WORK}", halves, "apply", theirs, 200)
@@ -49,7 +49,7 @@ def scipy(daemon):
                 return getattr(stats, peer)(a, b, axis=1, **options).pvalue
 
             np.testing.assert_allclose(ours(), theirs(), 1e-9)
-            versus(f"{title}, {WORK}", best(ours), f"SciPy's {peer}", best(theirs), target)
+            versus(f"{title}, {WORK}", timing(ours), f"SciPy's {peer}", timing(theirs), target)
 
 
 BENCHMARKS = [from_r, scipy]

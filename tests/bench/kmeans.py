@@ -1,16 +1,13 @@
 """k-means, from an array in Python to the clusters and centres."""
 
 import os
-import subprocess
-import sys
 
 import numpy as np
 from scipy import sparse
 from sklearn import cluster
 
-from bench import best, bound, versus
+from bench import bound, faiss_process, timing, versus
 from bench.data import fashion_mnist, mixture
-from bench.dist import isa_of
 from pbdclient.sklearn import KMeans
 
 STEPS = 20
@@ -18,23 +15,19 @@ STEPS = 20
 # FAISS would train on a sample, and assigns the points only when it is asked to.
 FAISS = """
 import faiss, numpy, sys
-from bench import best
+from bench import timing
 x, centres = numpy.load(sys.argv[1]), numpy.load(sys.argv[2])
 options = {"niter": int(sys.argv[3]), "max_points_per_centroid": len(x)}
 def work():
     model = faiss.Kmeans(x.shape[1], len(centres), **options)
     model.train(x, init_centroids=centres)
     return model.assign(x)
-print(best(work))
+print(timing(work))
 """
 
 
 def faiss_time(daemon, x, centres):
-    """The OpenBLAS in FAISS's wheel is also timed with the right kernels named, as in dist.py."""
-    kernels = {"avx2": "Haswell", "avx512": "SkylakeX"}.get(isa_of(daemon))
-    settings = [{}, {"OPENBLAS_CORETYPE": kernels}] if kernels else [{}]
-    command = [sys.executable, "-c", FAISS, daemon.file(x), daemon.file(centres), str(STEPS)]
-    return min(float(subprocess.check_output(command, env=os.environ | env)) for env in settings)
+    return faiss_process.seconds(FAISS, daemon.file(x), daemon.file(centres), STEPS)
 
 
 def times(daemon, x, k, **options):
@@ -42,7 +35,7 @@ def times(daemon, x, k, **options):
     os.environ["PBD_URL"] = daemon.url
     models = [KMeans(k, **options)]
     models += [cluster.KMeans(k, algorithm=name, **options) for name in ("lloyd", "elkan")]
-    ours, *theirs = (best(lambda model=model: model.fit(x), 0.5) for model in models)
+    ours, *theirs = (timing(lambda model=model: model.fit(x), 0.5) for model in models)
     return ours, min(theirs)
 
 
@@ -64,7 +57,7 @@ def seeding(daemon):
     x, options = fashion_mnist(), {"max_iter": STEPS, "tol": 0, "random_state": 0}
     os.environ["PBD_URL"] = daemon.url
     models = KMeans(256, **options), cluster.KMeans(256, **options)
-    ours, theirs = (best(lambda model=model: model.fit(x)) for model in models)
+    ours, theirs = (timing(lambda model=model: model.fit(x)) for model in models)
     versus("The same after k-means++", ours, "scikit-learn", theirs, 2)
     ratio = models[0].inertia_ / models[1].inertia_
     bound("Its sum of squares, over scikit-learn's", f"{ratio:.3f}", "1.01", ratio <= 1.01)

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 import pbdclient
-from bench import best, versus
+from bench import timing, versus
 
 
 def rows(lines, ours, theirs):
@@ -16,8 +16,8 @@ def rows(lines, ours, theirs):
             result = eval(line, {"np": np}, ours)
             return result.compute() if isinstance(result, pbdclient.Expression) else result
 
-        peer = best(lambda line=line: eval(line, {"np": np}, theirs))
-        versus(line, best(on_workers), "NumPy", peer, target)
+        peer = timing(lambda line=line: eval(line, {"np": np}, theirs))
+        versus(line, timing(on_workers), "NumPy", peer, target)
 
 
 def broadcasts(daemon):
@@ -46,8 +46,8 @@ def counts(daemon):
         rows([(line, None) for line in lines], handles, arrays)
         for law in "normal", "uniform":
             draw = partial(getattr(client.random, law), size=(10**6, 64), seed=1)
-            ours = best(lambda draw=draw: draw().compute())
-            theirs = best(partial(getattr(rng, law), size=(10**6, 64)))
+            ours = timing(lambda draw=draw: draw().compute())
+            theirs = timing(partial(getattr(rng, law), size=(10**6, 64)))
             versus(f"random.{law}, 1 million x 64", ours, "NumPy", theirs)
 
 

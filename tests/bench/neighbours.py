@@ -1,16 +1,14 @@
 """Exact neighbours from Python. The base is resident, and the answer comes back as arrays."""
 
 import os
-import subprocess
-import sys
 
 import numpy as np
 from scipy.spatial import KDTree
 from sklearn.neighbors import NearestNeighbors
 
 import pbdclient
-from bench import best, bound, versus
-from bench.dist import isa_of, peak_memory, points, size
+from bench import bound, faiss_process, timing, versus
+from bench.dist import peak_memory, points, size
 from bench.sentences import embeddings
 from harness.daemon import Daemon
 
@@ -18,32 +16,28 @@ K = 10
 
 FAISS = """
 import faiss, numpy, sys
-from bench import best
+from bench import timing
 base, queries, k = numpy.load(sys.argv[1]), numpy.load(sys.argv[2]), int(sys.argv[3])
 index = getattr(faiss, sys.argv[4])(base.shape[1])
 index.add(base)
-print(best(lambda: index.search(queries, k)))
+print(timing(lambda: index.search(queries, k)))
 """
 
 
 def pbd_time(daemon, base, queries=None, **options):
     with pbdclient.connect(daemon.url, progress=False) as client:
         resident = client.put(base)
-        return best(lambda: client.knn(resident, queries, k=K, **options), most=1000)
+        return timing(lambda: client.knn(resident, queries, k=K, **options), most=1000)
 
 
 def faiss_time(daemon, base, queries=None, index="IndexFlatL2"):
-    """The OpenBLAS in FAISS's wheel is also timed with the right kernels named, as in dist.py."""
-    kernels = {"avx2": "Haswell", "avx512": "SkylakeX"}.get(isa_of(daemon))
-    settings = [{}, {"OPENBLAS_CORETYPE": kernels}] if kernels else [{}]
     files = daemon.file(base), daemon.file(base if queries is None else queries)
-    command = [sys.executable, "-c", FAISS, *files, str(K + (queries is None)), index]
-    return min(float(subprocess.check_output(command, env=os.environ | env)) for env in settings)
+    return faiss_process.seconds(FAISS, *files, K + (queries is None), index)
 
 
 def one_set_of(daemon, x, what=""):
     work, wide = f"{K} neighbours of each of {size(x)}{what}", x.astype(float)
-    theirs = best(lambda: NearestNeighbors(n_neighbors=K).fit(wide).kneighbors())
+    theirs = timing(lambda: NearestNeighbors(n_neighbors=K).fit(wide).kneighbors())
     versus(work, pbd_time(daemon, wide), "scikit-learn", theirs, 3)
     versus(f"{work}, f32", pbd_time(daemon, x), "FAISS", faiss_time(daemon, x), 2)
 
@@ -93,7 +87,7 @@ def few_features(daemon):
     ]:
         options = [{}, {"balanced_tree": False, "compact_nodes": False}]
         theirs = min(
-            best(lambda x=x, each=each: KDTree(x, **each).query(x, K + 1, workers=workers))
+            timing(lambda x=x, each=each: KDTree(x, **each).query(x, K + 1, workers=workers))
             for each in options
         )
         work = f"{K} neighbours of each of {size(x)}, {name}"

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 import pbdclient
-from bench import best, bound, versus
+from bench import bound, timing, versus
 from harness import PYTHON_CLIENT
 
 WIDTH = 384
@@ -45,9 +45,9 @@ def compare(daemon, work, path, peer):
     """Each is run once before it is timed, since the first use of so much memory is slow."""
     with pbdclient.connect(daemon.url) as client:
         client.read(path).release()
-        ours = best(lambda: client.read(path).release())
+        ours = timing(lambda: client.read(path).release())
     peer(path)
-    versus(work, ours, "pyarrow", best(lambda: peer(path)), 1)
+    versus(work, ours, "pyarrow", timing(lambda: peer(path)), 1)
     env = daemon.env | {"PYTHONPATH": str(PYTHON_CLIENT)}
     peak = int(subprocess.check_output([sys.executable, "-c", PEAK, path], env=env))
     bound("  the client's memory", f"{peak} MiB", "256 MiB", peak <= 256)

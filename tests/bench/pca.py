@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn import decomposition
 
 import pbdclient
-from bench import best, versus
+from bench import timing, versus
 from bench.data import fashion_mnist, mixture
 from pbdclient.sklearn import PCA
 
@@ -14,9 +14,9 @@ def compare(daemon, work, x, k, solvers, target=None):
     """Against the fastest of these solvers of scikit-learn, all of which are exact."""
     with pbdclient.connect(daemon.url) as client:
         resident = client.put(x)
-        ours = best(lambda: PCA(k).fit_transform(resident))
+        ours = timing(lambda: PCA(k).fit_transform(resident))
     models = {name: decomposition.PCA(k, svd_solver=name) for name in solvers}
-    theirs = {name: best(lambda m=model: m.fit_transform(x)) for name, model in models.items()}
+    theirs = {name: timing(lambda m=model: m.fit_transform(x)) for name, model in models.items()}
     fastest = min(theirs, key=theirs.get)
     versus(f"{k} components, {work}", ours, f"scikit-learn {fastest}", theirs[fastest], target)
 

@@ -8,7 +8,7 @@ from scipy.sparse.linalg import eigsh
 from scipy.spatial.distance import squareform
 
 import pbdclient
-from bench import best, bound, duration, versus
+from bench import bound, duration, timing, versus
 from bench.dist import peak_memory
 from harness.daemon import Daemon
 
@@ -34,13 +34,13 @@ def axes(daemon):
     for groups in 4, 18:
         with pbdclient.connect(daemon.url, progress=False) as client:
             distances = client.dist(counts(8000, groups), method="braycurtis")
-            ours = best(lambda d=distances: np.asarray(client.pcoa(d, k=AXES).coordinates))
+            ours = timing(lambda d=distances: np.asarray(client.pcoa(d, k=AXES).coordinates))
             square = squareform(distances.get())
         matrix = skbio.DistanceMatrix(square, validate=False)
-        sketch = best(lambda m=matrix: skbio.stats.ordination.pcoa(m, "fsvd", AXES))
+        sketch = timing(lambda m=matrix: skbio.stats.ordination.pcoa(m, "fsvd", AXES))
         work = f"{AXES} axes of 8,000 samples in {groups} groups"
         versus(work, ours, "scikit-bio's fsvd", sketch, 2)
-        versus(work, ours, "eigsh", best(lambda s=square: by_eigsh(s)), 6)
+        versus(work, ours, "eigsh", timing(lambda s=square: by_eigsh(s)), 6)
 
 
 def memory(_):
@@ -48,7 +48,7 @@ def memory(_):
     with Daemon(os.environ.get("PBD_ISA")) as daemon:
         daemon.ctl("start")
         with pbdclient.connect(daemon.url, progress=False) as client:
-            seconds = best(lambda: client.pcoa(x, k=AXES, method="braycurtis"), most=1)
+            seconds = timing(lambda: client.pcoa(x, k=AXES, method="braycurtis"), most=1)
         excess = sum(map(peak_memory, daemon.ranks())) / (2 * len(x) ** 2) - 1
     work = f"memory past the triangle, 50,000 samples in {duration(seconds)}"
     bound(work, f"{excess:.1%}", "15%", excess <= 0.15)

@@ -7,7 +7,7 @@ import pandas as pd
 import skbio
 
 import pbdclient
-from bench import best, bound, versus
+from bench import bound, timing, versus
 from bench.r import numbers
 from harness import rpackage
 
@@ -25,7 +25,7 @@ def one_factor(daemon):
     counts, data = study(8000)
     with pbdclient.connect(daemon.url, progress=False) as client:
         held = client.dist(counts, method="braycurtis")
-        ours = best(lambda: client.permanova(held, data.site))
+        ours = timing(lambda: client.permanova(held, data.site))
         f = client.permanova(held, data.site, permutations=0).F.iloc[0]
         square = skbio.DistanceMatrix(held.get())
 
@@ -34,7 +34,7 @@ def one_factor(daemon):
         return test(square, data.site.to_list(), permutations=permutations, engine="numba")
 
     np.testing.assert_allclose(theirs(1)["test statistic"], f)  # which also compiles it
-    peer = best(lambda: theirs(PERMUTATIONS))
+    peer = timing(lambda: theirs(PERMUTATIONS))
     versus("permanova, 8,000 samples, one factor", ours, "scikit-bio, numba", peer, 3)
 
 
@@ -43,7 +43,7 @@ def designs(daemon):
         held = client.dist(study(8000)[0], method="braycurtis")
         for sites, terms in (2, "site"), (1000, "site"), (10, "depth"), (10, "site * depth"):
             arguments = held, study(8000, sites)[1], terms
-            seconds = best(lambda arguments=arguments: client.permanova(*arguments))
+            seconds = timing(lambda arguments=arguments: client.permanova(*arguments))
             work = f"permanova, 8,000 samples, {terms}, {sites} sites"
             bound(work, f"{seconds * 1e3:,.0f} ms", "", True)
 
@@ -55,7 +55,7 @@ def two_terms(daemon):
     data <- data.frame(site = factor(sample(10, 2000, TRUE)), depth = rnorm(2000))
     d <- vegan::vegdist(x)
     held <- pbdclient::pbd_put(d)
-    ours <- best(found <- pbdclient::pbd_adonis2(held ~ site + depth, data))
+    ours <- timing(found <- pbdclient::pbd_adonis2(held ~ site + depth, data))
     few <- system.time(vegan::adonis2(d ~ site + depth, data, 2))[["elapsed"]]
     more <- system.time(theirs <- vegan::adonis2(d ~ site + depth, data, 22))[["elapsed"]]
     stopifnot(all.equal(found$F, theirs$F))
@@ -74,7 +74,7 @@ def memory(daemon):
         for status in statuses:
             status.with_name("clear_refs").write_text("5")  # resets the peak
         before = peak(statuses)
-        seconds = best(lambda: client.permanova(held, data.site, method="braycurtis"), most=1)
+        seconds = timing(lambda: client.permanova(held, data.site, method="braycurtis"), most=1)
         beyond = (peak(statuses) - before) / (4 * 50_000 * 49_999 / 2) - 1
     work = f"permanova, 50,000 samples in f32, in {seconds:.1f} s"
     bound(work, f"{beyond:+.1%}", "+15%", beyond <= 0.15)

@@ -6,7 +6,7 @@ from statistics import geometric_mean, median
 
 import numpy as np
 
-from bench import best, bound, duration, versus
+from bench import bound, duration, timing, versus
 from harness.daemon import BUILD, Daemon
 from harness.hosts import MEGABITS, Cluster, can_delay_links
 
@@ -31,7 +31,7 @@ def speed(daemon):
         path = daemon.folder / "model.json"
         path.write_text(json.dumps({"model": "hockney", **fields}))
         words = ["predict", "scatter", "--bytes=1000", "--model", path, "--tree", tree]
-        seconds = best(lambda words=words: daemon.ctl(*words), most=20)
+        seconds = timing(lambda words=words: daemon.ctl(*words), most=20)
         bound(work, duration(seconds), duration(target), seconds <= target)
 
 
@@ -120,9 +120,9 @@ def two_sites(_):
         return
     with Cluster(SITES, delays=DELAYS) as cluster:
         job = broadcasting_job(cluster.start())
-        uncalibrated = best(job)
+        uncalibrated = timing(job)
         model = cluster.json("calibrate")
-        versus("Two sites: a job that broadcasts 320 kB", best(job), "uncalibrated", uncalibrated)
+        versus("Two sites: a job that broadcasts 320 kB", timing(job), "uncalibrated", uncalibrated)
         accuracy(cluster)
         words = ["bcast", "--bytes=2K,12K,48K,128K,400K", "--tree=binomial,flat,best", "--measure"]
         cluster.ctl("predict", *words, "-o", BUILD / "prediction.svg")

@@ -6,14 +6,14 @@ from math import comb
 
 import numpy as np
 
-from bench import best, versus
+from bench import timing, versus
 from harness import r
 from harness.programs import Client
 
 
 def pbd_time(client, program, **handles):
     time.sleep(0.3)  # OpenBLAS's threads spin for a while, on the cores that this timing needs
-    return best(lambda: client.release(client.start_eval(program, **handles)))
+    return timing(lambda: client.release(client.start_eval(program, **handles)))
 
 
 def products(daemon):
@@ -32,7 +32,7 @@ def products(daemon):
                 ("X %*% w", {"w": client.put(w)}, lambda x=x: x @ w),
             ]:
                 ours = pbd_time(client, program, X=handle, **others)
-                versus(f"{program}, 200,000 x 200{order}", ours, "OpenBLAS", best(peer), target)
+                versus(f"{program}, 200,000 x 200{order}", ours, "OpenBLAS", timing(peer), target)
             client.release(handle)
 
 
@@ -41,7 +41,7 @@ def large_products(daemon):
         for dtype in "f64", "f32":
             x, y = np.random.default_rng(1).normal(size=(2, 3000, 3000)).astype(f"float{dtype[1:]}")
             ours = pbd_time(client, "X %*% Y", X=client.put(x), Y=client.put(y))
-            peer = best(lambda x=x, y=y: x @ y)
+            peer = timing(lambda x=x, y=y: x @ y)
             versus(f"X %*% Y, 3,000 x 3,000, {dtype}", ours, "OpenBLAS", peer)
 
 
@@ -51,7 +51,7 @@ def other_shapes(daemon):
         for m, k, n in (500, 500, 500), (2_000_000, 8, 3), (10, 1000, 20_000), (4000, 10, 4000):
             x, y = random.random((m, k)), random.random((k, n))
             ours = pbd_time(client, "X %*% Y", X=client.put(x), Y=client.put(y))
-            peer = best(lambda x=x, y=y: x @ y)
+            peer = timing(lambda x=x, y=y: x @ y)
             versus(f"X %*% Y, {m:,} x {k:,} by {k:,} x {n:,}", ours, "OpenBLAS", peer)
 
 

@@ -15,7 +15,7 @@ import numpy as np
 from scipy.spatial import distance
 
 import pbdclient
-from bench import best, bound, versus
+from bench import bound, timing, versus
 from harness import PYTHON_CLIENT
 
 TRANSFER_BYTES = 400_000_000
@@ -43,9 +43,9 @@ def pdist(daemon):
 
     x, work = points(8000, 128), "Python pdist, 8,000 x 128"
     with using(daemon):
-        ours = best(lambda: pbdclient.pdist(x), 2, 15)
-    versus(work, ours, "scikit-learn", best(lambda: pairwise_distances(x), 3), 2)
-    versus(work, ours, "SciPy", best(lambda: distance.pdist(x), 3), 8)
+        ours = timing(lambda: pbdclient.pdist(x), 2, 15)
+    versus(work, ours, "scikit-learn", timing(lambda: pairwise_distances(x), 3), 2)
+    versus(work, ours, "SciPy", timing(lambda: distance.pdist(x), 3), 8)
 
 
 def crossover(daemon):
@@ -54,8 +54,8 @@ def crossover(daemon):
         for columns in 4, 32, 128, 1024:
             for rows in (round(10 * 1.2**step) for step in range(40)):
                 x = points(rows, columns)
-                ours = best(lambda x=x: pbdclient.pdist(x), 0.03)
-                theirs = best(lambda x=x: distance.pdist(x), 0.03)
+                ours = timing(lambda x=x: pbdclient.pdist(x), 0.03)
+                theirs = timing(lambda x=x: distance.pdist(x), 0.03)
                 if ours < theirs:
                     break
             versus(f"Python pdist overtakes SciPy at {rows:,} x {columns:,}", ours, "SciPy", theirs)
@@ -64,23 +64,23 @@ def crossover(daemon):
 def against_dask(daemon):
     tiny, large = points(10, 4), np.random.default_rng(1).random(TRANSFER_BYTES // 8)
     with using(daemon), pbdclient.connect() as client:
-        call = best(lambda: pbdclient.pdist(tiny), most=1000)
+        call = timing(lambda: pbdclient.pdist(tiny), most=1000)
         put, get = transfer_times(client, large)
     with dask() as peer:
-        theirs = best(lambda: peer.submit(distance.pdist, tiny, pure=False).result())
+        theirs = timing(lambda: peer.submit(distance.pdist, tiny, pure=False).result())
         versus("Python pdist, 10 x 4", call, "Dask", theirs, 15)
         held = peer.scatter(large, hash=False)
         # By default Dask's data passes through its scheduler.
         for how, direct in ("", None), (", direct", True):
-            theirs = best(partial(peer.scatter, large, direct=direct, hash=False), 3, 15)
+            theirs = timing(partial(peer.scatter, large, direct=direct, hash=False), 3, 15)
             versus("Python put, 400 MB", put, f"Dask scatter{how}", theirs, 5)
-            theirs = best(partial(peer.gather, held, direct=direct), 3, 15)
+            theirs = timing(partial(peer.gather, held, direct=direct), 3, 15)
             versus("Python get, 400 MB", get, f"Dask gather{how}", theirs, 5)
 
 
 def transfer_times(client, array):
     # A virtual machine may take a second to supply pages that it has not used of late.
-    return best(lambda: client.put(array), 3, 15), best(client.put(array).get, 3, 15)
+    return timing(lambda: client.put(array), 3, 15), timing(client.put(array).get, 3, 15)
 
 
 def receive_arrays(port):
@@ -96,7 +96,7 @@ def plain_socket_time(array):
         receiver = multiprocessing.Process(target=receive_arrays, args=[server.getsockname()[1]])
         receiver.start()
         with server.accept()[0] as link:
-            seconds = best(lambda: (link.sendall(array), link.recv(1)))
+            seconds = timing(lambda: (link.sendall(array), link.recv(1)))
         receiver.join()
     return seconds
 

@@ -7,16 +7,16 @@ from harness import rpackage
 PACKAGES = ["data.table", "Matrix", "matrixStats", "parallelDist", "RANN", "Rfast"]
 
 PRELUDE = """
-best <- function(work, seconds = 1) {
+timing <- function(work, seconds = 1) {
   work <- substitute(work)
   times <- NULL
-  while (length(times) < 200 && (sum(times) < seconds || length(times) < 2 && times < 5)) {
+  while (length(times) < 200 && (sum(times) < seconds || length(times) < 4 && min(times) < 2)) {
     if (any(times > 0.05)) gc()
     start <- Sys.time()
     eval.parent(work)
     times <- c(times, as.double(Sys.time() - start, units = "secs"))
   }
-  min(times)
+  median(if (length(times) > 1) times[-1] else times)
 }
 points <- function(rows, columns) {
   set.seed(1)
@@ -47,7 +47,7 @@ def dist(daemon):
         "Rfast, parallel": "Rfast::Dist(x, parallel = TRUE)",
         "Rfast, parallel vector": 'Rfast::Dist(x, result = "vector", parallel = TRUE)',
     }
-    timed = "x <- points(8000, 128); best({})".format
+    timed = "x <- points(8000, 128); timing({})".format
     (ours,) = numbers(timed("pbdclient::pbd_dist(x)"), rpackage.install(daemon))
     times = {name: numbers(timed(call), None, rscript)[0] for name, call in peers.items()}
     for name, seconds in times.items():
@@ -79,7 +79,7 @@ def crossover(daemon):
     sapply(c{tuple(widths)}, function(columns) {{
       for (rows in unique(round(8 * 1.1^(0:70)))) {{
         x <- points(rows, columns)
-        if (best(pbd_dist(x), 0.02) < best(dist(x), 0.02)) return(rows)
+        if (timing(pbd_dist(x), 0.02) < timing(dist(x), 0.02)) return(rows)
       }}
       Inf
     }})
@@ -93,7 +93,8 @@ def apply(daemon):
     library(pbdclient)
     x <- points(200000, 200)
     held <- pbd_put(x)
-    c(best(pbd_apply(x, 1, median)), best(pbd_apply(held, 1, median)), best(apply(x, 1, median)))
+    ours <- c(timing(pbd_apply(x, 1, median)), timing(pbd_apply(held, 1, median)))
+    c(ours, timing(apply(x, 1, median)))
     """
     sent, resident, theirs = numbers(code, rpackage.install(daemon))
     versus("R pbd_apply, row medians of 200,000 x 200", sent, "apply", theirs)
@@ -109,7 +110,7 @@ def handles(daemon):
         library(pbdclient)
         local <- points({rows}, {columns})
         dimnames(local) <- lapply(dim(local), function(n) paste0("label", seq_len(n)))
-        sapply(list(pbd_put(local), local), \\(x) c({", ".join(f"best({e})" for e in lines)}))
+        sapply(list(pbd_put(local), local), \\(x) c({", ".join(f"timing({e})" for e in lines)}))
         """
         times = numbers(code, env)
         for line, ours, theirs in zip(lines, times[: len(lines)], times[len(lines) :], strict=True):

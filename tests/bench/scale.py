@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 import pbdclient
-from bench import best, duration, scale_laws
+from bench import duration, scale_laws, timing
 from bench.data import mixture
 from harness.daemon import Daemon
 from harness.hosts import can_make_hosts
@@ -53,7 +53,7 @@ def time_alone(share):
     kinds = [kind for kind in KINDS if kind not in OF_ONE_SIZE or share == ESTIMATED_SHARES[0]]
     with Daemon() as daemon, pbdclient.connect(daemon.start(1).url) as client:
         jobs = Jobs(client, 1, share)
-        return {kind: best(getattr(jobs, kind)(), seconds=0.2) for kind in kinds}
+        return {kind: timing(getattr(jobs, kind)(), seconds=0.2) for kind in kinds}
 
 
 def size(count):

@@ -6,7 +6,7 @@ import numpy as np
 import scipy.sparse
 
 import pbdclient
-from bench import best, versus
+from bench import timing, versus
 from bench.apply import fastest
 from bench.vectors import keep, run
 
@@ -19,8 +19,8 @@ def dense_selection(daemon):
         keep(client, x=x, mask=mask, columns=columns + 1)
 
         def compare(work, program, target, *ways):
-            theirs = min(best(way, 0.3) for way in ways)
-            ours = best(partial(run, client, program), 0.3)
+            theirs = min(timing(way, 0.3) for way in ways)
+            ours = timing(partial(run, client, program), 0.3)
             versus(f"{work}, 200,000 x 200", ours, "NumPy", theirs, target)
 
         by_mask = lambda: x[mask], lambda: x.compress(mask, 0)
@@ -53,7 +53,7 @@ def sparse_selection(daemon):
             ("90% of the rows", "@x[@mask, ]", {"SciPy": lambda: x[mask]}),
             ("Joining by rows", "rbind(@x, @x)", {"SciPy": lambda: scipy.sparse.vstack([x, x])}),
         ]:
-            ours = best(partial(run, client, program), 0.3)
+            ours = timing(partial(run, client, program), 0.3)
             versus(f"{work}, CSR with 40 million entries", ours, *fastest(peers))
 
 

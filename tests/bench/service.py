@@ -11,7 +11,7 @@ from pathlib import Path
 import numpy as np
 
 import pbdclient
-from bench import best, bound, duration
+from bench import bound, duration, timing
 from harness.daemon import BUILD
 
 
@@ -56,7 +56,7 @@ def idle(daemon):
 
 def medians(rounds, *works):
     """The works take turns, because a disk's speed drifts."""
-    times = [[best(work, most=1) for work in works] for _ in range(rounds)]
+    times = [[timing(work, most=1) for work in works] for _ in range(rounds)]
     return np.median(times, axis=0)
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import silhouette_samples
 
 import pbdclient
-from bench import best, versus
+from bench import timing, versus
 from bench.data import mixture
 from bench.dist import size
 from harness.daemon import Daemon
@@ -21,7 +21,7 @@ def groups_of(count):
 
 def pbd_time(daemon, x, groups):
     with pbdclient.connect(daemon.url, progress=False) as client:
-        return best(lambda: client.silhouette(x, groups), seconds=1.5)
+        return timing(lambda: client.silhouette(x, groups), seconds=1.5)
 
 
 def points(daemon):
@@ -33,7 +33,7 @@ def points(daemon):
         "10,000 groups": (x, groups_of(10_000)),
     }
     for name, case in cases.items():
-        theirs = best(lambda case=case: silhouette_samples(*case), most=1)
+        theirs = timing(lambda case=case: silhouette_samples(*case), most=1)
         versus(f"silhouette, {size(x)}, {name}", pbd_time(daemon, *case), "scikit-learn", theirs, 4)
 
 
@@ -42,8 +42,8 @@ def given(daemon):
     x, groups = mixture(ROWS, 50)[: ROWS // 2], groups_of(20)[: ROWS // 2]
     with pbdclient.connect(daemon.url, progress=False) as client:
         square, held = client.dist(x, form="square").get(), client.dist(x)
-        ours = best(lambda: client.silhouette(held, groups))
-    theirs = best(lambda: silhouette_samples(square, groups, metric="precomputed"))
+        ours = timing(lambda: client.silhouette(held, groups))
+    theirs = timing(lambda: silhouette_samples(square, groups, metric="precomputed"))
     versus(f"silhouette, distances of {len(x):,} rows", ours, "scikit-learn", theirs)
 
 
@@ -53,7 +53,7 @@ def strategies(daemon):
     for count in 20, 300:
         daemon.put("@groups", groups_of(count))
         once, twice = (
-            best(lambda name=name: run(daemon, job, "x", "groups", force=name, results="abc"))
+            timing(lambda name=name: run(daemon, job, "x", "groups", force=name, results="abc"))
             for name in ("each_pair_once", "by_points")
         )
         versus(f"each_pair_once, {size(x)}, {count} groups", once, "by_points", twice, 1.5)

@@ -10,7 +10,7 @@ import scipy.sparse
 from scanpy.preprocessing._utils import _get_mean_var
 
 import pbdclient
-from bench import best, bound, versus
+from bench import Timing, bound, timing, versus
 from bench.groups import scattered
 
 CELLS = 68_000, 33_000, 40_000_000
@@ -50,9 +50,9 @@ def single_cells(daemon):
     with pbdclient.connect(daemon.url, progress=False) as client:
         before = workers_memory(daemon, "VmRSS")
         held = client.put(x)
-        ours = best(lambda: prepare(held))
+        ours = timing(lambda: prepare(held))
         times = (workers_memory(daemon, "VmHWM") - before) / (x.data.nbytes + x.indices.nbytes)
-    theirs = min(seconds_in_scanpy(x) for _ in range(3))
+    theirs = Timing([seconds_in_scanpy(x) for _ in range(4)])
     versus("Scale, log1p, variances and 2,000 columns, CSR, f32", ours, "Scanpy", theirs, 3)
     bound(
         "The workers' peak memory for that, over the entries'", f"{times:.1f}", "2.5", times <= 2.5
@@ -63,7 +63,7 @@ def compare(client, x, what, targets=(None, None, None)):
     held = client.put(x)
     w = np.random.default_rng(0).random((x.shape[1], 50), x.dtype)
     factor = client.put(w)
-    ours, copy = best(lambda: client.put(x).release(), 0.2), best(x.copy, 0.2)
+    ours, copy = timing(lambda: client.put(x).release(), 0.2), timing(x.copy, 0.2)
     versus(f"Put, {what}", ours, "A copy of its arrays", copy, targets[0])
     for work, on_workers, peer, target in [
         ("Row sums", lambda: held.sum(1).get(), lambda: x.sum(1), targets[1]),
@@ -75,7 +75,7 @@ def compare(client, x, what, targets=(None, None, None)):
             targets[2],
         ),
     ]:
-        versus(f"{work}, {what}", best(on_workers, 0.2), "SciPy", best(peer, 0.2), target)
+        versus(f"{work}, {what}", timing(on_workers, 0.2), "SciPy", timing(peer, 0.2), target)
 
 
 def operations(daemon):

@@ -9,7 +9,7 @@ import pandas as pd
 import scipy.sparse
 
 import pbdclient
-from bench import best, bound, duration, versus
+from bench import bound, duration, timing, versus
 
 COLUMNS, FEW, MANY = 128, 8_000, 1_000_000
 APPEND = "@x <- rbind(@x, y)"
@@ -55,7 +55,7 @@ def dense_rows(daemon):
             compare(client, "1 GB", lambda rows: np.ones((rows, COLUMNS)), y, **target)
         x = np.ones((MANY, COLUMNS))
         ours = statistics.mean(costs(client, x, y, 1000, scratch=True)[0])
-        theirs = best(lambda: np.concatenate([x, y]))
+        theirs = timing(lambda: np.concatenate([x, y]))
         versus("Append 10 rows to 1 GB, mean of 1,000", ours, "NumPy", theirs)
 
 

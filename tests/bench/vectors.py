@@ -8,7 +8,7 @@ import numpy as np
 import scipy.sparse
 
 import pbdclient
-from bench import best, bound, duration, pytorch, versus
+from bench import bound, duration, pytorch, timing, versus
 from bench.apply import bandwidth_probe, fastest
 from pbdclient import Sparse
 
@@ -41,7 +41,7 @@ def dense_vectors(daemon):
         keep(client, a=a, b=b, c=c)
 
         def ours(program):
-            return best(partial(run, client, program), 0.7)
+            return timing(partial(run, client, program), 0.7)
 
         for work, program, passes in [
             ("a <- a + b", "@a <- @a + @b", 3),
@@ -57,7 +57,7 @@ def dense_vectors(daemon):
             "numexpr": lambda: numexpr.evaluate("a * b + c", named),
         }
         versus("a * b + c, 50 million", ours("@a * @b + @c"), *fastest(peers), 2)
-        theirs = best(lambda: (1 / (1 + np.exp(-b))).sum(), 0.5)
+        theirs = timing(lambda: (1 / (1 + np.exp(-b))).sum(), 0.5)
         versus("Sum of sigmoids, 50 million", ours("sum(plogis(@b))"), "NumPy", theirs, 3)
         remove(client, "abc")
 
@@ -73,8 +73,8 @@ def masks(daemon):
             ("Selecting by a mask", "@a[@m]", lambda: a[m]),
             ("Summing under a mask", "sum(@a[@m])", lambda: a @ m),
         ]:
-            seconds = best(partial(run, client, program), 0.7)
-            versus(f"{work}, 50 million", seconds, "NumPy", best(theirs, 0.7))
+            seconds = timing(partial(run, client, program), 0.7)
+            versus(f"{work}, 50 million", seconds, "NumPy", timing(theirs, 0.7))
         remove(client, "am")
 
 
@@ -96,14 +96,14 @@ def dense_adam(daemon):
     state = {name: uniform(20_000_000, seed) for seed, name in enumerate("wmvg")}
     with pbdclient.connect(daemon.url, progress=False) as client:
         *_, g = keep(client, **state)
-        seconds = best(partial(client.eval, ADAM, g=g, rate=0.001))
+        seconds = timing(partial(client.eval, ADAM, g=g, rate=0.001))
         remove(client, state)
     for peer, work, target in [
         ("NumPy", partial(numpy_adam, **state), 4),
         ("numexpr", partial(numexpr_adam, **state), 2),
         ("PyTorch, fused", pytorch.fused_adam(20_000_000), 1.5),
     ]:
-        versus("Dense Adam step, 20 million", seconds, peer, best(work, 0.7), target)
+        versus("Dense Adam step, 20 million", seconds, peer, timing(work, 0.7), target)
 
 
 def sparse_row(count, length, seed):
@@ -119,10 +119,10 @@ def sparse_vectors(daemon):
         keep(client, a=a, b=b, few=few, more=more)
 
         def ours(program):
-            return best(partial(run, client, program), 0.7)
+            return timing(partial(run, client, program), 0.7)
 
         for work, sign, theirs in [("add", "+", a.__add__), ("multiply", "*", a.multiply)]:
-            seconds, peer = ours(f"@a {sign} @b"), best(partial(theirs, b), 0.7)
+            seconds, peer = ours(f"@a {sign} @b"), timing(partial(theirs, b), 0.7)
             versus(f"Sparse {work}, 10 million keys of a billion", seconds, "SciPy", peer, 2.5)
         seconds, alone = ours("@few * @a"), ours("@few * @more")
         of = f"{seconds / alone:.1f}x that of 1,000 times 1,000"
@@ -144,7 +144,7 @@ def lazy_steps(client, held, gradients):
         g = Sparse(next(batches), gradients[0][1], 2**40)
         client.eval(ADAM, g=g, at=g, rate=0.001)
 
-    return best(step, most=len(gradients))
+    return timing(step, most=len(gradients))
 
 
 def lazy_adam(daemon):
@@ -155,7 +155,7 @@ def lazy_adam(daemon):
         remove(client, "wmv")
         seconds = lazy_steps(client, held, gradients)
         remove(client, "wmv")
-    theirs = best(pytorch.sparse_adam(held, 10**5), 5, len(gradients))
+    theirs = timing(pytorch.sparse_adam(held, 10**5), 5, len(gradients))
     versus("Lazy Adam, 100,000 keys of 50 million held", seconds, "PyTorch's SparseAdam", theirs, 2)
     growth = seconds / fewer
     bound("The same, against 5 million held", f"{growth:.2f}x", "1.25x", growth <= 1.25)

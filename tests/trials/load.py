@@ -13,7 +13,7 @@ import numpy as np
 from scipy.spatial import distance
 
 import pbdclient
-from bench import best, bound, duration, versus
+from bench import bound, duration, timing, versus
 from bench.python import dask
 from bench.service import compiled
 from harness.daemon import Daemon, eventually
@@ -37,7 +37,7 @@ def cancel(client, future):
 
 def seconds_after_a_pause(longest, work, *arguments):
     time.sleep(random.uniform(0, longest))
-    return best(functools.partial(work, *arguments), most=1)
+    return timing(functools.partial(work, *arguments), most=1)
 
 
 def latency(count=300):

@@ -11,7 +11,7 @@ import numpy as np
 from scipy import sparse
 
 import pbdclient
-from bench import best
+from bench import timing
 from bench.r import peers_rscript
 from bench.survey import Race
 from bench.survey.sessions import RSession
@@ -108,7 +108,7 @@ class Course(contextlib.ExitStack):
     def fastest(self, peers):
         times = {}
         for name, peer in peers.items():
-            times[name] = (self.peers_r.best if isinstance(peer, str) else best)(peer, SECONDS)
+            times[name] = (self.peers_r.timing if isinstance(peer, str) else timing)(peer, SECONDS)
             let_threads_rest()
         return min(times.items(), key=lambda pair: pair[1])
 
@@ -117,14 +117,14 @@ class Course(contextlib.ExitStack):
             yield from self._job(case, {name: x.make(rng) for name, x in case.inputs.items()})
         elif case.through == "resident" or not self.resident_only:
             ours, peers = case.prepare(self.daemon, self.client, rng)
-            yield Lap(str(case), case.through, best(ours, SECONDS), *self.fastest(peers))
+            yield Lap(str(case), case.through, timing(ours, SECONDS), *self.fastest(peers))
 
     def _job(self, job, inputs):
         client, lap = self.client, partial(Lap, str(job))
         peers = {name: partial(peer, **inputs) for name, peer in job.peers.items()}
         peer = self.fastest(peers)
         held = {name: client.put(value) for name, value in inputs.items()}
-        seconds = best(lambda: finished(job.ours(client, **held)), SECONDS)
+        seconds = timing(lambda: finished(job.ours(client, **held)), SECONDS)
         yield lap("resident", seconds, *peer)
         result = finished(job.ours(client, **held))
         values = fetched(result)
@@ -133,9 +133,9 @@ class Course(contextlib.ExitStack):
             let_threads_rest()
         if self.resident_only:
             return
-        moving = best(lambda: [fetched(result), *map(client.put, inputs.values())], BRIEFLY)
+        moving = timing(lambda: [fetched(result), *map(client.put, inputs.values())], BRIEFLY)
         held = result = None
-        seconds = best(lambda: fetched(job.ours(client, **inputs)), SECONDS)
+        seconds = timing(lambda: fetched(job.ours(client, **inputs)), SECONDS)
         yield lap("Python", seconds, *peer, moving)
         if job.pbdctl:
             seconds, filing = self._pbdctl(job, inputs, values)
@@ -150,7 +150,9 @@ class Course(contextlib.ExitStack):
         words = shlex.split(job.pbdctl)
         for name, path in files.items():
             words = [word.replace(f"{{{name}}}", str(path)) for word in words]
-        seconds = best(lambda: self.daemon.ctl(*words, "-o", folder / f"out.{job.output}"), SECONDS)
+        seconds = timing(
+            lambda: self.daemon.ctl(*words, "-o", folder / f"out.{job.output}"), SECONDS
+        )
         if isinstance(values, pbdclient.Sparse):
             values = values.keys, values.values
         results = values if isinstance(values, tuple) else [values]
@@ -158,14 +160,14 @@ class Course(contextlib.ExitStack):
         def filing():
             return [*map(load, files.values()), *(save(folder / "peer", x) for x in results)]
 
-        return seconds, best(filing, BRIEFLY)
+        return seconds, timing(filing, BRIEFLY)
 
     def _r(self, job, inputs):
         sessions = self.our_r, self.peers_r
         for session in sessions:
             for name, value in inputs.items():
                 session.assign(name, value)
-        times = self.our_r.best(job.r, SECONDS), *self.fastest(job.r_peers)
+        times = self.our_r.timing(job.r, SECONDS), *self.fastest(job.r_peers)
         for session in sessions:
             session.number(f"rm({', '.join(inputs)}); gc(); 0")
         return times

@@ -8,9 +8,9 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn import neighbors
-from threadpoolctl import threadpool_info
 
 import pbdclient.sklearn
+from bench import faiss_process
 from bench.survey import Dense, Job, Other, Race
 
 POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
@@ -18,9 +18,7 @@ POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
 @functools.cache
 def faiss():
-    """The OpenBLAS in its wheel does not know newer processors, so it is told NumPy's choice."""
-    kernels = next(each["architecture"] for each in threadpool_info() if "architecture" in each)
-    with mock.patch.dict(os.environ, OPENBLAS_CORETYPE=kernels):
+    with mock.patch.dict(os.environ, faiss_process.kernels()):
         return importlib.import_module("faiss")
 
 

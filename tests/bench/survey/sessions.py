@@ -32,8 +32,8 @@ class RSession:
         print(script, file=self.process.stdin, flush=True)
         return float(self.process.stdout.readline())
 
-    def best(self, code, seconds):
-        return self.number(f"best({{ {code} }}, {seconds})")
+    def timing(self, code, seconds):
+        return self.number(f"timing({{ {code} }}, {seconds})")
 
     def assign(self, name, value):
         self.number(f"{name} <- {self._code_of(name, value)}; 0")
