@@ -47,25 +47,31 @@ def entry(name: str, thing: Any, level: int) -> Iterator[str]:
 def members(owner: type, seen: set[Any]) -> Iterator[str]:
     """The public methods and properties of a class. Those that only refer to NumPy, or that an
     earlier class has, are just named."""
-    named = []
+    named: dict[str, list[str]] = {}
     for name, member in inspect.getmembers(owner):
         function = member.fget if isinstance(member, property) else member
         if name.startswith("_") or not inspect.isfunction(function) or not is_ours(function):
             continue
-        if member in seen or not member.__doc__ or re.fullmatch(r"As np\.\w+\.", member.__doc__):
-            named.append(f"`{name}`")
+        if not member.__doc__:
+            raise ValueError(f"{owner.__name__}.{name} has no docstring")
+        if re.fullmatch(r"As np\.\w+\.", member.__doc__):
+            named.setdefault("As NumPy's or SciPy's", []).append(f"`{name}`")
+        elif (name, member.__doc__) in seen or re.fullmatch(r"As Dataset\.\w+\.", member.__doc__):
+            named.setdefault("As those of Dataset", []).append(f"`{name}`")
         else:
             yield from entry(f"{owner.__name__}.{name}", member, 4)
-        seen.add(member)
+        seen.add((name, member.__doc__))
     if named:
         yield f"#### Other members of {owner.__name__}"
-        yield textwrap.fill(", ".join(named) + ".", 100)
+    for meaning, names in named.items():
+        yield textwrap.fill(f"{meaning}: {', '.join(names)}.", 100)
 
 
 def python_page() -> Iterator[str]:
     yield "# Python functions"
     yield NOTICE.format("docstrings")
     yield "This is what `help()` shows. [Python](python.md) says how the parts fit together."
+    yield "[Terms](terms.md) explains pbd's own words, such as handle and worker."
     seen: set[Any] = set()
     for module in map(import_module, ["pbdclient", "pbdclient.sklearn"]):
         yield f"## {module.__name__}"

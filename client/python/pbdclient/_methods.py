@@ -29,18 +29,23 @@ class ArrayMethods:
 
     @property
     def T(self) -> Any:
+        """The transpose."""
         return self.transpose()
 
     def transpose(self: Any, *axes: Any, copy: bool = False) -> Any:
+        """As np.transpose."""
         return np.transpose(self, (axes[0] if len(axes) == 1 else axes) if axes else None)
 
     def reshape(self: Any, *shape: Any, order: Any = "C") -> Any:
+        """As np.reshape."""
         return np.reshape(self, shape[0] if len(shape) == 1 else shape, order=order)
 
     def clip(self: Any, min: Any = None, max: Any = None, out: Any = None) -> Any:
+        """As np.clip."""
         return np.clip(self, min, max, out)
 
     def compress(self: Any, condition: Any, axis: int | None = None) -> Any:
+        """As np.compress."""
         return np.compress(condition, self, axis)
 
 
@@ -57,17 +62,19 @@ class SparseMethods:
         return int(np.count_nonzero(self))
 
     def toarray(self: Any, order: str | None = None) -> Any:
-        """A dense copy, on the cluster."""
+        """A dense copy, on the workers."""
         return self._converted("toarray", "as.dense({0})")
 
     def tocoo(self: Any, copy: bool = False) -> Any:
-        """A sparse copy, on the cluster."""
+        """A sparse copy, on the workers."""
         return self._converted("tocoo", "as.sparse({0})")
 
     def tocsr(self: Any, copy: bool = False) -> Any:
+        """A sparse matrix on the workers, held as compressed rows."""
         return self.tocoo()._in_order("tocsr", "C")
 
     def tocsc(self: Any, copy: bool = False) -> Any:
+        """A sparse matrix on the workers, held as compressed columns."""
         return self.tocoo()._in_order("tocsc", "F")
 
     todense = toarray
@@ -91,24 +98,27 @@ class SparseMethods:
         return _unchangeable(np.concatenate([[0], np.cumsum(counts)]).copy())
 
     def getrow(self: Any, i: int) -> Any:
+        """Row i, as a matrix of one row."""
         return self[[i]]
 
     def getcol(self: Any, j: int) -> Any:
+        """Column j, as a matrix of one column."""
         return self[:, [j]]
 
     @property
     def A1(self: Any) -> Any:
-        """As np.matrix's, with which scripts flatten the sums of a sparse matrix."""
+        """The elements as a vector, as np.matrix's attribute of this name gives them."""
         return np.ravel(self)
 
     def setdiag(self: Any, values: Any, k: int = 0) -> None:
+        """Sets the diagonal in place. A positive `k` chooses one above the main diagonal."""
         rows = np.arange(max(-k, 0), min(self.shape[0], self.shape[1] - k))
         if np.ndim(values):
             rows, values = rows[: len(values)], values[: len(rows)]
         self[rows, rows + k] = values
 
     def eliminate_zeros(self) -> None:
-        """There is nothing to do: no result tells a stored 0 from an absent one."""
+        """Does nothing, since no result tells a stored 0 from an absent one."""
 
     sum_duplicates = sort_indices = eliminate_zeros
 

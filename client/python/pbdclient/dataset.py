@@ -28,7 +28,7 @@ _CONTENTS = {_schema.Array.TREE: "tree, ", _schema.Array.CLUSTERS: "clusters, "}
 
 
 class Dataset(RemoteArray, Resident):
-    """An array on the cluster. One without a name is freed with its last handle."""
+    """A handle to an array on the workers. One without a name is freed with its last handle."""
 
     def __init__(self, session: Session, handle: Handle, message: _schema.Dataset) -> None:
         super().__init__(session, handle, message)
@@ -65,6 +65,7 @@ class Dataset(RemoteArray, Resident):
         _updates.refresh(self)
 
     def release(self) -> None:
+        """Gives up the handle now. A dataset without a name is freed with its last handle."""
         if self._handle:
             _updates.run_pending(lambda read: read is self)
         super().release()

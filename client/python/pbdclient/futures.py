@@ -36,6 +36,7 @@ class Future(concurrent.futures.Future[T]):
         self._accepted = threading.Event()
 
     def running(self) -> bool:
+        """Whether the call has begun and has not ended."""
         return self._began and not self.done()
 
     def cancel(self) -> bool:

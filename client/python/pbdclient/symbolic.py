@@ -77,21 +77,26 @@ class Symbolic(ArrayMethods, NDArrayOperatorsMixin):
 
     @property
     def dtype(self) -> np.dtype[Any]:
+        """The NumPy type of the elements."""
         return self._term.dtype
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """The length of each dimension."""
         return self._term.lengths
 
     @property
     def ndim(self) -> int:
+        """The number of dimensions."""
         return self._term.ndim
 
     @property
     def size(self) -> Any:
+        """The number of elements."""
         return int(np.prod(self.shape, dtype=object))
 
     def astype(self, dtype: DTypeLike, order: str = "K", *, copy: bool = True) -> Any:
+        """The values in another type. One that the type cannot hold is an error."""
         return self._translated("astype", _elementwise.astype, self, dtype)
 
     def _translated(self, operation: str, translation: Any, *arguments: Any, **options: Any) -> Any:
@@ -219,6 +224,7 @@ class Resident(Symbolic, SparseMethods):
 
     @property
     def nbytes(self) -> int:
+        """The bytes that the elements take as a dense array."""
         return int(self.size * self.dtype.itemsize)
 
     def __getitem__(self, key: Any) -> Any:
@@ -247,9 +253,11 @@ class Resident(Symbolic, SparseMethods):
         return bool((self == value).any())
 
     def sort(self, axis: int = -1, kind: str | None = None) -> None:
+        """Sorts along `axis`, in place."""
         _resident(self)._overwrite("sort", _reductions.FUNCTIONS["sort"], self, axis)
 
     def fill(self, value: Any) -> None:
+        """Sets every element to `value`, in place."""
         _resident(self)._overwrite("fill", _elementwise.astype, value, self.dtype)
 
     def _number(self) -> Any:
@@ -261,9 +269,11 @@ class Resident(Symbolic, SparseMethods):
         return self.get().reshape(())[()]
 
     def item(self) -> Any:
+        """Fetches the only element, as a Python number."""
         return self._number().item()
 
     def tolist(self) -> Any:
+        """Fetches the values as nested lists."""
         return self.get().tolist()
 
     def __index__(self) -> int:
@@ -348,7 +358,7 @@ class Expression(Resident, _jobs.Deferred):
     def compute(
         self, name: str | None = None, *, replace: bool = False, scratch: bool = False
     ) -> "Dataset":
-        """Runs it, and keeps the result on the cluster."""
+        """Runs it, and keeps the result on the workers."""
         return _programs.compute(self._term, Target(name=name, replace=replace, scratch=scratch))
 
     def _computed_already(self) -> "Dataset | None":
@@ -361,6 +371,7 @@ class Expression(Resident, _jobs.Deferred):
 
     @property
     def labels(self) -> tuple[list[str] | None, ...]:
+        """As Dataset.labels."""
         return self._stored().labels
 
     @labels.setter
@@ -369,12 +380,15 @@ class Expression(Resident, _jobs.Deferred):
 
     @property
     def is_sparse(self) -> bool:
+        """Whether the result is sparse. Asking runs the expression."""
         return self._stored().is_sparse
 
     def entries(self) -> Sparse:
+        """As Dataset.entries."""
         return self._stored().entries()
 
     def to_pandas(self) -> "pandas.DataFrame | pandas.Series[Any]":
+        """As Dataset.to_pandas."""
         return self._stored().to_pandas()
 
     def __getitem__(self, key: Any) -> Any:
@@ -391,6 +405,7 @@ class Expression(Resident, _jobs.Deferred):
         self._writable()[key] = values
 
     def append(self, rows: Any) -> None:
+        """As Dataset.append."""
         self._writable().append(rows)
 
     def _overwrite(self, operation: str, function: Callable[..., Term], *operands: Any) -> Any:

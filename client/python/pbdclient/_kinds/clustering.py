@@ -66,8 +66,11 @@ class ClusteringMethods(BaseClient):
 
         A row's core distance reaches `min_samples` rows, itself among them; by default `min_size`.
         `selection` takes the most stable clusters of up to `max_size` rows, or the smallest. Those
-        that part below `epsilon` stay together. With `allow_single`, there may be just one.
-        `alpha` divides all distances but the core distances.
+        that part below `epsilon` stay together. With `allow_single`, there may be just one. `alpha`
+        divides all distances but the core distances.
+
+        The result is a named tuple of handles: `clusters`, `probabilities`, `tree`,
+        `core_distances`, `outlier_scores` and `stabilities`.
         """
         for option, value in ("min_samples", min_samples), ("max_size", max_size):
             if value is not None and value < 1:
@@ -87,7 +90,10 @@ class ClusteringMethods(BaseClient):
     def dbscan(
         self, x: Any, within: float, *, min_samples: int = 5, **options: Any
     ) -> DbscanResult:
-        """Clusters around the core rows: those with `min_samples` rows, themselves among them, at
-        a distance of `within` or less."""
+        """Clusters around the core rows: those with `min_samples` rows, themselves among them, at a
+        distance of `within` or less.
+
+        The result is a named tuple of the handles `clusters` and `is_core`.
+        """
         job = Job(dbscan=Dbscan(radius=within, min_samples=min_samples))
         return DbscanResult(*self._run(job, [x], options, len(DbscanResult._fields)))

@@ -48,6 +48,9 @@ class KmeansMethods(BaseClient):
         "random". Of several `starts`, the one with the least sum of squares is kept. The steps end
         when no row changes its cluster, or when the centres' squared moves add up to at most
         `tolerance` times the mean variance of the columns. With no steps, rows are only assigned.
+
+        The result is a named tuple of handles: `clusters`, `centres`, `squares`, `sizes`, `steps`
+        and `converged`.
         """
         job, inputs = job_of(
             x,

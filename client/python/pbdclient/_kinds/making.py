@@ -17,18 +17,23 @@ class MakingMethods(BaseClient):
     def full(
         self, shape: Any, fill_value: Any, dtype: DTypeLike | None = None, **options: Any
     ) -> Dataset:
+        """As np.full, but the array is made on the workers."""
         session = self._session()
         return made(session, "full", lambda: _elementwise.full(shape, fill_value, dtype), options)
 
     def zeros(self, shape: Any, dtype: DTypeLike = float, **options: Any) -> Dataset:
+        """As np.zeros, but the array is made on the workers."""
         return self.full(shape, 0, np.dtype(dtype), **options)
 
     def ones(self, shape: Any, dtype: DTypeLike = float, **options: Any) -> Dataset:
+        """As np.ones, but the array is made on the workers."""
         return self.full(shape, 1, np.dtype(dtype), **options)
 
     def eye(
         self, N: int, M: int | None = None, k: int = 0, dtype: DTypeLike = float, **options: Any
     ) -> Dataset:
+        """As np.eye, but the matrix is made on the workers."""
+
         def term() -> Term:
             shape = N, N if M is None else M
             return _elementwise.astype(_arranging.from_diagonal(shape, np.equal, k), dtype)
@@ -43,6 +48,7 @@ class MakingMethods(BaseClient):
         dtype: DTypeLike | None = None,
         **options: Any,
     ) -> Dataset:
+        """As np.arange, but the vector is made on the workers."""
         given = (0, start, step, dtype) if stop is None else (start, stop, step, dtype)
         return made(self._session(), "arange", lambda: _making.arange(*given), options)
 
@@ -56,11 +62,18 @@ class MakingMethods(BaseClient):
         dtype: DTypeLike | None = None,
         **options: Any,
     ) -> Dataset:
+        """As np.linspace, but the vector is made on the workers."""
         given = start, stop, num, endpoint, dtype
         return made(self._session(), "linspace", lambda: _making.linspace(*given), options)
 
     @property
     def random(self) -> "Random":
+        """Draws random arrays on the workers, as in `c.random.normal(size=(100, 8), seed=1)`.
+
+        Its methods are those of NumPy's generator: `normal`, `standard_normal`, `uniform`,
+        `random`, `integers`, `choice` and `permutation`. Each takes a `seed`, which gives the same
+        numbers on any number of workers, but not the numbers that NumPy gives.
+        """
         return Random(self)
 
 
@@ -87,6 +100,7 @@ class Random:
         dtype: DTypeLike = float,
         **options: Any,
     ) -> Dataset:
+        """Normal numbers with the mean `loc` and the standard deviation `scale`."""
         return self._drawn(_making.normal, (loc, scale, size, seed), dtype, options)
 
     def uniform(
@@ -99,14 +113,17 @@ class Random:
         dtype: DTypeLike = float,
         **options: Any,
     ) -> Dataset:
+        """Uniform numbers between `low` and `high`."""
         return self._drawn(_making.uniform, (low, high, size, seed), dtype, options)
 
     def standard_normal(
         self, size: Any = None, dtype: DTypeLike = float, **options: Any
     ) -> Dataset:
+        """Normal numbers with the mean 0 and the standard deviation 1."""
         return self.normal(size=size, dtype=dtype, **options)
 
     def random(self, size: Any = None, dtype: DTypeLike = float, **options: Any) -> Dataset:
+        """Uniform numbers between 0 and 1."""
         return self.uniform(size=size, dtype=dtype, **options)
 
     def choice(
@@ -137,6 +154,8 @@ class Random:
         seed: int | None = None,
         **options: Any,
     ) -> Dataset:
+        """Integers from `low` and below `high`, or from 0 and below `low`. With `endpoint`, the
+        upper bound can be drawn too."""
         first, end = map(operator.index, (0, low) if high is None else (low, high))
         return self._drawn(_making.integers, (first, end + endpoint, size, seed), dtype, options)
 

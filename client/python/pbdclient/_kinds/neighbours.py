@@ -22,9 +22,10 @@ class NeighbourMethods(BaseClient):
         return distances, indices
 
     def knn_table(self, x: Any, queries: Any = None, *, k: int, **options: Any) -> Dataset:
-        """The same as rows of (query, neighbour, distance), which stay on the cluster."""
+        """As `knn`, but returns a handle to a table of query, neighbour and distance."""
         return self._run(Job(neighbours=Neighbours(k=k)), [x, queries], options)[0]
 
     def radius(self, x: Any, queries: Any = None, *, within: float, **options: Any) -> Dataset:
-        """Such rows for all neighbours at a distance of `within` or less."""
+        """Finds all rows of `x` at a distance of `within` or less from each query. It returns a
+        handle to a table with the columns query, neighbour and distance."""
         return self._run(Job(neighbours=Neighbours(radius=within)), [x, queries], options)[0]

@@ -38,6 +38,9 @@ class PcaMethods(BaseClient):
 
         With `centre` each column loses its mean, and with `scale` it is divided by its standard
         deviation. A sparse `x` stays sparse.
+
+        The result has the handles `coordinates`, `components`, `centre` and `scale`, the arrays
+        `eigenvalues` and `shares`, and the number `total`.
         """
         job = Job(pca=Pca(k=k, uncentred=not centre, scale=scale))
         results = self._run(job, [x], options, len(PcaResult._fields))

@@ -27,6 +27,9 @@ class PcoaMethods(BaseClient):
 
         `x` is points, a result of `dist`, or with method="precomputed" a condensed vector or a
         symmetric matrix. The options are those of `dist`'s metric, and `name` for the coordinates.
+
+        The result has the handle `coordinates`, the arrays `eigenvalues` and `shares`, and the
+        number `total`.
         """
         job, count = Job(pcoa=Pcoa(k=k)), len(PcoaResult._fields)
         coordinates, eigenvalues, total = self._run(job, [x], options, count)

@@ -28,6 +28,8 @@ class SilhouetteMethods(BaseClient):
         `x` is points, a result of `dist`, or with method="precomputed" a condensed vector or a
         symmetric matrix. `groups` has a number or a name for each row, and may be the clusters of
         another job, whose noise is then one group. The options are those of `dist`'s metric.
+
+        The result is a named tuple of `widths`, `neighbours` and `score`, which is the mean width.
         """
         numbers, names = _numbered(groups)
         job, count = Job(silhouette=Silhouette()), len(SilhouetteResult._fields)

@@ -29,7 +29,8 @@ class VectorMethods(BaseClient):
         replace: bool = False,
         scratch: bool = False,
     ) -> Dataset:
-        """Copies an array to the cluster. A dense one stays so unless `storage` or `parts` says."""
+        """Copies an array to the workers, and returns a handle to it. A dense array stays dense,
+        unless `storage` or `parts` asks otherwise."""
         session, target = self._session(), Target(name=name, replace=replace, scratch=scratch)
         if parts is not None and not 1 <= parts < 1 << 32:
             raise UsageError(f"parts must be 1 or more, and not {parts}")

@@ -22,6 +22,7 @@ class AgglomerativeClustering(cluster.AgglomerativeClustering):  # type: ignore[
     built, and `memory` has no effect."""
 
     def fit(self, X: Any, y: Any = None) -> "AgglomerativeClustering":
+        """Builds the tree of X and cuts it, which sets `children_` and `labels_`."""
         self._check_arguments()
         is_given = self.metric == "precomputed"
         X = checked(self, X, ensure_min_samples=2, accept_sparse=False if is_given else "csr")

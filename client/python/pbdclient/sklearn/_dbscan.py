@@ -18,6 +18,7 @@ class DBSCAN(cluster.DBSCAN):  # type: ignore[misc]
     the samples have weights. `algorithm`, `leaf_size` and `n_jobs` have no effect."""
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "DBSCAN":
+        """Clusters X, and sets `labels_`, `core_sample_indices_` and `components_`."""
         self._validate_params()
         options, X = options_of(self), _jobs.computed(X)
         if self.metric == "precomputed" and not isinstance(X, Dataset):

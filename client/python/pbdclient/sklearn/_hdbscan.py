@@ -31,6 +31,7 @@ class HDBSCAN(cluster.HDBSCAN):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any = None) -> "HDBSCAN":
+        """Clusters X, and sets `labels_` and `probabilities_`."""
         self._validate_params()
         options, is_given = options_of(self), self.metric == "precomputed"
         if is_given and self.store_centers:

@@ -59,6 +59,7 @@ class KMeans(cluster.KMeans):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> "KMeans":
+        """Clusters X, and sets `cluster_centers_`, `labels_` and `inertia_`."""
         self._validate_params()
         X = checked(self, X, ensure_all_finite=False)
         if X.shape[0] < self.n_clusters:
@@ -77,18 +78,22 @@ class KMeans(cluster.KMeans):  # type: ignore[misc]
         return self
 
     def predict(self, X: Any) -> NDArray[Any]:
+        """The index of each sample's nearest centre."""
         return self._assigned(X, None).labels
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Minus the sum of squared distances from the samples to their nearest centres."""
         return -self._assigned(X, sample_weight).inertia()
 
     def transform(self, X: Any) -> NDArray[Any]:
+        """Each sample's distance from each centre."""
         check_is_fitted(self)
         X = checked(self, X, reset=False)
         centres = self.cluster_centers_.astype(np.float32 if X.dtype == np.float32 else np.float64)
         return np.asarray(Jobs(X).dist(X, centres))
 
     def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> NDArray[Any]:
+        """Clusters X, and returns each sample's distance from each centre."""
         X = _jobs.computed(X)
         return self.fit(X, sample_weight=sample_weight).transform(X)
 

@@ -28,6 +28,7 @@ class NearestNeighbors(neighbors.NearestNeighbors):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any = None) -> "NearestNeighbors":
+        """Keeps X as the samples among which neighbours are sought."""
         self._validate_params()
         options, X = options_of(self), self._checked(X, reset=True)
         self._base = Given(X) if self.metric == "precomputed" else _Base(X)

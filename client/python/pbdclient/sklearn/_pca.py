@@ -68,19 +68,23 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
     """
 
     def fit(self, X: Any, y: Any = None) -> "PCA":
+        """Finds the principal components of X."""
         self._fit_to(X, wants_coordinates=False)
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> NDArray[Any]:
+        """Finds the principal components of X, and returns its coordinates on them."""
         X, coordinates = self._fit_to(X, wants_coordinates=True)
         is_complete = coordinates.shape[1] == self.n_components_
         return self._whitened(coordinates if is_complete else self._coordinates_of(X))
 
     def transform(self, X: Any) -> NDArray[Any]:
+        """The coordinates of X on the fitted components."""
         check_is_fitted(self)
         return self._whitened(self._coordinates_of(self._checked(X, reset=False)))
 
     def inverse_transform(self, X: Any) -> NDArray[Any]:
+        """The samples that have the coordinates X. This runs in the caller's process."""
         return np.asarray(super().inverse_transform(fetched(X)))
 
     def __sklearn_tags__(self) -> Any:

@@ -37,6 +37,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         self.metric_params = metric_params
 
     def fit(self, X: Any, y: Any = None) -> "KNeighborsTransformer":
+        """Keeps X as the samples among which neighbours are sought."""
         check_scalar(self.n_neighbors, "n_neighbors", Integral, min_val=1)
         if self.mode not in ("distance", "connectivity"):
             raise UsageError(f"mode is distance or connectivity, and not {self.mode!r}")
@@ -47,6 +48,7 @@ class KNeighborsTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, B
         return self
 
     def transform(self, X: Any) -> Any:
+        """A sparse matrix with a row for each sample of X, and an entry for each neighbour."""
         check_is_fitted(self)
         return self._graph(self._checked(X, reset=False))
 
