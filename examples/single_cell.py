@@ -17,7 +17,7 @@ with pbdclient.connect() as c:
     counts = counts[:, (counts > 0).sum(0) >= 3]  # the genes found in at least 3 cells
     levels = np.log1p(counts / counts.sum(1, keepdims=True) * 1e4).compute()
     variable = np.sort(np.argsort(levels.var(0))[-2000:])
-    axes = c.pca(levels[:, variable].toarray(), 50, scale=True)
+    axes = c.pca(levels[:, variable], 50, scale=True)
     distances, neighbours = c.knn(axes.coordinates, k=15)
     cells, coordinates = cells.get(), axes.coordinates.get()
 

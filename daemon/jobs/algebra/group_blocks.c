@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "jobs/algebra/group_sums.h"
 #include "jobs/algebra/partial_sums.h"
-#include "jobs/algebra/sparse_fetch.h"
+#include "sparse/lines_fetch.h"
 
 enum {
     SUM = sizeof(double),

@@ -7,10 +7,10 @@
 #include "algebra/terms.h"
 #include "base/memory.h"
 #include "jobs/algebra/partial_sums.h"
-#include "jobs/algebra/sparse_fetch.h"
 #include "jobs/algebra/sparse_panels.h"
 #include "jobs/algebra/sparse_product.h"
 #include "jobs/api/strategy.h"
+#include "sparse/lines_fetch.h"
 
 #include <float.h>
 #include <stdlib.h>

@@ -7,8 +7,8 @@
 #include "algebra/index_set.h"
 #include "algebra/terms.h"
 #include "base/memory.h"
-#include "jobs/algebra/sparse_fetch.h"
 #include "jobs/algebra/sparse_product.h"
+#include "sparse/lines_fetch.h"
 #include "sparse/route.h"
 
 #include <stdlib.h>

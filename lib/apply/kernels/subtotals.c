@@ -12,6 +12,9 @@
 enum { DIGITS = 4, DIGIT = 22, FINEST = 1012, BIAS = 1023, FRACTION = 52 };
 #define RADIX 0x1p22
 
+enum { GROUP = 8 };
+#define UNROLLED _Pragma("GCC unroll 8")
+
 typedef double digits __attribute__((vector_size(DIGITS * sizeof(double))));
 
 static bool is_real_sum(const pbd_node *fold)
@@ -58,14 +61,18 @@ PBD_INLINE double scale_for(pbd_subtotal *to, double term)
     return two_to(FINEST - DIGIT * to->level);
 }
 
-PBD_INLINE void add_real(pbd_subtotal *to, double term)
+PBD_INLINE void add_scaled(pbd_subtotal *to, double term, double scale)
 {
-    digits sum,
-        cut = term * scale_for(to, term) * (digits){1, RADIX, RADIX * RADIX, RADIX * RADIX * RADIX};
+    digits sum, cut = term * scale * (digits){1, RADIX, RADIX * RADIX, RADIX * RADIX * RADIX};
     cut = (digits){rint(cut[0]), rint(cut[1]), rint(cut[2]), rint(cut[3])};
     memcpy(&sum, to->digits, sizeof sum);
     sum += cut - (digits){0, cut[0], cut[1], cut[2]} * RADIX;
     memcpy(to->digits, &sum, sizeof sum);
+}
+
+PBD_INLINE void add_real(pbd_subtotal *to, double term)
+{
+    add_scaled(to, term, scale_for(to, term));
 }
 
 typedef uint64_t words __attribute__((vector_size(VECTOR_BYTES)));
@@ -229,15 +236,46 @@ PBD_INLINE void add_terms(pbd_type type, bool sums, uint64_t order_mask, pbd_sub
     to->word = word;
 }
 
+/* Adds a group of terms, each to its own subtotal. Most groups of reals find one level in all of
+ * those, which is high enough. */
+PBD_INLINE void add_group(pbd_type type, bool sums, uint64_t order_mask,
+                          pbd_subtotal *const to[GROUP], const void *terms, int64_t first,
+                          run_state *state)
+{
+    if (sums && type == PBD_F64) {
+        const double *reals = (const double *)terms + first;
+        const double scale = two_to(FINEST - DIGIT * to[0]->level);
+        int64_t levels = 0;
+        ivec fit = ~(ivec){0};
+        UNROLLED
+        for (int i = 1; i < GROUP; i++)
+            levels |= to[i]->level ^ to[0]->level;
+        UNROLLED
+        for (int i = 0; i < GROUP; i += LANES)
+            fit &= vec_abs(vec_load(reals + i) * scale) < RADIX / 2;
+        if (levels == 0 && !vec_any(~fit)) {
+            UNROLLED
+            for (int i = 0; i < GROUP; i++)
+                add_scaled(to[i], reals[i], scale);
+            return;
+        }
+    }
+    UNROLLED
+    for (int i = 0; i < GROUP; i++)
+        add_terms(type, sums, order_mask, to[i], terms, first + i, first + i + 1, state);
+}
+
 PBD_INLINE void add_block(pbd_type type, bool sums, uint64_t order_mask, pbd_subtotal *subtotals,
                           const pbd_segmentation block, const void *terms)
 {
-    enum { AHEAD = 24 };
     run_state state = {level_of(1), block.ahead ? block.ahead : terms, block.ahead_size};
     int64_t i = 0;
-    for (; block.segments && i < block.count - AHEAD; i++) {
-        __builtin_prefetch(&subtotals[block.segments[i + AHEAD]]);
-        add_terms(type, sums, order_mask, &subtotals[block.segments[i]], terms, i, i + 1, &state);
+    for (; block.segments && i + GROUP <= block.count; i += GROUP) {
+        pbd_subtotal *to[GROUP];
+        UNROLLED
+        for (int k = 0; k < GROUP; k++)
+            to[k] = &subtotals[block.segments[i + k]];
+        add_group(type, sums, order_mask, to, terms, i, &state);
     }
     for (; block.segments && i < block.count; i++)
         add_terms(type, sums, order_mask, &subtotals[block.segments[i]], terms, i, i + 1, &state);

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "jobs/ordination/pca/matrix.h"
 #include "pca/blocks/blocks.h"
+#include "sparse/lines_fetch.h"
 
 #include <string.h>
 
@@ -12,6 +13,7 @@ enum {
     SLAB = 4 * DEPTH,     /* places of a line that are projected together */
     PROJECTED_LINES = 64, /* likewise */
     PACKED_VALUES = 1 << 18,
+    CACHED_BYTES = 384 * PBD_KIB,
     WORK_FOR_A_STEP = 64, /* multiplications that count as one cheap iteration */
     WORD = sizeof(double),
 };
@@ -34,6 +36,18 @@ static pbd_range lines_of(const pbd_centred *m, int member, int64_t multiple)
                                           pbd_team_size(team_of(m)), member);
     return (pbd_range){pbd_min(parts.begin * multiple, m->count),
                        pbd_min(parts.end * multiple, m->count)};
+}
+
+/* Collective: shows some places of some lines, in `buffer` or where they lie. */
+static bool fetch(const pbd_centred *m, pbd_range lines, pbd_range places, void *buffer,
+                  pbd_view *view, pbd_context *ctx)
+{
+    if (!m->features->x.sparse) {
+        const pbd_points points = pbd_features_points(m->features, m->by_features);
+        return pbd_points_fetch(team_of(m), &points, lines, places, buffer, view, ctx);
+    }
+    *view = (pbd_view){buffer, m->lines.entries.type, places.end - places.begin, 1};
+    return pbd_lines_fetch_dense(team_of(m), &m->lines, lines, places, buffer, ctx);
 }
 
 /* The view shows these lines from the first of these places on. */
@@ -95,8 +109,7 @@ static bool add_blocks(const pbd_centred *m, pbd_type type, block_adder *add, co
     for (int64_t done = 0; ok && done < most; done += batch) {
         const pbd_range lines = pbd_batch_at(own, done, batch);
         pbd_view view;
-        ok = pbd_points_fetch(team_of(m), &m->points, lines, all, memory + block_bytes(m), &view,
-                              ctx);
+        ok = fetch(m, lines, all, memory + block_bytes(m), &view, ctx);
         for (int64_t at = 0; ok && at < lines.end - lines.begin; at += DEPTH) {
             const pbd_range some = pbd_batch_at(lines, at, DEPTH);
             ok = pack(m, pbd_view_from(view, at, 0), some, all, block, ctx) &&
@@ -118,19 +131,26 @@ static pbd_block_product band_product(pbd_panels block, int64_t band, int64_t li
         .depth = lines};
 }
 
+/* The columns are taken some at a time, which stay in the L2 cache while the bands pass. */
 static bool add_block_gram(const void *self, pbd_panels block, int64_t lines, pbd_context *ctx)
 {
     const pbd_gram *gram = self;
-    for (int64_t band = 0; band < gram->size; band += PBD_BAND) {
-        pbd_block_product product = band_product(block, band, lines);
-        product.to = gram->sums + pbd_gram_row_start(band);
-        product.to_step = pbd_gram_band_width(band);
-        product.factor = gram->factor;
-        product.right = block;
-        product.rows = pbd_min(PBD_BAND, gram->size - band);
-        product.width = band + product.rows;
-        if (!multiply(product, ctx))
-            return false;
+    const int64_t size = pbd_type_size(block.type), columns = CACHED_BYTES / DEPTH / size;
+    pbd_panels right = block;
+    for (int64_t first = 0; first < gram->size; first += columns) {
+        for (int64_t band = first; band < gram->size; band += PBD_BAND) {
+            pbd_block_product product = band_product(block, band, lines);
+            product.to = gram->sums + pbd_gram_row_start(band) + first;
+            product.to_step = pbd_gram_band_width(band);
+            product.factor = gram->factor;
+            product.right = right;
+            product.rows = pbd_min(PBD_BAND, gram->size - band);
+            product.width = pbd_min(columns, band + product.rows - first);
+            if (!multiply(product, ctx))
+                return false;
+        }
+        right.values =
+            (char *)right.values + columns / pbd_panel_width(block.type) * block.panel_step * size;
     }
     return true;
 }
@@ -217,7 +237,7 @@ static bool project_slab(const pbd_centred *m, const projection *p, pbd_range li
 {
     const int64_t step = p->block.row_step, length = places.end - places.begin;
     pbd_view view;
-    bool ok = pbd_points_fetch(team_of(m), &m->points, lines, places, p->fetched, &view, ctx);
+    bool ok = fetch(m, lines, places, p->fetched, &view, ctx);
     for (int64_t done = 0; ok && done < lines.end - lines.begin; done += PROJECTED_LINES) {
         const pbd_range some = pbd_batch_at(lines, done, PROJECTED_LINES);
         ok = pack(m, pbd_view_from(view, done, 0), some, places, p->block, ctx);
@@ -266,16 +286,16 @@ static int64_t bytes_of(const pbd_centred *m, int64_t width, bool is_summed)
                    divide(&(projection){0}, m, width, NULL));
 }
 
-static bool open_points(pbd_centred *m, pbd_context *ctx)
+static bool open_lines(pbd_centred *m, pbd_context *ctx)
 {
-    m->points = pbd_features_points(m->features, m->by_features);
-    return pbd_points_open(team_of(m), &m->points, ctx);
+    return !m->features->x.sparse ||
+           pbd_features_lines(m->features, m->by_features, &m->lines, ctx);
 }
 
-static void close_points(pbd_centred *m, pbd_context *ctx)
+static void close_lines(pbd_centred *m, pbd_context *ctx)
 {
-    pbd_points_close(&m->points, ctx);
+    pbd_lines_close(&m->lines, ctx);
 }
 
-const pbd_pca_reading pbd_by_blocks = {bytes_of, open_points, close_points,
+const pbd_pca_reading pbd_by_blocks = {bytes_of, open_lines,  close_lines,
                                        add_gram, add_product, project};

@@ -6,7 +6,6 @@
 #include "algebra/sparse_dense.h"
 #include "base/memory.h"
 #include "jobs/ordination/pca/matrix.h"
-#include "sparse/lines.h"
 
 #include <string.h>
 
@@ -108,11 +107,9 @@ static int64_t offsets_bytes(const pbd_centred *m)
 static bool open_lines(pbd_centred *m, pbd_context *ctx)
 {
     const pbd_features *f = m->features;
-    const pbd_task *task = f->task;
     pbd_lines lines = {0};
     const bool ok = (m->offsets = pbd_buffer(offsets_bytes(m), ctx->err)) &&
-                    pbd_lines_open(&lines, task->team, task->plan->inputs[0], task->vectors[0],
-                                   m->by_features != f->by_columns, ctx) &&
+                    pbd_features_lines(f, m->by_features, &lines, ctx) &&
                     copy_lines(m, &lines, (int32_t *)(m->offsets + f->x.features), ctx);
     pbd_lines_close(&lines, ctx);
     return ok;

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "jobs/metric/integers.h"
 #include "pca/moments.h"
-#include "sparse/lines.h"
 
 #include <inttypes.h>
 
@@ -43,6 +42,12 @@ pbd_points pbd_features_points(const pbd_features *f, bool transposed)
     return (pbd_points){f->task->inputs[0], lengths[transposed], lengths[!transposed],
                         .point_major = f->x.point_major != transposed,
                         .sparse = f->x.sparse ? f->task->vectors[0] : NULL};
+}
+
+bool pbd_features_lines(const pbd_features *f, bool transposed, pbd_lines *lines, pbd_context *ctx)
+{
+    return pbd_lines_open(lines, f->task->team, f->task->plan->inputs[0], f->task->vectors[0],
+                          transposed != f->by_columns, ctx);
 }
 
 /* A pass over this worker's lines of X, which are its points or its features. */
@@ -237,12 +242,10 @@ static bool open_survey(survey *s, pbd_features *f, pbd_context *ctx)
     *s = (survey){f, .by_features = !f->x.point_major && f->x.features > 1};
     if (!f->x.sparse)
         return true;
-    const pbd_task *task = f->task;
-    const pbd_array *array = task->plan->inputs[0];
-    f->fill = pbd_real_of_word(task->plan->sparse_inputs[0].fill, array->type);
+    const pbd_plan *plan = f->task->plan;
+    f->fill = pbd_real_of_word(plan->sparse_inputs[0].fill, plan->inputs[0]->type);
     s->by_features = !f->x.point_major;
-    return pbd_lines_open(&s->lines, task->team, array, task->vectors[0],
-                          s->by_features != f->by_columns, ctx);
+    return pbd_features_lines(f, s->by_features, &s->lines, ctx);
 }
 
 bool pbd_features_measure(pbd_features *f, bool centres, bool scales, pbd_context *ctx)

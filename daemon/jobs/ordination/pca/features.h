@@ -4,6 +4,7 @@
 
 #include "jobs/api/job.h"
 #include "jobs/metric/points.h"
+#include "sparse/lines.h"
 
 typedef struct {
     pbd_dim points, feature_dim;
@@ -41,6 +42,10 @@ bool pbd_features_adopt(pbd_features *features, pbd_context *ctx);
 
 /* X as points, or with its features for points. */
 pbd_points pbd_features_points(const pbd_features *features, bool transposed);
+
+/* Collective: the points of a sparse X as lines, or its features. */
+bool pbd_features_lines(const pbd_features *features, bool transposed, pbd_lines *lines,
+                        pbd_context *ctx);
 
 /* Whether a value can be used; and else, what to call it. */
 bool pbd_is_usable(double value);

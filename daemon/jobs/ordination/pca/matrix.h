@@ -18,7 +18,7 @@ typedef struct {
     double *offsets;
 
     /* The reading's own. */
-    pbd_points points;
+    pbd_lines lines;
     pbd_entry_lines entries;
     pbd_range own;
     int64_t metered;

@@ -8,6 +8,11 @@
 bool pbd_lines_fetch(pbd_team *team, const pbd_lines *lines, pbd_entries *entries,
                      pbd_context *ctx);
 
+/* Collective: some places of any lines as dense values, line after line. The ranges may be empty.
+ */
+bool pbd_lines_fetch_dense(pbd_team *team, const pbd_lines *lines, pbd_range numbers,
+                           pbd_range places, void *buffer, pbd_context *ctx);
+
 /* This worker's own lines, and a range of others. */
 typedef struct {
     const pbd_lines *own;

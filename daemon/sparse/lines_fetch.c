@@ -1,5 +1,5 @@
 /* The numbers of the lines are routed to their owners, and the entries back. */
-#include "jobs/algebra/sparse_fetch.h"
+#include "sparse/lines_fetch.h"
 
 #include "base/memory.h"
 #include "sparse/route.h"
@@ -53,6 +53,52 @@ bool pbd_lines_fetch(pbd_team *team, const pbd_lines *lines, pbd_entries *entrie
     *entries = answers;
     ok = ok && pbd_route_groups(team, entries, sizes, ctx);
     free(sizes);
+    return ok;
+}
+
+/* How many of a line's entries lie before a place. */
+static int64_t entries_before(const pbd_sparse_line *line, int64_t place)
+{
+    int64_t k = 0;
+    for (int64_t left = line->count + 1; left > 1; left -= left / 2)
+        k += pbd_line_index(line, k + left / 2 - 1) < place ? left / 2 : 0;
+    return k;
+}
+
+static bool scatter_line(pbd_sparse_line line, int64_t size, pbd_range places, void *to,
+                         pbd_context *ctx)
+{
+    const int64_t first = entries_before(&line, places.begin),
+                  end = entries_before(&line, places.end);
+    for (int64_t at = first; at < end; at++)
+        pbd_word_set(to, pbd_line_index(&line, at) - places.begin, size,
+                     pbd_word(line.values, at, size));
+    return pbd_yield_after(1 + end - first, ctx);
+}
+
+bool pbd_lines_fetch_dense(pbd_team *team, const pbd_lines *lines, pbd_range numbers,
+                           pbd_range places, void *buffer, pbd_context *ctx)
+{
+    const int64_t size = pbd_type_size(lines->entries.type), length = places.end - places.begin;
+    pbd_entries others = {0};
+    bool ok = pbd_entries_reserve(&others, numbers.end - numbers.begin, ctx);
+    for (int64_t line = numbers.begin; ok && line < numbers.end; line++) {
+        char *to = (char *)buffer + (line - numbers.begin) * length * size;
+        ok = pbd_fill_yielding(to, length, size, lines->entries.fill, ctx);
+        if (line >= lines->own.begin && line < lines->own.end)
+            ok = ok && scatter_line(pbd_line_numbered(lines, line), size, places, to, ctx);
+        else
+            others.at[others.count++].key = line;
+    }
+    ok = ok && pbd_lines_fetch(team, lines, &others, ctx);
+    for (int64_t i = 0; ok && i < others.count; ok = pbd_yield_at(i++, ctx)) {
+        const int64_t line = others.at[i].key / lines->length,
+                      place = others.at[i].key % lines->length;
+        if (place >= places.begin && place < places.end)
+            pbd_word_set(buffer, (line - numbers.begin) * length + place - places.begin, size,
+                         others.at[i].value);
+    }
+    pbd_entries_free(&others, ctx);
     return ok;
 }
 
