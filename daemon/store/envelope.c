@@ -1,6 +1,7 @@
 /* Writing and reading protobuf messages behind their sizes and checksums. */
 #include "store/envelope.h"
 
+#include "base/memory.h"
 #include "store/checksum.h"
 
 #include <fcntl.h>
@@ -42,7 +43,7 @@ bool pbd_envelope_write(int fd, int64_t offset, int64_t end, uint64_t seed,
     size_t size = pbd_envelope_size(message);
     if (end - offset > (int64_t)size)
         size = (size_t)(end - offset);
-    uint8_t *envelope = calloc(size, 1);
+    uint8_t *envelope = pbd_new((int64_t)size, 1, &(pbd_error){0});
     if (!envelope)
         return false;
     pbd_envelope_seal(envelope,

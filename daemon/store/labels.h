@@ -1,4 +1,4 @@
-/* The file of a dataset's labels, once they differ from those of its Description. It is a sequence
+/* The file of a dataset's labels, if they are long or have changed. It is a sequence
  * of Labels messages, each in an envelope (store/envelope.h), and counts only up to the length that
  * the catalogue has recorded. */
 #pragma once

@@ -28,6 +28,8 @@ if TYPE_CHECKING:
 # Up to this size, copies into and out of a message cost less than further requests.
 _INLINE_BYTES = 128 << 10
 _INLINE_KEYS = 128 << 10
+# Longer labels of a result stay in the daemon until they are asked for.
+_LABEL_BYTES = 1 << 20
 _KEY_BYTES = 8
 _WAIT_MS = 100
 _UNNAMED = Target()
@@ -89,7 +91,8 @@ def run(
     `updates` says that the job may change a dataset in place."""
     # Such a job cannot run again, but the daemon records a result that travels in the reply.
     limit = _INLINE_BYTES if updates else 0
-    results = _run(session, job, inputs, list(map(_text.checked, targets)), limit, updates)
+    checked = list(map(_text.checked, targets))
+    results = _run(session, job, inputs, checked, limit, updates, _LABEL_BYTES)
     return [session.new_dataset(session, *result) for result in results]
 
 
@@ -104,7 +107,7 @@ def fetch(
     session: Session, job: Job, inputs: Sequence[Any], out: NDArray[Any] | None = None
 ) -> NDArray[Any]:
     """The one result itself, in `out` if that is given. A small job takes one request."""
-    ((handle, result),) = _run(session, job, inputs, [_UNNAMED], _INLINE_BYTES)
+    ((handle, result),) = _run(session, job, inputs, [_UNNAMED], _INLINE_BYTES, False, _LABEL_BYTES)
     return _values(session, handle, result, out)
 
 
@@ -149,6 +152,7 @@ def _run(
     targets: list[Target],
     fetch_limit: int,
     updates: bool = False,
+    label_limit: int = 0,
 ) -> _Results:
     future = futures.detaching(session, job)
     if future and future.id:
@@ -158,7 +162,7 @@ def _run(
     run = request.run
     run.spec.CopyFrom(_text.checked(job))
     run.results.extend(targets)
-    run.fetch_limit = fetch_limit
+    run.fetch_limit, run.label_limit = fetch_limit, label_limit
     temporaries: list[Dataset] = []
     try:
         room = _schema.LIMIT_CHUNK - fetch_limit

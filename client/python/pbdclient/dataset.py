@@ -134,7 +134,7 @@ class Dataset(RemoteArray, Resident):
     def _heading(self) -> str:
         name = f" @{self.name}" if self.name else ""
         sparse = ", sparse" if self.is_sparse else ""
-        content = _CONTENTS.get(self._array.content, "")
+        content = _CONTENTS.get(self._described.content, "")
         return f"<pbdclient.Dataset{name}: {content}shape {self.shape}, {self.dtype}{sparse}>"
 
     def _fetch(self, ranges: list[range], out: NDArray[Any] | None = None) -> NDArray[Any]:

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "cluster/cluster.h"
 #include "front/datasets/persist.h"
+#include "front/memory/shared_labels.h"
 #include "front/memory/spill.h"
 #include "front/orders/dispatch.h"
 #include "proto/frame.h"
@@ -83,7 +84,7 @@ static pbd_front_dataset *describe_new(const pbd_array *array, int parts, pbd_er
 {
     pbd_front_dataset *dataset =
         pbd_new(1, sizeof *dataset + (size_t)parts * sizeof(pbd_partition_stats), err);
-    if (!dataset || !pbd_array_copy(&dataset->array, array, err)) {
+    if (!dataset || !pbd_labels_share(&dataset->array, array, err)) {
         free(dataset);
         return NULL;
     }
@@ -143,10 +144,10 @@ bool pbd_dataset_relabel(pbd_front_dataset *dataset, const pbd_array *labelled, 
     int64_t growth = pbd_array_label_bytes(labelled) - pbd_array_label_bytes(&dataset->array);
     pbd_array copy;
     if (!pbd_budget_check("the text of the labels", (pbd_demand){.bytes = growth}, 0, err) ||
-        !pbd_array_copy(&copy, labelled, err))
+        !pbd_labels_share(&copy, labelled, err))
         return false;
     pbd_budget_charge_description(growth);
-    pbd_array_free(&dataset->array);
+    pbd_labels_let_go(&dataset->array);
     dataset->array = copy;
     return true;
 }
@@ -176,7 +177,7 @@ void pbd_dataset_give_back(pbd_front_dataset *dataset)
         dataset->retired = retired->older;
         if (!retired->spilled)
             pbd_budget_charge_description(-pbd_array_label_bytes(&retired->array));
-        (retired->spilled ? pbd_spill_free : pbd_array_free)(&retired->array);
+        (retired->spilled ? pbd_spill_free : pbd_labels_let_go)(&retired->array);
         free(retired);
     }
 }
@@ -333,7 +334,7 @@ void pbd_dataset_release(pbd_front_dataset *dataset)
     pbd_budget_charge(-dataset->bytes - dataset->cached_index, -dataset->overhead);
     pbd_budget_charge_description(-description_size(&dataset->array, dataset->sparsity.parts));
     count--;
-    pbd_array_free(&dataset->array);
+    pbd_labels_let_go(&dataset->array);
     free(dataset->fault);
     free(dataset->upload);
     free(dataset);

@@ -3,6 +3,7 @@
 #include "front/datasets/revision.h"
 
 #include "base/memory.h"
+#include "front/memory/shared_labels.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -41,7 +42,7 @@ static bool copy_labels(pbd_next_description *next, size_t more, pbd_error *err)
     const pbd_labels rows = others.dims[0].labels;
     if (more > 0)
         others.dims[0].labels = (pbd_labels){0};
-    if (!(next->owns_labels = pbd_array_copy(&next->array, &others, err)))
+    if (!(next->owns_labels = pbd_labels_share(&next->array, &others, err)))
         return false;
     next->label_room = more > 0 ? (rows.size + more) / 2 * 3 + 1 : 0;
     if (more == 0)
@@ -90,7 +91,7 @@ void pbd_revision_apply(pbd_front_dataset *dataset)
 void pbd_revision_end(pbd_front_dataset *dataset)
 {
     if (dataset->next && dataset->next->owns_labels)
-        pbd_array_free(&dataset->next->array);
+        pbd_labels_let_go(&dataset->next->array);
     free(dataset->next);
     dataset->next = NULL;
 }

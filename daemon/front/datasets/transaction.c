@@ -22,6 +22,10 @@
 enum { MOST_CHANGES = PBD_MAX_INPUTS + 3 * PBD_MAX_RESULTS };
 _Static_assert((int)PBD_MOST_RECOVERED <= MOST_CHANGES, "a recovery is one commit");
 
+/* Longer labels get a file from the start. A Description is written three times: to the manifest,
+ * to the catalogue's log, and to the catalogue. */
+enum { MOST_DESCRIBED_LABELS = PBD_MIB };
+
 /* The catalogue remembers a removal until the manifest surely does. */
 enum { REMOVAL_SECONDS = 15 * 60 };
 
@@ -187,16 +191,12 @@ static void supersede_labels(const change *self, Pbd__Contents *contents)
     contents->n_superseded = count + 1;
 }
 
-/* The labels of new rows are appended to the file of labels. Any other change makes a new one. */
-static bool write_labels(change *self, Pbd__Contents *contents, pbd_error *err)
+/* Writes the labels of an array to the end of the file of labels, or to a new one. */
+static bool write_labels(change *self, Pbd__Contents *contents, const pbd_array *array,
+                         bool extends, pbd_error *err)
 {
     static Pbd__Layer file;
     static int64_t length;
-    const pbd_next_description *next = self->dataset->next;
-    const bool extends =
-        !next->relabels && contents->labels && pbd_dataset_extends_labels(self->dataset);
-    pbd_array appended = pbd_array_unlabelled(&next->array);
-    appended.dims[0].labels = next->appended;
     self->label_file = extends ? 0 : pbd_persist_new_ids();
     length = extends ? *contents->labels->lengths : 0;
     file = (Pbd__Layer){PBD_HEADER(layer), .id = extends ? contents->labels->id : self->label_file,
@@ -204,7 +204,18 @@ static bool write_labels(change *self, Pbd__Contents *contents, pbd_error *err)
     if (!extends && contents->labels)
         supersede_labels(self, contents);
     contents->labels = &file;
-    return pbd_labels_append(pbd_daemon_home(), &file, extends ? &appended : &next->array, err);
+    return pbd_labels_append(pbd_daemon_home(), &file, array, err);
+}
+
+/* The labels of new rows are appended to the file of labels. Any other change makes a new one. */
+static bool revise_labels(change *self, Pbd__Contents *contents, pbd_error *err)
+{
+    const pbd_next_description *next = self->dataset->next;
+    const bool extends =
+        !next->relabels && contents->labels && pbd_dataset_extends_labels(self->dataset);
+    pbd_array appended = pbd_array_unlabelled(&next->array);
+    appended.dims[0].labels = next->appended;
+    return write_labels(self, contents, extends ? &appended : &next->array, extends, err);
 }
 
 /* `contents` borrows from static memory. Dense rows are no reason to compact the log. */
@@ -218,7 +229,7 @@ static bool revise(change *self, Pbd__Contents *contents, pbd_error *err)
         contents->shape = pbd_array_encode(&room, &bare);
     if (next->reshapes && !self->written->whole && !dataset->sparsity.parts)
         contents->whole_bytes += pbd_array_bytes(&bare) - pbd_array_bytes(&dataset->array);
-    return (!next->relabels && !next->appended.size) || write_labels(self, contents, err);
+    return (!next->relabels && !next->appended.size) || revise_labels(self, contents, err);
 }
 
 static void set_keeper(Pbd__Contents *contents, const pbd_front_dataset *dataset, const char *name)
@@ -242,6 +253,10 @@ static bool compose(change *self, uint64_t stamp, pbd_error *err)
         add_layer(self, &contents);
     if (self->revised && !revise(self, &contents, err))
         return false;
+    if (!dataset->contents && !contents.labels &&
+        pbd_array_label_bytes(&dataset->array) > MOST_DESCRIBED_LABELS &&
+        !write_labels(self, &contents, &dataset->array, false, err))
+        return false;
     set_keeper(&contents, dataset, self->name ? self->name : dataset->name);
     contents.stamp = stamp;
     contents.removed = !is_kept(self);
@@ -254,10 +269,14 @@ uint64_t pbd_transaction_number(pbd_front_dataset *dataset)
     return written ? written->layer->id : dataset->number;
 }
 
-static Pbd__Description describe(const pbd_front_dataset *dataset, pbd_array_message *room)
+/* It leaves out labels that are in a file whether or not the commit of `next` succeeds. */
+static Pbd__Description describe(const pbd_front_dataset *dataset, const Pbd__Contents *next,
+                                 pbd_array_message *room)
 {
+    const bool has_file = (dataset->contents ? dataset->contents : next)->labels != NULL;
+    const pbd_array array = has_file ? pbd_array_unlabelled(&dataset->array) : dataset->array;
     Pbd__Description description = {PBD_HEADER(description),
-                                    .array = pbd_array_encode(room, &dataset->array),
+                                    .array = pbd_array_encode(room, &array),
                                     .parts = (uint32_t)dataset->sparsity.parts};
     return description;
 }
@@ -266,7 +285,7 @@ static bool prepare_manifest(pbd_front_dataset *dataset, uint64_t number,
                              const Pbd__Contents *contents, pbd_error *err)
 {
     pbd_array_message room;
-    Pbd__Description description = describe(dataset, &room);
+    Pbd__Description description = describe(dataset, contents, &room);
     return pbd_manifest_prepare(&dataset->manifest, pbd_daemon_home(), number, &description,
                                 contents, err);
 }
@@ -339,7 +358,7 @@ static void record_change(const change *self)
         pbd_records_raise_format();
     if (is_kept(self) && (!was_kept(self) || dataset->unrecorded)) {
         pbd_array_message room;
-        Pbd__Description description = describe(dataset, &room);
+        Pbd__Description description = describe(dataset, self->contents, &room);
         pbd_records_put(key.text, &description.base, 0);
     }
     if (dataset->unrecorded && *self->contents->name)

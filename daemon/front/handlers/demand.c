@@ -86,7 +86,7 @@ static pbd_request_demand of_wait(const pbd_call *call)
     const Pbd__Outcome *outcome = detached && detached->record ? detached->record->outcome : NULL;
     int64_t bytes = 0;
     for (int r = 0; job && job->state == PBD_ENDED && r < PBD_MAX_RESULTS; r++)
-        bytes += labels_of(job->results[r]);
+        bytes += pbd_job_withholds_labels(job, r) ? 0 : labels_of(job->results[r]);
     for (size_t r = 0; outcome && r < outcome->n_results && r < PBD_MAX_RESULTS; r++)
         bytes += labels_of(detached->kept[r] ? detached->kept[r]
                                              : pbd_catalogue_get(outcome->results[r]->name));

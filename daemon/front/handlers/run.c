@@ -40,16 +40,23 @@ static bool replay(pbd_call *call, const Pbd__Request *request)
     return outcome != NULL;
 }
 
+static pbd_description describe_result(const pbd_job *job, int r)
+{
+    if (job->fetch)
+        return (pbd_description){
+            .name = "", .array = &job->plan.results[r], .elements = job->fetched[r]};
+    pbd_description result =
+        pbd_description_of(job->results[r], job->request->run->results[r]->handle);
+    result.labels_withheld = pbd_job_withholds_labels(job, r);
+    return result;
+}
+
 static void reply_outcome(pbd_job *job)
 {
     pbd_description results[PBD_MAX_RESULTS];
     int count = pbd_plan_answers(&job->plan);
     for (int r = 0; job->error.code == PBD_OK && r < count; r++)
-        if (job->fetch)
-            results[r] = (pbd_description){
-                .name = "", .array = &job->plan.results[r], .elements = job->fetched[r]};
-        else
-            results[r] = pbd_description_of(job->results[r], job->request->run->results[r]->handle);
+        results[r] = describe_result(job, r);
     if (job->error.code == PBD_OK)
         pbd_call_describe(job->waiter, results, (size_t)count,
                           PBD_REPLY(.strategy = job->strategy));

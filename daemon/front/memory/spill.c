@@ -3,6 +3,7 @@
 #include "front/memory/spill.h"
 
 #include "base/clock.h"
+#include "front/memory/shared_labels.h"
 #include "host/home.h"
 #include "proto/address.h"
 
@@ -63,7 +64,7 @@ bool pbd_spill_labels(pbd_array *array)
         labels->text = labels->size > 0 ? mapped + next : NULL;
         next += (int64_t)labels->size;
     }
-    pbd_array_free(array);
+    pbd_labels_let_go(array);
     *array = spilled;
     live += next - end;
     end = next;

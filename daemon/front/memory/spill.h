@@ -8,5 +8,5 @@
  * on a full disk, it returns false and they stay. */
 bool pbd_spill_labels(pbd_array *array);
 
-/* In place of pbd_array_free, for such an array. */
+/* In place of pbd_labels_let_go, for such an array. */
 void pbd_spill_free(pbd_array *array);

@@ -158,6 +158,14 @@ Pbd__Target pbd_job_target(const pbd_job *job, int result)
     return target;
 }
 
+bool pbd_job_withholds_labels(const pbd_job *job, int result)
+{
+    const pbd_front_dataset *dataset = job->results[result];
+    const int64_t limit = job->request->run->label_limit;
+    return limit > 0 && dataset && !*dataset->name &&
+           pbd_array_label_bytes(&dataset->array) > limit;
+}
+
 bool pbd_job_check_targets(const pbd_job *job, pbd_error *err)
 {
     for (int r = 0; !job->fetch && !job->plan.makes && r < job->plan.result_count; r++) {

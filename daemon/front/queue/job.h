@@ -116,5 +116,8 @@ static inline bool pbd_job_has_effects(const pbd_job *job)
 Pbd__Target pbd_job_target(const pbd_job *job, int result);
 bool pbd_job_check_targets(const pbd_job *job, pbd_error *err);
 
+/* Whether the reply leaves out the labels of a result that has been made: see Run.label_limit. */
+bool pbd_job_withholds_labels(const pbd_job *job, int result);
+
 /* How many workers run it: all, or the first alone. */
 int pbd_job_workers(const pbd_job *job);

@@ -26,7 +26,8 @@ pbd_description pbd_description_of(const pbd_front_dataset *dataset, uint64_t ha
 static bool encode(dataset_message *room, const pbd_description *from, pbd_error *err)
 {
     Pbd__Dataset *message = &room->dataset;
-    pbd_array array = from->unlabelled ? pbd_array_unlabelled(from->array) : *from->array;
+    const bool is_bare = from->unlabelled || from->labels_withheld;
+    pbd_array array = is_bare ? pbd_array_unlabelled(from->array) : *from->array;
     pbd_cut cut = pbd_cut_array(&array, pbd_cluster_workers());
     pbd__dataset__init(message);
     message->handle = from->handle;
@@ -34,6 +35,7 @@ static bool encode(dataset_message *room, const pbd_description *from, pbd_error
     message->name = (char *)from->name;
     message->array = pbd_array_encode(&room->array, &array);
     message->elements = from->elements;
+    message->labels_withheld = from->labels_withheld;
     pbd_partitioning partitioning = pbd_ranges(&cut, pbd_cluster_workers());
     if (from->sparse) {
         partitioning = pbd_partitioning_of(from->sparse->sparsity, cut.count, partitioning.workers);

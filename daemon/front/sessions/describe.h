@@ -9,6 +9,7 @@ typedef struct {
     const pbd_array *array;
     const pbd_front_dataset *sparse; /* or NULL */
     bool unlabelled;
+    bool labels_withheld; /* as that, and the reply says so */
     ProtobufCBinaryData elements;
 } pbd_description;
 

@@ -38,7 +38,7 @@ class RemoteArray:
         self._describe(message)
 
     def _describe(self, message: _schema.Dataset) -> None:
-        self._array = message.array
+        self._described, self._labels_withheld = message.array, message.labels_withheld
         self.is_sparse: bool = message.HasField("sparse")
         self._shape = shape_of(message.array)
         self._dtype = DTYPES[message.array.type]
@@ -47,6 +47,13 @@ class RemoteArray:
     def _describe_again(self) -> None:
         if self._elements is None:
             self._describe(_opened_again(self._session, self))
+
+    @property
+    def _array(self) -> _schema.Array:
+        """The description with its labels, which `_described` may lack until now."""
+        if self._labels_withheld:
+            self._describe_again()
+        return self._described
 
     @property
     def dtype(self) -> np.dtype[Any]:

@@ -82,11 +82,11 @@ def _features_of(handle: Dataset) -> Any:
 
 
 def is_condensed(X: Any) -> bool:
-    return isinstance(X, Dataset) and X._array.content == Array.CONDENSED
+    return isinstance(X, Dataset) and X._described.content == Array.CONDENSED
 
 
 def sample_count(X: Any) -> int:
-    return int(X._array.points[0].length if is_condensed(X) else X.shape[0])
+    return int(X._described.points[0].length if is_condensed(X) else X.shape[0])
 
 
 class Jobs(AllKinds):
