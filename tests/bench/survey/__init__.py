@@ -10,6 +10,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+
+from bench.data import mixture
+
+INTEL = "scikit-learn-intelex"
+INTERFACES = "resident", "Python", "R", "pbdctl"
 
 
 class Draw:
@@ -79,9 +85,33 @@ class Other:
 
     text: str
     make: Callable
+    local: bool = False  # it is never put on the workers
 
     def __str__(self):
         return self.text
+
+
+def clustered(rows, columns, dtype="f8"):
+    text = f"{Dense((rows, columns), dtype=dtype)} in clusters"
+    return Other(text, lambda _: mixture(rows, columns).astype(dtype))
+
+
+def groups(rows, count):
+    return Other(f"{count:,} groups", lambda rng: rng.permutation(rows) % count)
+
+
+def compressed(shape, entries, form="csr", dtype="f8"):
+    """A sparse matrix in which about so many elements are stored, each by chance."""
+
+    def make(rng):
+        lines, length = shape if form == "csr" else shape[::-1]
+        keys = rng.geometric(entries / (lines * length), int(entries)).cumsum() - 1
+        starts = np.searchsorted(keys, np.arange(lines + 1) * length).astype("i4")
+        indices = (keys[: starts[-1]] % length).astype("i4")
+        values = (rng.random(len(indices)) + 0.01).astype(dtype)
+        return getattr(sparse, f"{form}_array")((values, indices, starts), shape)
+
+    return Other(f"{Dense(shape, dtype=dtype)} {form} with {int(entries):,} stored", make)
 
 
 @dataclass
@@ -99,6 +129,8 @@ class Job:
     r: str = ""  # R code, in which the inputs are variables
     r_peers: dict = field(default_factory=dict)  # each name's R code
     tolerance: float | None = 1e-9  # a share of the largest value; None if they cannot be compared
+    agree: Callable | None = None  # agree(ours, theirs) asserts what a tolerance cannot
+    r_values: str = ""  # R code that makes those values of the `result` of `r`, to check them
 
     def __str__(self):
         return f"{self.work}, {' and '.join(map(str, self.inputs.values()))}"
@@ -107,11 +139,11 @@ class Job:
 @dataclass
 class Race:
     """Any other work. `prepare(daemon, client, rng)` gives pbd's function and a dict of the peers',
-    which take no arguments. A peer that is text is R code.
+    which take no arguments. Text in place of a function is R code.
     """
 
     work: str
-    through: str  # "resident", "Python" or "pbdctl"
+    through: str | tuple  # one of INTERFACES; or several, and then pbd has a function for each
     prepare: Callable
 
     def __str__(self):

@@ -2,17 +2,33 @@ import argparse
 import importlib
 import os
 import re
+import statistics
 import sys
 import zlib
 
 import numpy as np
 
 import bench
-from bench.survey import Draw
+from bench.survey import INTERFACES, Draw
 from bench.survey.course import Course
 from harness.daemon import Daemon
 
-FAMILIES = ["distances", "neighbours", "apply", "vectors", "files", "transfers"]
+FAMILIES = [
+    "distances",
+    "neighbours",
+    "similarities",
+    "apply",
+    "hypotheses",
+    "vectors",
+    "matrices",
+    "sparse_matrices",
+    "clusters",
+    "components",
+    "ecology",
+    "files",
+    "formats",
+    "transfers",
+]
 
 
 def options():
@@ -25,6 +41,17 @@ def options():
     if unknown := set(chosen.families) - set(FAMILIES):
         parser.error(f"no family is named {unknown.pop()}: there are {', '.join(FAMILIES)}")
     return chosen
+
+
+def summarise(laps):
+    print("\n| Through | Timings | With a target | Meet it | Their median ratio |")
+    print("| --- " * 5 + "|")
+    for through in INTERFACES:
+        if timed := [lap for lap in laps if lap.through == through]:
+            aimed = [lap for lap in timed if lap.target]
+            met = sum(lap.ratio >= lap.target for lap in aimed)
+            median = f"{statistics.median(lap.ratio for lap in aimed):.1f}x" if aimed else ""
+            print(f"| {through} | {len(timed)} | {len(aimed)} | {met} | {median} |")
 
 
 def main():
@@ -45,6 +72,7 @@ def main():
         moving = bench.duration(lap.moving) if lap.moving else ""
         work = f"{lap.through}: {lap.work}"
         bench.versus(work, lap.seconds, lap.peer, lap.peer_seconds, lap.target, moving)
+    summarise(laps)
 
 
 main()

@@ -1,6 +1,7 @@
 from functools import partial
 
 import bottleneck as bn
+import numbagg
 import numpy as np
 from scipy import sparse, stats
 
@@ -84,7 +85,7 @@ def orderings(draw):
         "median(x, na.rm = TRUE)",
         table(draw, 6, 2000, 9000, missing=0.05),
         1,
-        {"Bottleneck": bn.nanmedian},
+        {"Bottleneck": bn.nanmedian, "numbagg": numbagg.nanmedian},
         {"matrixStats": "matrixStats::rowMedians(x, na.rm = TRUE)"},
     )
     yield job(
@@ -129,23 +130,23 @@ def summaries(draw):
         "sd",
         table(draw, 15, 2, 7),
         1,
-        {"Bottleneck": partial(bn.nanstd, ddof=1)},
+        {"Bottleneck": partial(bn.nanstd, ddof=1), "numbagg": numbagg.nanstd},
         {"Rfast": "Rfast::rowVars(x, std = TRUE, parallel = TRUE)"},
     )
     yield job(
         "mean(x, na.rm = TRUE)",
         table(draw, 20, 300, 3000, missing=0.1),
         0,
-        {"Bottleneck": bn.nanmean},
+        {"Bottleneck": bn.nanmean, "numbagg": numbagg.nanmean},
     )
     yield job(
-        "var", table(draw, 20, 30, 300, "constant"), 1, {"Bottleneck": partial(bn.nanvar, ddof=1)}
+        "var", table(draw, 20, 30, 300, "constant"), 1, {"Bottleneck": partial(bn.nanvar, ddof=1), "numbagg": numbagg.nanvar}
     )
     yield job(
         "which.max",
         table(draw, 20, 20, 200, dtype="f4"),
         0,
-        {"NumPy": lambda x, axis: x.argmax(axis) + 1},
+        {"NumPy": lambda x, axis: x.argmax(axis) + 1, "numbagg": numbagg.nanargmax},
     )
     yield job("prod", table(draw, 20, 5, 30, "positive"), 1, numpy(np.prod))
     yield job("any(x > 4)", table(draw, 20, 3, 9), 1, {"NumPy": lambda x, axis: (x > 4).any(axis)})
@@ -154,7 +155,7 @@ def summaries(draw):
     x = table(draw, 20, 30, 3000)
     yield job("cor(x, w)", x, 1, {"NumPy": correlations}, w=Dense(x.shape[1:], "positive"))
     stack = Dense((draw.size(30, 50), 111, draw.size(900, 1300), 3), "counts", "i4")
-    yield job("max", stack, (0, 2), numpy(np.max))
+    yield job("max", stack, (0, 2), numpy(np.max) | {"numbagg": numbagg.nanmax})
 
 
 def transforms(draw):

@@ -2,12 +2,14 @@
 
 import contextlib
 import functools
+import re
 import shlex
 import time
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
 import pbdclient
@@ -19,6 +21,7 @@ from harness import rpackage
 
 SECONDS = 0.12  # for the repeats of each timing
 BRIEFLY = 0.01
+IN_OUR_R = re.compile(r"\b(pbd_|(cluster|dbscan|fastcluster|vegan)::)")  # Debian has these
 
 
 @dataclass
@@ -67,8 +70,26 @@ def check(ours, theirs, tolerance):
     np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance * largest)
 
 
+def verifier(job, peer):
+    """verify(interface, values) compares them with the peer's."""
+    if job.tolerance is None:
+        return lambda *_: None
+    theirs, agree = peer(), job.agree or partial(check, tolerance=job.tolerance)
+
+    def verify(interface, ours):
+        try:
+            agree(ours, theirs)
+        except AssertionError as error:
+            error.add_note(f"The values through {interface} are not the peer's: {job}")
+            raise
+
+    return verify
+
+
 def save(stem, value):
-    if sparse.issparse(value):
+    if isinstance(value, pd.Series):
+        value.to_csv(path := stem.with_suffix(".csv"), index=False)
+    elif sparse.issparse(value):
         sparse.save_npz(path := stem.with_suffix(".npz"), value, compressed=False)
     else:
         np.save(path := stem.with_suffix(".npy"), np.asarray(value))
@@ -76,7 +97,11 @@ def save(stem, value):
 
 
 def load(path):
-    return (sparse.load_npz if path.suffix == ".npz" else np.load)(path)
+    """Of an archive that is no sparse matrix, the first array."""
+    if path.suffix != ".npz":
+        return (pd.read_csv if path.suffix == ".csv" else np.load)(path)
+    with np.load(path) as archive:
+        return sparse.load_npz(path) if "format" in archive else archive[archive.files[0]]
 
 
 def let_threads_rest():
@@ -103,56 +128,74 @@ class Course(contextlib.ExitStack):
 
     @functools.cached_property
     def peers_r(self):
-        return self.enter_context(RSession(peers_rscript(), None, self.daemon.folder))
+        session = self.enter_context(RSession(peers_rscript(), None, self.daemon.folder))
+        session.number("library(Matrix); 0")
+        return session
+
+    def session_of(self, code):
+        return self.our_r if IN_OUR_R.search(code) else self.peers_r
+
+    def timing(self, work):
+        if isinstance(work, str):
+            return self.session_of(work).timing(work, SECONDS)
+        seconds = timing(work, SECONDS)
+        # A slow first call is the only one, and may have been compiling.
+        return timing(work, SECONDS) if seconds == seconds.first else seconds
 
     def fastest(self, peers):
         times = {}
         for name, peer in peers.items():
-            times[name] = (self.peers_r.timing if isinstance(peer, str) else timing)(peer, SECONDS)
+            times[name] = self.timing(peer)
             let_threads_rest()
         return min(times.items(), key=lambda pair: pair[1])
 
     def laps(self, case, rng):
-        if not isinstance(case, Race):
-            yield from self._job(case, {name: x.make(rng) for name, x in case.inputs.items()})
-        elif case.through == "resident" or not self.resident_only:
-            ours, peers = case.prepare(self.daemon, self.client, rng)
-            yield Lap(str(case), case.through, timing(ours, SECONDS), *self.fastest(peers))
+        if isinstance(case, Race):
+            return self._race(case, rng)
+        return self._job(case, {name: x.make(rng) for name, x in case.inputs.items()})
+
+    def _race(self, race, rng):
+        if self.resident_only and race.through != "resident":
+            return
+        ours, peers = race.prepare(self.daemon, self.client, rng)
+        ways = {race.through: ours} if callable(ours) else zip(race.through, ours, strict=True)
+        times = {through: self.timing(work) for through, work in dict(ways).items()}
+        peer = self.fastest(peers)
+        for through, seconds in times.items():
+            yield Lap(str(race), through, seconds, *peer)
 
     def _job(self, job, inputs):
         client, lap = self.client, partial(Lap, str(job))
         peers = {name: partial(peer, **inputs) for name, peer in job.peers.items()}
+        verify = verifier(job, next(iter(peers.values())))
         peer = self.fastest(peers)
-        held = {name: client.put(value) for name, value in inputs.items()}
+        sent = {name: x for name, x in inputs.items() if not getattr(job.inputs[name], "local", 0)}
+        held = inputs | {name: client.put(value) for name, value in sent.items()}
         seconds = timing(lambda: finished(job.ours(client, **held)), SECONDS)
         yield lap("resident", seconds, *peer)
         result = finished(job.ours(client, **held))
-        values = fetched(result)
-        if job.tolerance is not None:
-            check(values, next(iter(peers.values()))(), job.tolerance)
-            let_threads_rest()
+        verify("Python", values := fetched(result))
         if self.resident_only:
             return
-        moving = timing(lambda: [fetched(result), *map(client.put, inputs.values())], BRIEFLY)
+        moving = timing(lambda: [fetched(result), *map(client.put, sent.values())], BRIEFLY)
         held = result = None
         seconds = timing(lambda: fetched(job.ours(client, **inputs)), SECONDS)
         yield lap("Python", seconds, *peer, moving)
         if job.pbdctl:
-            seconds, filing = self._pbdctl(job, inputs, values)
+            seconds, filing = self._pbdctl(job, inputs, values, verify)
             yield lap("pbdctl", seconds, peer[0], peer[1] + filing, moving + filing)
         if job.r:
-            yield lap("R", *self._r(job, inputs), moving)
+            yield lap("R", *self._r(job, inputs, verify), moving)
 
-    def _pbdctl(self, job, inputs, values):
+    def _pbdctl(self, job, inputs, values, verify):
         """Its time, and NumPy's for the same files. A peer's start is left out."""
         folder = self.daemon.folder
         files = {name: save(folder / name, value) for name, value in inputs.items()}
-        words = shlex.split(job.pbdctl)
+        words, output = shlex.split(job.pbdctl), folder / f"out.{job.output}"
         for name, path in files.items():
             words = [word.replace(f"{{{name}}}", str(path)) for word in words]
-        seconds = timing(
-            lambda: self.daemon.ctl(*words, "-o", folder / f"out.{job.output}"), SECONDS
-        )
+        seconds = timing(lambda: self.daemon.ctl(*words, "-o", output), SECONDS)
+        verify("pbdctl", load(output))
         if isinstance(values, pbdclient.Sparse):
             values = values.keys, values.values
         results = values if isinstance(values, tuple) else [values]
@@ -162,12 +205,14 @@ class Course(contextlib.ExitStack):
 
         return seconds, timing(filing, BRIEFLY)
 
-    def _r(self, job, inputs):
-        sessions = self.our_r, self.peers_r
+    def _r(self, job, inputs, verify):
+        sessions = {self.our_r, *map(self.session_of, job.r_peers.values())}
         for session in sessions:
             for name, value in inputs.items():
                 session.assign(name, value)
         times = self.our_r.timing(job.r, SECONDS), *self.fastest(job.r_peers)
+        if job.r_values:
+            verify("R", self.our_r.value(f"(function(result) {job.r_values})({job.r})"))
         for session in sessions:
             session.number(f"rm({', '.join(inputs)}); gc(); 0")
         return times

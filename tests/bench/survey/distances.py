@@ -1,11 +1,12 @@
-import faiss
 import numpy as np
 import pandas as pd
 from scipy import sparse, stats
 from scipy.spatial import distance
 from sklearn.metrics import pairwise
+from sklearnex.metrics import pairwise_distances as intel_distances
 
-from bench.survey import Dense, Job, Other, Race
+from bench.survey import INTEL, Dense, Job, Other, Race
+from bench.survey.neighbours import faiss
 
 M = 1_000_000
 SCIPY_NAMES = {"manhattan": "cityblock", "maximum": "chebyshev", "binary": "jaccard"}
@@ -60,7 +61,7 @@ def lengths(draw):
     x = Dense(draw.shape(25 * M, 500_000, 2 * M), order=draw.choice("C", "F"))
     yield job("euclidean", {"x": x}, scikit, form="square")
     x = points(draw, 4000 * M, 100, 500, dtype="f4")
-    peers = {"FAISS": lambda x: faiss.pairwise_distances(x, x)}
+    peers = {"FAISS": lambda x: faiss().pairwise_distances(x, x)}
     yield job("sqeuclidean", {"x": x}, peers, form="square")
     x = points(draw, 200 * M, 20, 200, missing=0.3)
     peers = {"scikit-learn": lambda x: pairwise.nan_euclidean_distances(x)}
@@ -100,7 +101,8 @@ def correlations(draw):
         return 1 - unit @ unit.T
 
     x = points(draw, 4000 * M, 300, 1500, dtype="f4")
-    yield job("cosine", {"x": x}, {"NumPy": cosines}, form="square")
+    peers = {"NumPy": cosines, INTEL: lambda x: intel_distances(x, metric="cosine")}
+    yield job("cosine", {"x": x}, peers, form="square")
     by_columns = {"by": "columns", "form": "square"}
     peers = {"NumPy": lambda x: 1 - np.corrcoef(x, rowvar=False)}
     x = Dense(draw.shape(25 * M, 10, 60))

@@ -8,10 +8,13 @@ from scipy import sparse
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from sklearn import neighbors
+from sklearn.preprocessing import normalize
+from sklearnex.neighbors import NearestNeighbors as IntelNeighbors
+from sparse_dot_topn import sp_matmul_topn
 
 import pbdclient.sklearn
 from bench import faiss_process
-from bench.survey import Dense, Job, Other, Race
+from bench.survey import INTEL, Dense, Job, Other, Race
 
 POWERS = {"euclidean": 2, "manhattan": 1, "chebyshev": np.inf}
 
@@ -54,6 +57,18 @@ def by_brute_force(k, method, x, y=None):
     return search.fit(x).kneighbors(y)
 
 
+def by_intel(algorithm, k, method, x, y=None):
+    return IntelNeighbors(n_neighbors=k, algorithm=algorithm, metric=method).fit(x).kneighbors(y)
+
+
+def by_top_products(k, method, x, y=None):
+    """For "cosine" or "dot" of sparse rows. It gives the greatest products of each query, with its
+    own among them."""
+    own, rows = y is None, normalize if method == "cosine" else lambda x: x
+    base, threads = rows(x), len(os.sched_getaffinity(0))
+    return sp_matmul_topn(base if own else rows(y), base.T, k + own, sort=True, n_threads=threads)
+
+
 def by_ball_tree(k, method, x):
     search = neighbors.NearestNeighbors(
         n_neighbors=k, algorithm="ball_tree", metric=method, n_jobs=-1
@@ -75,7 +90,9 @@ def within_by_brute_force(within, x):
     return neighbors.NearestNeighbors(radius=within, n_jobs=-1).fit(x).radius_neighbors()
 
 
-TREE, FAISS, BRUTE = {"KDTree": by_tree}, {"FAISS": by_faiss}, {"scikit-learn": by_brute_force}
+TREE, BRUTE = {"KDTree": by_tree}, {"scikit-learn": by_brute_force}
+TREES = TREE | {INTEL: functools.partial(by_intel, "kd_tree")}
+PRODUCTS = {"FAISS": by_faiss, INTEL: functools.partial(by_intel, "brute")}
 
 
 def knn(k, x, y=None, *, peers, method="euclidean", tolerance=1e-3, everywhere=False):
@@ -89,8 +106,9 @@ def knn(k, x, y=None, *, peers, method="euclidean", tolerance=1e-3, everywhere=F
         tolerance=tolerance,
     )
     if everywhere:
-        job.pbdctl, job.output = f"knn {{x}} {'{y}' if y else ''} -k {k}", "npz"
-        job.r = f"pbd_knn(x, {k}, {'y' if y else 'NULL'})"
+        job.pbdctl, job.output = f"knn {{x}} {'{y}' if y else ''} -k {k} --method {ours}", "npz"
+        job.r = f"pbd_knn(x, {k}, {'y' if y else 'NULL'}, '{ours}')"
+        job.r_values = "result$distances"
         job.r_peers = {"RANN": f"RANN::nn2(x, {'y' if y else 'x'}, {k + (not y)})"}
     return job
 
@@ -151,9 +169,9 @@ def few_features(draw):
     size = draw.size
     yield knn(size(1, 12), Dense((size(100_000, 200_000), 1), "sorted"), peers=TREE)
     x = Dense((size(80_000, 150_000), size(2, 3)), "positive", order="F")
-    yield knn(size(5, 20), x, peers=TREE, everywhere=True)
+    yield knn(size(5, 20), x, peers=TREES, everywhere=True)
     x = Dense((size(20_000, 40_000), size(4, 6)), "far from 0", labels=True)
-    yield knn(size(1, 30), x, peers=TREE, everywhere=True)
+    yield knn(size(1, 30), x, peers=TREES, everywhere=True)
     yield knn(
         size(100, 1000), Dense((size(5000, 8000), 3), dtype="f4"), peers=TREE, everywhere=True
     )
@@ -163,12 +181,12 @@ def few_features(draw):
     x = Dense((size(10_000, 20_000), size(4, 7)))
     yield knn(size(3, 20), x, peers=TREE, method=draw.choice("manhattan", "chebyshev"))
     x, y = (Dense((size(least, 2 * least), 3)) for least in (300_000, 20_000))
-    yield knn(size(1, 10), x, y, peers=TREE, everywhere=True)
+    yield knn(size(1, 10), x, y, peers=TREES, everywhere=True)
     yield indexed(
         size(1, 10), x, y, "KDTree", lambda x: functools.partial(tree_of(x).query, workers=-1)
     )
     x, y = Dense((size(8, 300), 2)), Dense((size(500_000, 1_000_000), 2))
-    yield knn(1, x, y, peers=TREE | FAISS, everywhere=True)
+    yield knn(1, x, y, peers=TREE | PRODUCTS, everywhere=True)
     rows = size(50_000, 100_000)
     yield radius(
         (size(5, 40) / rows / np.pi) ** 0.5, Dense((rows, 2), "positive"), "KDTree", within_by_tree
@@ -179,24 +197,24 @@ def few_features(draw):
 def many_features(draw):
     size = draw.size
     x = Dense((size(8000, 12_000), size(7, 12)))
-    yield knn(size(3, 20), x, peers=TREE | FAISS, everywhere=True)
-    yield knn(size(3, 20), Dense((size(10_000, 15_000), size(13, 30)), dtype="f4"), peers=FAISS)
-    yield knn(size(60, 150), Dense((size(6000, 10_000), size(30, 200)), dtype="f4"), peers=FAISS)
-    yield knn(size(500, 1000), Dense((size(2500, 3500), size(30, 200))), peers=BRUTE | FAISS)
-    yield knn(size(1, 20), Dense((size(1500, 2500), size(1500, 4000)), dtype="f4"), peers=FAISS)
+    yield knn(size(3, 20), x, peers=TREE | PRODUCTS, everywhere=True)
+    yield knn(size(3, 20), Dense((size(10_000, 15_000), size(13, 30)), dtype="f4"), peers=PRODUCTS)
+    yield knn(size(60, 150), Dense((size(6000, 10_000), size(30, 200)), dtype="f4"), peers=PRODUCTS)
+    yield knn(size(500, 1000), Dense((size(2500, 3500), size(30, 200))), peers=BRUTE | PRODUCTS)
+    yield knn(size(1, 20), Dense((size(1500, 2500), size(1500, 4000)), dtype="f4"), peers=PRODUCTS)
     for kind in "clustered", "tightly clustered", "repeated":
         x = drawn(size(8000, 12_000), size(20, 100), kind)
-        yield knn(size(3, 20), x, peers=TREE | FAISS, tolerance=1e-9)
+        yield knn(size(3, 20), x, peers=TREE | PRODUCTS, tolerance=1e-9)
     yield knn(10, drawn(size(30_000, 50_000), size(10, 30), "a walk"), peers=TREE)
     x, y = (Dense((rows, 384), dtype="f4") for rows in (size(30_000, 50_000), size(200, 400)))
-    yield knn(size(5, 50), x, y, peers=FAISS, method="cosine")
+    yield knn(size(5, 50), x, y, peers=PRODUCTS, method="cosine")
     x, y = (
         Dense((rows, 128), dtype="f4", order="F") for rows in (size(100_000, 200_000), size(1, 8))
     )
     yield indexed(10, x, y, "FAISS", lambda x: flat_index(x).search)
     columns = size(16, 64)
     x, y = (Dense((rows, columns), dtype="f4") for rows in (size(50, 1000), size(300_000, 400_000)))
-    yield knn(1, x, y, peers=FAISS)
+    yield knn(1, x, y, peers=PRODUCTS)
     yield radius(6.5, Dense((size(8000, 12_000), 50)), "scikit-learn", within_by_brute_force)
     yield transformer(Dense((size(6000, 10_000), 50)), size(15, 90))
 
@@ -220,7 +238,7 @@ def other_metrics(draw):
         f"sparse {shape[0]:,} x {shape[1]:,}",
         lambda rng: sparse.random_array(shape, density=0.002, format="csr", rng=rng),
     )
-    yield knn(size(3, 50), x, peers=BRUTE, method="cosine")
+    yield knn(size(3, 50), x, peers=BRUTE | {"sparse_dot_topn": by_top_products}, method="cosine")
 
 
 def cases(draw):
