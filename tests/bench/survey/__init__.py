@@ -105,7 +105,8 @@ def compressed(shape, entries, form="csr", dtype="f8"):
 
     def make(rng):
         lines, length = shape if form == "csr" else shape[::-1]
-        keys = rng.geometric(entries / (lines * length), int(entries)).cumsum() - 1
+        enough = int(entries + 10 * entries**0.5)  # to reach the end of the last line
+        keys = rng.geometric(entries / (lines * length), enough).cumsum() - 1
         starts = np.searchsorted(keys, np.arange(lines + 1) * length).astype("i4")
         indices = (keys[: starts[-1]] % length).astype("i4")
         values = (rng.random(len(indices)) + 0.01).astype(dtype)

@@ -4,6 +4,7 @@ import os
 import re
 import statistics
 import sys
+import traceback
 import zlib
 
 import numpy as np
@@ -43,6 +44,12 @@ def options():
     return chosen
 
 
+def run(course, case, seed):
+    for lap in course.laps(case, np.random.default_rng(seed)):
+        print(f"{lap.ratio:6.1f}x {lap.through:8} {lap.work}", file=sys.stderr)
+        yield lap
+
+
 def summarise(laps):
     print("\n| Through | Timings | With a target | Meet it | Their median ratio |")
     print("| --- " * 5 + "|")
@@ -55,7 +62,7 @@ def summarise(laps):
 
 
 def main():
-    chosen, laps = options(), []
+    chosen, laps, failed = options(), [], []
     with Daemon(os.environ.get("PBD_ISA")) as daemon:
         daemon.ctl("start")
         with Course(daemon, chosen.resident) as course:
@@ -63,9 +70,11 @@ def main():
                 module = importlib.import_module(f"bench.survey.{family}")
                 for case in module.cases(Draw([chosen.seed, zlib.crc32(family.encode())])):
                     if re.search(chosen.match, str(case)):
-                        for lap in course.laps(case, np.random.default_rng(chosen.seed)):
-                            print(f"{lap.ratio:6.1f}x {lap.through:8} {lap.work}", file=sys.stderr)
-                            laps.append(lap)
+                        try:
+                            laps += run(course, case, chosen.seed)
+                        except AssertionError:
+                            traceback.print_exc()
+                            failed.append(case)
         bench.machine(daemon)
     bench.header("Moving the bytes alone")
     for lap in sorted(laps, key=lambda lap: (not lap.target, lap.ratio / (lap.target or 1))):
@@ -73,6 +82,8 @@ def main():
         work = f"{lap.through}: {lap.work}"
         bench.versus(work, lap.seconds, lap.peer, lap.peer_seconds, lap.target, moving)
     summarise(laps)
+    if failed:
+        sys.exit("\n".join(f"failed: {case}" for case in failed))
 
 
 main()

@@ -140,7 +140,10 @@ def summaries(draw):
         {"Bottleneck": bn.nanmean, "numbagg": numbagg.nanmean},
     )
     yield job(
-        "var", table(draw, 20, 30, 300, "constant"), 1, {"Bottleneck": partial(bn.nanvar, ddof=1), "numbagg": numbagg.nanvar}
+        "var",
+        table(draw, 20, 30, 300, "constant"),
+        1,
+        {"Bottleneck": partial(bn.nanvar, ddof=1), "numbagg": numbagg.nanvar},
     )
     yield job(
         "which.max",

@@ -115,11 +115,14 @@ def by_kmeans(k, rows, columns, dtype="f8", everywhere=False):
         return model.assign(x)
 
     peers = {name: partial(fit, library) for name, library in LIBRARIES.items()}
+    if dtype == "f4":  # scikit-learn's rounding moves a few rows, and the later steps diverge
+        wide = {"scikit-learn in f64": lambda x, first: fit(cluster, x.astype("f8"), first)}
+        peers = wide | peers | {"FAISS": by_faiss}
     job = Job(
         f"{STEPS} steps of k-means",
         {"x": clustered(rows, columns, dtype), "first": clustered(k, columns, dtype)},
         ours,
-        peers | ({"FAISS": by_faiss} if dtype == "f4" else {}),
+        peers,
         agree=same_clusters,
     )
     if everywhere:

@@ -54,10 +54,10 @@ def table(draw, millions, least, most, *traits, **named):
 
 def selecting(draw):
     yield line("x[x[:, 0] > 0]", {"x": table(draw, 20, 4, 400)}, r="x[x[, 1] > 0, ]")
-    x = table(draw, 40, 50, 5000, dtype="f4")
+    x = table(draw, 40, 50, 5000)
     peers = {"NumPy": lambda x, j: x[:, j], "NumPy's take": lambda x, j: x.take(j, 1)}
     yield line("x[:, j]", {"x": x, "j": positions(x.shape[1], x.shape[1] // 2)}, peers)
-    x = table(draw, 15, 3, 300)
+    x = table(draw, 25, 3, 300)
     yield line(f"np.{draw.choice('vstack', 'hstack')}([x, y])", {"x": x, "y": x})
 
 
@@ -65,7 +65,7 @@ def broadcasting(draw):
     r_peers = {"Rfast": "Rfast::standardise(x)"}
     x = table(draw, 15, 3, 3000)
     yield line("(x - x.mean(0)) / x.std(0, ddof=1)", {"x": x}, r="scale(x)", r_peers=r_peers)
-    x = table(draw, 25, 3, 3000, "positive", "f4")
+    x = table(draw, 40, 3, 3000, "positive", "f4")
     yield line("np.log1p(x / x.sum(1, keepdims=True))", {"x": x}, tolerance=1e-5)
 
 

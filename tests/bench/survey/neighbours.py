@@ -64,7 +64,11 @@ def by_intel(algorithm, k, method, x, y=None):
 def by_top_products(k, method, x, y=None):
     """For "cosine" or "dot" of sparse rows. It gives the greatest products of each query, with its
     own among them."""
-    own, rows = y is None, normalize if method == "cosine" else lambda x: x
+
+    def rows(x):
+        return sparse.csr_matrix(normalize(x) if method == "cosine" else x)
+
+    own = y is None
     base, threads = rows(x), len(os.sched_getaffinity(0))
     return sp_matmul_topn(base if own else rows(y), base.T, k + own, sort=True, n_threads=threads)
 

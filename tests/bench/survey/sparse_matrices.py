@@ -56,10 +56,14 @@ def products(draw):
     yield scipy("x.T @ w", {"x": x, "w": w}, tolerance=1e-4)
     rows, threads = draw.size(50_000, 80_000), len(os.sched_getaffinity(0))
     x = compressed((rows, rows), draw.size(10, 14) * rows)
-    peers = {"sparse_dot_topn": lambda x, y: sp_matmul(x, y, n_threads=threads)}
+    peers = {
+        "sparse_dot_topn": lambda x, y: sp_matmul(
+            *map(sparse.csr_matrix, (x, y)), n_threads=threads
+        )
+    }
     yield scipy("x @ y", {"x": x, "y": x}, peers)
     shape, x = matrix(draw, 15)
-    peers = {"SciPy": lambda x, g: indicator(g, x.dtype) @ x}
+    peers = {"SciPy": lambda x, g: (indicator(g, x.dtype) @ x).toarray()}
     yield line("c.rowsum(x, g)", {"x": x, "g": groups(shape[0], draw.size(10, 100))}, peers)
 
 
