@@ -117,6 +117,7 @@ if(MPIRUN AND MPI_FOUND AND NOT SKBUILD)
 endif()
 
 pbd_find_module(CAIRO cairo 1.16 libcairo2-dev "cairo, expat, xorg-xorgproto, zlib")
+pbd_find_module(FONTCONFIG fontconfig 2.12 libfontconfig-dev fontconfig)
 pbd_find_module(ISAL libisal 2.30 libisal-dev isa-l)
 pbd_find_module(LIBZIP libzip 1.5 libzip-dev libzip)
 pbd_find_module(PROTOBUF_C libprotobuf-c 1.3 libprotobuf-c-dev protobuf-c)

@@ -17,7 +17,7 @@ pbd_layer(ctl_verbs verbs pbd_ctl_compute pbd_ctl_datasets pbd_ctl_service)
 # Only this module links cairo.
 file(GLOB sources CONFIGURE_DEPENDS pictures/cairo/*.c)
 add_library(pbd_pictures MODULE ${sources})
-target_link_libraries(pbd_pictures pbd_ctl_figures System::CAIRO)
+target_link_libraries(pbd_pictures pbd_ctl_figures System::CAIRO System::FONTCONFIG)
 set_target_properties(pbd_pictures PROPERTIES PREFIX "" OUTPUT_NAME pictures
                       INSTALL_RPATH $ORIGIN/.. BUILD_WITH_INSTALL_RPATH ON
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/pbd)

@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 from scipy import sparse
-from scipy.spatial.distance import cdist
+from scipy.cluster.hierarchy import leaves_list, linkage
+from scipy.spatial.distance import cdist, pdist, squareform
 
 from harness import pictures
 from harness.pictures import SHADES, SIDE
@@ -45,6 +46,19 @@ def test_sparse_points_give_the_picture_of_their_dense_copy(any_workers, tmp_pat
     np.testing.assert_allclose(found, dense, atol=1)
 
 
+@pytest.mark.parametrize("ordered", [False, True])
+def test_given_distances_are_reduced_to_means_too(daemon, tmp_path, ordered):
+    pairs = pdist(np.random.default_rng(0).normal(size=(1234, 5))).astype("f8" if ordered else "f4")
+    order = leaves_list(linkage(pairs, "average")) if ordered else np.arange(1234)
+    words = [daemon.file(pairs), "--method=precomputed", *["--linkage=average"] * ordered]
+    daemon.ctl("dist", *words, "-o", tmp_path / "map.png")
+    left = pictures.AFTER_TREE if ordered else pictures.MARGIN
+    means = cell_means(squareform(pairs)[np.ix_(order, order)].astype(float))
+    expected = (means - means.min()) / np.ptp(means) * (SHADES - 1)
+    shades = pictures.shades(tmp_path / "map.png", means.shape, left)
+    np.testing.assert_allclose(shades, expected, atol=0.501)
+
+
 def test_a_missing_distance_has_a_colour_of_its_own(daemon, tmp_path):
     path = daemon.file(np.array([0, np.nan, 1], "f4"))
     shades = drawn(daemon, tmp_path, (3, 3), path)
@@ -55,3 +69,5 @@ def test_a_matrix_larger_than_the_daemon_s_memory_is_drawn(fresh, tmp_path):
     fresh.start(2, "--memory", "128M")
     shades = drawn(fresh, tmp_path, (SIDE, SIDE), fresh.file(np.arange(12_000.0)))
     assert (np.diff(shades[0]) >= 0).all() and shades[0, -1] == SHADES - 1
+    words = [fresh.file(np.arange(12_000.0)), "--linkage=single", "-o", tmp_path / "map.png"]
+    assert "without --linkage" in fresh.fails("dist", *words)

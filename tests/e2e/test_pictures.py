@@ -12,7 +12,7 @@ from sklearn.decomposition import PCA
 from harness import pictures
 from harness.daemon import ROOT
 
-NAMES = ["a<b&c", "größe", *(f"s{i}" for i in range(2, 24))]
+NAMES = ["a<b&c", "größe", *(f"s{i}" for i in range(2, 23)), "Faecalibacterium prausnitzii A2-165"]
 
 
 @pytest.fixture
@@ -49,8 +49,8 @@ def test_a_dendrogram_has_scipy_s_leaves_and_heights(daemon, tmp_path, counts):
     tree = linkage(counts, "average")
     svg = (tmp_path / "tree.svg").read_text()
     rows = np.array(re.findall(r"translate\(\S+ (\S+)\)", svg)[-24:], float)
-    assert pictures.texts("tree.svg")[-24:] == NAMES
-    assert rows.argsort().tolist() == leaves_list(tree).tolist()
+    assert pictures.texts("tree.svg")[-24:] == [NAMES[i] for i in leaves_list(tree)]
+    assert (np.diff(rows) > 0).all()
     bars = np.array(pictures.lines("tree.svg", 2)[1 : 3 * 23 : 3])[::-1, 0, 0]
     assert np.corrcoef(bars, tree[:, 2])[0, 1] < -0.99999
 
@@ -75,14 +75,61 @@ def test_a_scatter_keeps_distances_and_matches_colours(daemon, tmp_path, counts,
     assert colours[:24] == (gut, skin, mouth) * 8 and len({*colours}) == 3
 
 
-def test_a_heat_map_takes_the_order_of_the_tree(daemon, tmp_path, counts):
+@pytest.mark.parametrize("given", ["counts.csv", "square.csv --method precomputed", "@pairs"])
+def test_a_heat_map_takes_the_order_of_the_tree(daemon, tmp_path, counts, given):
+    pd.DataFrame(cdist(counts, counts), NAMES, NAMES).to_csv("square.csv")
+    draw(daemon, tmp_path, "dist counts.csv -o @pairs")
     for name in "map.png", "map.svg":
-        draw(daemon, tmp_path, f"dist counts.csv --linkage ward -o {name}")
+        draw(daemon, tmp_path, f"dist {given} --linkage ward -o {name}")
+    daemon.ctl("rm", "@pairs")
     order = leaves_list(linkage(counts, "ward"))
     expected = cdist(counts[order], counts[order])
-    shades = pictures.shades("map.png", (24, 24))
+    shades = pictures.shades("map.png", (24, 24), pictures.AFTER_TREE)
     np.testing.assert_allclose(shades, 252 * expected / expected.max(), atol=0.501)
     assert pictures.texts("map.svg")[-48:] == 2 * [NAMES[i] for i in order]
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [
+        ("counts.csv counts.csv --linkage ward", "one input"),
+        ("counts.csv --linkage ward --method dot", "use cosine"),
+        ("absent.csv --linkage wart", "ward"),
+        ("counts.csv --colour samples.csv:site", "add --linkage"),
+    ],
+)
+def test_a_heat_map_that_cannot_be_ordered_is_refused(daemon, tmp_path, words, said):
+    assert said in daemon.fails("dist", *words.split(), "-o", tmp_path / "map.png", status=2)
+
+
+@pytest.mark.parametrize("cells", [["gut", "skin"], [0.5, 7.25], [3, 4]])
+def test_a_point_whose_cell_is_missing_is_grey_and_lies_beneath(daemon, tmp_path, counts, cells):
+    column = pd.DataFrame({"x": ["", "NA", *cells] * 6}, pd.Index(NAMES, name="#SampleID"))
+    column.to_csv("qiime.tsv", sep="\t")
+    draw(daemon, tmp_path, "pca counts.csv --colour qiime.tsv:x -o axes.svg")
+    colours = [colour for _, colour in pictures.dots("axes.svg")]
+    assert pictures.texts("axes.svg")[-1] == "missing"
+    assert colours[:12] == [colours[-1]] * 12
+    assert colours[12:24] == colours[12:14] * 6 and len({*colours[:24]}) == 3
+
+
+def test_only_the_largest_groups_have_colours(daemon, tmp_path, counts):
+    groups = [f"g{i}" for i in [*range(23), 22]]
+    pd.DataFrame({"group": groups}, NAMES).to_csv("groups.csv")
+    draw(daemon, tmp_path, "hclust counts.csv --colour groups.csv:group -o tree.svg")
+    assert pictures.texts("tree.svg")[-45:-24] == [*groups[:19], "g22", "3 other groups"]
+
+
+@pytest.mark.parametrize("factor", [1e-9, 0.01, 1, 3e4, 1e12])
+def test_ticks_are_round_and_stand_at_their_values(daemon, tmp_path, factor):
+    points = np.array([[-4.0, 0], [4, 0], [0, 1], [0, -1]]) * factor
+    daemon.ctl("pca", daemon.file(points), "-o", path := tmp_path / "axes.svg")
+    ticks = re.findall(r"translate\((\S+) \S+\)'.*'middle'.*>([\d.e−]+)<", path.read_text())
+    places, values = np.char.replace(ticks, "−", "-").astype(float).T
+    assert all(re.match(r"[125]\.000000e", f"{step:e}") for step in np.diff(values))
+    ends = sorted(centre[0] for centre, _ in pictures.dots(path)[:2])
+    drawn = np.polyval(np.polyfit(places, values, 1), ends)
+    np.testing.assert_allclose(drawn, points[:2, 0], rtol=1e-3)
 
 
 def test_colours_that_do_not_fit_are_refused(daemon, tmp_path, counts):

@@ -175,10 +175,13 @@ def test_a_plot_has_a_rising_line_for_each_tree(daemon, model, tmp_path):
     words = ["--bytes=1M,1K..16K", "--tree=flat,best", "-o", tmp_path / "plot.svg"]
     daemon.ctl("predict", "bcast", model(EVEN), *words)
     texts = pictures.texts(tmp_path / "plot.svg")
-    assert {"flat", "best", "1.0 MiB", "Time", "bcast on 8 ranks, hockney model"} <= {*texts}
+    assert {"flat", "best", "1 MiB", "Time", "bcast on 8 ranks, hockney model"} <= {*texts}
     flat, best = pictures.lines(tmp_path / "plot.svg", 6)
     assert (np.diff(flat, axis=0) * [1, -1] > 0).all()
     assert (flat[:, 1] < best[:, 1]).all()
+    assert "at most 20 lines" in daemon.fails(
+        "predict", "bcast", model(EVEN), "--bytes=1", "--tree=all", "--root=all", *words[2:]
+    )
 
 
 @pytest.mark.parametrize(

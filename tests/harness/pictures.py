@@ -6,16 +6,19 @@ from xml.etree import ElementTree
 import numpy as np
 from PIL import Image
 
-SIDE, MARGIN, SHADES = 1000, 20, 253
-STOPS = np.array([[16, 18, 66], [42, 78, 150], [38, 148, 150], [134, 204, 104], [255, 244, 150]])
+SIDE, MARGIN, AFTER_TREE, SHADES = 1000, 20, 320, 253
+STOPS = np.array([[16, 18, 66], [42, 78, 150], [38, 148, 150], [134, 204, 104], [250, 228, 60]])
 
 
-def shades(path, shape):
+def shades(path, shape, left=MARGIN):
     """The place of each cell of a PNG heat map on its scale. SHADES is a missing one."""
     stop, past = np.divmod(4 * np.arange(SHADES)[:, None], SHADES)
     scale = (STOPS[stop[:, 0]] * (SHADES - past) + STOPS[stop[:, 0] + 1] * past) // SHADES
     codes = np.vstack([scale, [200] * 3]) @ [65536, 256, 1]
-    centres = [MARGIN + (2 * np.arange(n) + 1) * SIDE // (2 * n) for n in shape]
+    centres = [
+        start + (2 * np.arange(n) + 1) * SIDE // (2 * n)
+        for start, n in zip([MARGIN, left], shape, strict=True)
+    ]
     found = np.asarray(Image.open(path).convert("RGB"))[np.ix_(*centres)] @ [65536, 256, 1]
     assert np.isin(found, codes).all()
     order = codes.argsort()

@@ -36,7 +36,7 @@ static bool read_archive(pbd_group_column *groups, const char *path, pbd_command
 }
 
 static bool read_file(pbd_group_column *groups, const char *path, const char *column,
-                      pbd_command *command, pbd_error *err)
+                      bool allows_missing, pbd_command *command, pbd_error *err)
 {
     const char *encoding = pbd_command_option(command, "encoding");
     pbd_source source;
@@ -44,8 +44,9 @@ static bool read_file(pbd_group_column *groups, const char *path, const char *co
                                    ? pbd_format_of_input(&source, path, err)
                                    : NULL;
     const bool ok =
-        format && (!format->sep || (pbd_source_as_text(&source, encoding, err) &&
-                                    pbd_table_read_groups(groups, &source, column, err)));
+        format &&
+        (!format->sep || (pbd_source_as_text(&source, encoding, err) &&
+                          pbd_table_read_groups(groups, &source, column, allows_missing, err)));
     pbd_source_close(&source);
     if (!ok)
         return pbd_fail_in(strcmp(path, "-") == 0 ? "standard input" : path, err);
@@ -54,8 +55,8 @@ static bool read_file(pbd_group_column *groups, const char *path, const char *co
     return format->sep || read_array(groups, path, column, err);
 }
 
-bool pbd_input_group_column(pbd_group_column *groups, const char *operand, pbd_command *command,
-                            pbd_error *err)
+bool pbd_input_group_column(pbd_group_column *groups, const char *operand, bool allows_missing,
+                            pbd_command *command, pbd_error *err)
 {
     char *path = strdup(operand);
     if (!path)
@@ -63,7 +64,7 @@ bool pbd_input_group_column(pbd_group_column *groups, const char *operand, pbd_c
     char *column = access(path, F_OK) == 0 ? NULL : strrchr(path, ':');
     if (column)
         *column++ = '\0';
-    const bool ok = read_file(groups, path, column, command, err);
+    const bool ok = read_file(groups, path, column, allows_missing, command, err);
     free(path);
     return ok;
 }
@@ -79,7 +80,7 @@ pbd_dataset *pbd_input_groups(pbd_command *command, const char *operand, int64_t
     if (operand != kept) {
         pbd_group_column_free(&groups);
         groups = (pbd_group_column){0};
-        if (!pbd_input_group_column(&groups, operand, command, err))
+        if (!pbd_input_group_column(&groups, operand, false, command, err))
             return NULL;
         kept = operand;
     }

@@ -11,5 +11,5 @@ pbd_dataset *pbd_input_groups(pbd_command *command, const char *operand, int64_t
                               pbd_error *err);
 
 /* Reads a file or FILE:COLUMN into a zeroed column. Free that even if this fails. */
-bool pbd_input_group_column(pbd_group_column *groups, const char *operand, pbd_command *command,
-                            pbd_error *err);
+bool pbd_input_group_column(pbd_group_column *groups, const char *operand, bool allows_missing,
+                            pbd_command *command, pbd_error *err);

@@ -2,6 +2,7 @@
 #include "jobs/metric.h"
 
 #include "dist/methods.h"
+#include "input/read_options.h"
 
 #include <string.h>
 
@@ -21,6 +22,20 @@ const pbd_option pbd_metric_option_list[] = {
     {"by", "rows|columns", .help = "What is compared (default: rows)"},
     {0},
 };
+
+pbd_dim pbd_points_of(const pbd_command *command, const pbd_array *x)
+{
+    const bool is_given = pbd_input_is_precomputed(command);
+    if (x->content == PBD_CONDENSED || (is_given && x->content == PBD_TRIPLES))
+        return x->points[0];
+    if (is_given)
+        return x->ndim == 2 && x->dims[0].length == x->dims[1].length
+                   ? x->dims[!x->dims[0].labels.size]
+                   : (pbd_dim){0};
+    const char *by = pbd_command_option(command, "by");
+    const int margin = by && strcmp(by, "columns") == 0;
+    return margin < x->ndim ? x->dims[margin] : (pbd_dim){.length = 1};
+}
 
 bool pbd_metric_read(pbd_verb_job *job, pbd_error *err)
 {

@@ -51,47 +51,99 @@ static bool find_rows(pbd_dim table, pbd_dim points, int64_t *rows, pbd_error *e
                     table.length, points.length);
 }
 
-static int compare_groups(const void *a, const void *b)
+typedef struct {
+    const char *name;
+    int64_t size;
+} point_group;
+
+static int by_name(const void *a, const void *b)
 {
-    return strverscmp(*(const char *const *)a, *(const char *const *)b);
+    return strverscmp(((const point_group *)a)->name, ((const point_group *)b)->name);
 }
 
-/* Returns PBD_MOST_COLOURS for a new group that there is no colour for. */
-static int find_group(pbd_colouring *colouring, const char *name)
+static int by_falling_size(const void *a, const void *b)
+{
+    const int64_t first = ((const point_group *)a)->size, second = ((const point_group *)b)->size;
+    return first == second ? by_name(a, b) : first < second ? 1 : -1;
+}
+
+/* Says whether all cells that are not missing hold numbers. */
+static bool read_numbers(pbd_colouring *colouring, const char **cells, const int64_t *rows,
+                         int64_t count, bool *are_whole)
+{
+    bool are_numbers = *are_whole = true;
+    colouring->low = INFINITY;
+    colouring->high = -INFINITY;
+    for (int64_t i = 0; i < count; i++) {
+        if (!*cells[rows[i]]) {
+            colouring->values[i] = NAN;
+            colouring->has_missing = true;
+            continue;
+        }
+        char *end;
+        const double value = colouring->values[i] = strtod(cells[rows[i]], &end);
+        are_numbers &= !*end && isfinite(value);
+        *are_whole &= value == floor(value);
+        colouring->low = fmin(colouring->low, value);
+        colouring->high = fmax(colouring->high, value);
+    }
+    return are_numbers;
+}
+
+/* Returns how many there are. `groups` has room for one for each point. */
+static int64_t list_groups(point_group *groups, const char **cells, const int64_t *rows,
+                           int64_t count)
+{
+    int64_t present = 0, listed = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (*cells[rows[i]])
+            groups[present++] = (point_group){cells[rows[i]], 1};
+    qsort(groups, (size_t)present, sizeof *groups, by_name);
+    for (int64_t i = 0; i < present; i++)
+        if (listed && by_name(&groups[listed - 1], &groups[i]) == 0)
+            groups[listed - 1].size++;
+        else
+            groups[listed++] = groups[i];
+    return listed;
+}
+
+/* The largest groups get the colours, in the order of their names. */
+static void choose_groups(pbd_colouring *colouring, point_group *groups, int64_t count)
+{
+    colouring->group_count = (int)pbd_min(count, PBD_MOST_COLOURS);
+    colouring->other_groups = count - colouring->group_count;
+    qsort(groups, (size_t)count, sizeof *groups, by_falling_size);
+    qsort(groups, (size_t)colouring->group_count, sizeof *groups, by_name);
+    for (int i = 0; i < colouring->group_count; i++)
+        colouring->groups[i] = groups[i].name;
+}
+
+static int find_group(const pbd_colouring *colouring, const char *name)
 {
     int group = 0;
     while (group < colouring->group_count && strcmp(colouring->groups[group], name) != 0)
         group++;
-    if (group == colouring->group_count && group < PBD_MOST_COLOURS)
-        colouring->groups[colouring->group_count++] = name;
     return group;
 }
 
 static bool assign(pbd_colouring *colouring, const char **cells, const int64_t *rows, int64_t count,
                    pbd_error *err)
 {
-    bool are_numbers = true, are_whole = true, are_few = true;
-    colouring->low = INFINITY;
-    colouring->high = -INFINITY;
-    for (int64_t i = 0; i < count; i++) {
-        char *end;
-        const double value = colouring->values[i] = strtod(cells[rows[i]], &end);
-        are_numbers &= !*end && isfinite(value);
-        are_whole &= value == floor(value);
-        are_few &= find_group(colouring, cells[rows[i]]) < PBD_MOST_COLOURS;
-        colouring->low = fmin(colouring->low, value);
-        colouring->high = fmax(colouring->high, value);
-    }
-    if (are_numbers && !(are_whole && are_few)) {
-        colouring->group_count = 0;
+    bool are_whole;
+    const bool are_numbers = read_numbers(colouring, cells, rows, count, &are_whole);
+    if (are_numbers && !are_whole)
         return true;
-    }
-    qsort(colouring->groups, (size_t)colouring->group_count, sizeof(char *), compare_groups);
-    for (int64_t i = 0; i < count; i++)
-        colouring->values[i] = find_group(colouring, cells[rows[i]]);
-    return are_few || pbd_fail(err, PBD_INVALID,
-                               "it has more than %d groups, whose colours could not be told apart",
-                               PBD_MOST_COLOURS);
+    point_group *groups = pbd_new(count, sizeof *groups, err);
+    if (!groups)
+        return false;
+    const int64_t listed = list_groups(groups, cells, rows, count);
+    if (!are_numbers || listed <= PBD_MOST_COLOURS)
+        choose_groups(colouring, groups, listed);
+    for (int64_t i = 0; colouring->group_count && i < count; i++)
+        if (*cells[rows[i]])
+            colouring->values[i] = find_group(colouring, cells[rows[i]]);
+    free(groups);
+    return listed > 0 || pbd_fail(err, PBD_INVALID, "the cell of every point is missing");
 }
 
 bool pbd_colouring_read(pbd_colouring *colouring, pbd_group_column *column, pbd_command *command,
@@ -100,7 +152,7 @@ bool pbd_colouring_read(pbd_colouring *colouring, pbd_group_column *column, pbd_
     const char *operand = pbd_command_option(command, "colour"), **cells = NULL;
     if (!operand)
         return true;
-    if (!pbd_input_group_column(column, operand, command, err))
+    if (!pbd_input_group_column(column, operand, true, command, err))
         return false;
     const pbd_dim table = column->array.dims[0];
     colouring->title = strrchr(operand, ':') ? strrchr(operand, ':') + 1 : "";

@@ -2,11 +2,14 @@
 #include "pictures/pictures.h"
 
 #include "array/array.h"
+#include "array/elements.h"
 #include "base/memory.h"
 #include "base/module.h"
 #include "formats/bytes/sink.h"
+#include "pictures/cell_means.h"
 #include "pictures/colouring.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,19 +46,21 @@ static bool end(picture_file *self, bool is_painted, pbd_error *err)
 static double *fetch_columns(const pbd_dataset *matrix, int64_t columns, pbd_error *err)
 {
     const pbd_array *array = &matrix->array;
-    const int64_t rows = array->dims[0].length, width = array->dims[1].length;
-    void *elements = pbd_new(pbd_array_bytes(array), 1, err);
-    double *values = elements && pbd_get(matrix, elements, err)
-                         ? pbd_new(rows * columns, sizeof *values, err)
-                         : NULL;
-    for (int64_t row = 0; values && row < rows; row++)
-        for (int64_t i = 0; i < columns; i++) {
-            const int64_t at = array->order == PBD_ROW_MAJOR ? row * width + i : i * rows + row;
-            values[row * columns + i] =
-                array->type == PBD_F32 ? ((float *)elements)[at] : ((double *)elements)[at];
-        }
-    free(elements);
-    return values;
+    const int64_t rows = array->dims[0].length;
+    double *values = pbd_new(rows * columns, sizeof *values, err);
+    void *fetched = pbd_new(rows * columns, sizeof *values, err);
+    const bool ok = values && fetched &&
+                    pbd_get_rectangle(matrix, &(pbd_rectangle){0, rows, 0, columns}, fetched, err);
+    if (ok)
+        pbd_convert(values, PBD_F64, fetched, array->type, rows * columns);
+    if (ok && array->order == PBD_COLUMN_MAJOR) {
+        memcpy(fetched, values, (size_t)(rows * columns) * sizeof *values);
+        pbd_transpose(values, columns, fetched, rows, columns, rows, sizeof *values);
+    }
+    free(fetched);
+    if (!ok)
+        free(values);
+    return ok ? values : NULL;
 }
 
 /* Lists the leaves with a stack, since a tree may be as deep as it has leaves. */
@@ -83,19 +88,31 @@ static bool fetch_tree(pbd_dendrogram *self, const pbd_dataset *tree, pbd_error 
     return ok && (listed == n || pbd_fail(err, PBD_INVALID, "the merges do not make a tree"));
 }
 
-bool pbd_draw_dendrogram(pbd_command *command, const pbd_dataset *tree, pbd_error *err)
+/* The figure comes zeroed, and must be freed even if this fails. */
+static bool fetch_dendrogram(pbd_dendrogram *figure, picture_file *self, pbd_command *command,
+                             const pbd_dataset *tree, pbd_error *err)
 {
     const pbd_dim leaves = {tree->array.dims[0].length + 1, tree->array.points[0].labels};
+    return fetch_tree(figure, tree, err) && pbd_list_labels(leaves, &figure->names, err) &&
+           pbd_colouring_read(&figure->colouring, &self->column, command, leaves, err);
+}
+
+static void free_dendrogram(pbd_dendrogram *figure)
+{
+    free(figure->merges);
+    free(figure->order);
+    free(figure->names);
+    free(figure->colouring.values);
+}
+
+bool pbd_draw_dendrogram(pbd_command *command, const pbd_dataset *tree, pbd_error *err)
+{
     picture_file self;
     pbd_dendrogram figure = {0};
-    const bool ok = begin(&self, command, err) && fetch_tree(&figure, tree, err) &&
-                    pbd_list_labels(leaves, &figure.names, err) &&
-                    pbd_colouring_read(&figure.colouring, &self.column, command, leaves, err) &&
+    const bool ok = begin(&self, command, err) &&
+                    fetch_dendrogram(&figure, &self, command, tree, err) &&
                     self.paint->dendrogram(&figure, self.path, &self.file, err);
-    free(figure.merges);
-    free(figure.order);
-    free(figure.names);
-    free(figure.colouring.values);
+    free_dendrogram(&figure);
     return end(&self, ok, err);
 }
 
@@ -117,61 +134,65 @@ bool pbd_draw_scatter(pbd_command *command, const pbd_dataset *coordinates, cons
     return end(&self, ok, err);
 }
 
-/* Replaces a cell for each pair by the means of the finite ones, in the order of the leaves. */
-static bool reorder(pbd_heat_cells *map, const int64_t *order, pbd_error *err)
-{
-    const int64_t n = map->rows, side = pbd_min(n, PBD_HEAT_MAP_SIDE);
-    double *means = pbd_new(2 * side * side, sizeof *means, err);
-    if (!means)
-        return false;
-    double *counts = means + side * side;
-    for (int64_t row = 0; row < n; row++)
-        for (int64_t column = 0; column < n; column++) {
-            const double value = map->cells[order[row] * n + order[column]];
-            const int64_t at = row * side / n * side + column * side / n;
-            means[at] += isfinite(value) ? value : 0;
-            counts[at] += isfinite(value) != 0;
-        }
-    for (int64_t at = 0; at < side * side; at++)
-        means[at] = counts[at] ? means[at] / counts[at] : NAN;
-    for (int64_t i = 0; map->names[0] && i < n; i++)
-        map->names[0][i] = map->names[1][order[i]];
-    if (map->names[0])
-        memcpy(map->names[1], map->names[0], (size_t)n * sizeof(char *));
-    free(map->cells);
-    map->cells = means;
-    map->rows = map->columns = side;
-    return true;
-}
-
-bool pbd_draw_heat_map(pbd_command *command, const pbd_dataset *cells, const pbd_dim points[2],
-                       const pbd_dataset *tree, pbd_error *err)
+/* Completes a map that has its cells, and paints it. */
+static bool paint_map(picture_file *self, const pbd_command *command, pbd_heat_cells map,
+                      const pbd_dim points[2], pbd_error *err)
 {
     const char *method = pbd_command_option(command, "method");
+    map.title = method && strcmp(method, "precomputed") != 0 ? method : "distance";
+    map.points[0] = points[0].length;
+    map.points[1] = points[1].length;
+    const bool ok = pbd_list_labels(points[0], &map.names[0], err) &&
+                    pbd_list_labels(points[1], &map.names[1], err) &&
+                    self->paint->heat_map(&map, self->path, &self->file, err);
+    free(map.names[0]);
+    free(map.names[1]);
+    return ok;
+}
+
+bool pbd_draw_heat_cells(pbd_command *command, const pbd_dataset *cells, const pbd_dim points[2],
+                         pbd_error *err)
+{
     picture_file self;
-    pbd_dendrogram clusters = {0};
-    pbd_heat_cells map = {cells->array.dims[0].length, cells->array.dims[1].length,
-                          .title =
-                              method && strcmp(method, "precomputed") != 0 ? method : "distance"};
-    bool ok = begin(&self, command, err) && (map.cells = fetch_columns(cells, map.columns, err)) &&
-              (points[0].length != map.rows || pbd_list_labels(points[0], &map.names[0], err)) &&
-              (points[1].length != map.columns || pbd_list_labels(points[1], &map.names[1], err));
+    pbd_heat_cells map = {.rows = cells->array.dims[0].length,
+                          .columns = cells->array.dims[1].length};
+    bool ok = begin(&self, command, err) && (map.cells = fetch_columns(cells, map.columns, err));
     for (int64_t row = 0; ok && command->operand_count == 1 && row < map.rows; row++)
         for (int64_t column = 0; column < row; column++)
             map.cells[row * map.columns + column] = map.cells[column * map.columns + row];
-    ok = ok &&
-         (!tree || (fetch_tree(&clusters, tree, err) && reorder(&map, clusters.order, err))) &&
-         self.paint->heat_map(&map, self.path, &self.file, err);
-    free(clusters.merges);
-    free(clusters.order);
+    ok = ok && paint_map(&self, command, map, points, err);
     free(map.cells);
-    free(map.names[0]);
-    free(map.names[1]);
+    return end(&self, ok, err);
+}
+
+bool pbd_draw_distances(pbd_command *command, const pbd_dataset *distances, const pbd_dataset *tree,
+                        pbd_error *err)
+{
+    const pbd_dim points = distances->array.points[0];
+    const int64_t side = pbd_min(points.length, PBD_HEAT_MAP_SIDE);
+    if (!side)
+        return pbd_fail(err, PBD_INVALID, "there are no points to draw");
+    picture_file self;
+    pbd_dendrogram clusters = {0};
+    pbd_heat_cells map = {side, side, .tree = tree ? &clusters : NULL};
+    const bool ok = begin(&self, command, err) &&
+                    (!tree || fetch_dendrogram(&clusters, &self, command, tree, err)) &&
+                    (map.cells = pbd_cell_means(distances, clusters.order, side, err)) &&
+                    paint_map(&self, command, map, (pbd_dim[]){points, points}, err);
+    free_dendrogram(&clusters);
+    free(map.cells);
     return end(&self, ok, err);
 }
 
 bool pbd_draw_forecast(pbd_command *command, pbd_forecast *forecast, pbd_error *err)
 {
+    const int64_t lines =
+        forecast->prediction.case_count / pbd_max(1, (int64_t)forecast->options->bytes.count);
+    if (lines > PBD_MOST_COLOURS)
+        return pbd_fail(err, PBD_LIMIT,
+                        "a plot has at most %d lines, and these roots and trees make %" PRId64
+                        ": ask for fewer, or write a .csv file",
+                        PBD_MOST_COLOURS, lines);
     const pbd_model *given = forecast->options->model;
     pbd_model *own = given ? NULL : pbd_model_get(command->client, err);
     const pbd_model *model = given ? given : own;

@@ -18,8 +18,12 @@ bool pbd_draw_scatter(pbd_command *command, const pbd_dataset *coordinates, cons
                       const double shares[2], pbd_error *err);
 
 /* Draws the result of the job heat_map, of which only the upper triangle may be filled. `points`
- * are the two sets compared. A `tree` orders the cells, which must then be one for each pair. */
-bool pbd_draw_heat_map(pbd_command *command, const pbd_dataset *cells, const pbd_dim points[2],
-                       const pbd_dataset *tree, pbd_error *err);
+ * are the two sets compared. */
+bool pbd_draw_heat_cells(pbd_command *command, const pbd_dataset *cells, const pbd_dim points[2],
+                         pbd_error *err);
+
+/* The heat map of condensed distances, in the order of their tree unless that is NULL. */
+bool pbd_draw_distances(pbd_command *command, const pbd_dataset *distances, const pbd_dataset *tree,
+                        pbd_error *err);
 
 bool pbd_draw_forecast(pbd_command *command, pbd_forecast *forecast, pbd_error *err);

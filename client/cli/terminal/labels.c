@@ -50,6 +50,11 @@ static shown_glyph next_glyph(const char **label)
 
 pbd_shown pbd_show_label(const char *label)
 {
+    return pbd_show_label_within(label, PBD_WIDEST_LABEL);
+}
+
+pbd_shown pbd_show_label_within(const char *label, int widest)
+{
     /* Labels are UTF-8 whatever the user's locale is. */
     static locale_t utf8;
     utf8 = utf8 ? utf8 : newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
@@ -60,7 +65,7 @@ pbd_shown pbd_show_label(const char *label)
     bool leftwards = false;
     while (*label) {
         shown_glyph next = next_glyph(&label);
-        if (shown.width + next.width + (*label ? (int)strlen(ellipsis) : 0) > PBD_WIDEST_LABEL ||
+        if (shown.width + next.width + (*label ? (int)strlen(ellipsis) : 0) > widest ||
             end > limit) {
             end = stpcpy(end, ellipsis);
             shown.width += (int)strlen(ellipsis);

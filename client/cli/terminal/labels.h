@@ -10,3 +10,6 @@ typedef struct {
 
 /* Spells out what a terminal would act on or cannot show, and cuts a long label short. */
 pbd_shown pbd_show_label(const char *label);
+
+/* The same for a limit other than PBD_WIDEST_LABEL. */
+pbd_shown pbd_show_label_within(const char *label, int widest);

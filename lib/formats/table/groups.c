@@ -12,7 +12,7 @@
 typedef struct {
     pbd_dialect dialect;
     int64_t width, column;
-    bool lacks_corner;
+    bool allows_missing, lacks_corner;
     pbd_choice header;
 
     int64_t rows;
@@ -81,10 +81,12 @@ static bool take_row(group_table *t, const pbd_record *record, pbd_error *err)
     if (!pbd_names_check_width(pbd_count_cells(record, &t->dialect), t->width, err))
         return false;
     const pbd_cell cell = pbd_cell_at(record, &t->dialect, t->column);
-    if (pbd_cell_is_empty(cell) || (!cell.escape && pbd_classify_cell(cell) == PBD_MISSING))
+    const bool is_missing =
+        pbd_cell_is_empty(cell) || (!cell.escape && pbd_classify_cell(cell) == PBD_MISSING);
+    if (is_missing && !t->allows_missing)
         return pbd_fail(err, PBD_INVALID, "the group is missing: give one, or leave the row out");
     t->rows++;
-    return pbd_label_from_cell(&t->names, cell, err) &&
+    return pbd_label_from_cell(&t->names, is_missing ? pbd_cell_of("") : cell, err) &&
            (t->column == 0 ||
             pbd_label_from_cell(&t->labels, pbd_cell_at(record, &t->dialect, 0), err));
 }
@@ -95,6 +97,8 @@ static bool scan_rows(group_table *t, pbd_scanner *scanner, const char *column, 
         pbd_record record;
         if (!pbd_scan_record(scanner, &record, err))
             return false;
+        if (is_top && pbd_names_unmark_header(&record))
+            t->header = PBD_YES;
         const pbd_record_kind kind = pbd_classify_record(&record, &t->dialect);
         if (kind != PBD_ROW && kind != PBD_HASH_ROW)
             continue;
@@ -124,7 +128,8 @@ static bool read_rows(group_table *t, const pbd_source *source, const char *colu
 static bool starts_with_header(const group_table *t)
 {
     const char *top = t->names.text;
-    if (t->header == PBD_YES || t->rows == 0 || pbd_classify_cell(pbd_cell_of(top)) == PBD_NUMBER)
+    if (t->header == PBD_YES || t->rows == 0 || !*top ||
+        pbd_classify_cell(pbd_cell_of(top)) == PBD_NUMBER)
         return false;
     for (const char *name = pbd_next_name(top); name < top + t->names.size;
          name = pbd_next_name(name))
@@ -152,9 +157,9 @@ static bool parse_integers(const group_table *t, int64_t *numbers)
 }
 
 bool pbd_table_read_groups(pbd_group_column *groups, const pbd_source *source, const char *column,
-                           pbd_error *err)
+                           bool allows_missing, pbd_error *err)
 {
-    group_table t = {0};
+    group_table t = {.allows_missing = allows_missing};
     bool ok = read_rows(&t, source, column, err);
     const bool has_header = ok && starts_with_header(&t);
     if (has_header) {

@@ -2,6 +2,7 @@
 #include "formats/table/names.h"
 
 #include "base/memory.h"
+#include "formats/table/labels.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -14,6 +15,19 @@ bool pbd_names_scan(pbd_scanner *scanner, pbd_sample *sample, const pbd_source *
     *dialect = (pbd_dialect){sample->dialect.newline, .sep = '\t', .rounds = true};
     *scanner = (pbd_scanner){source, dialect, sample->offset, source->size, .line = sample->line};
     return ok;
+}
+
+bool pbd_names_unmark_header(pbd_record *record)
+{
+    if (record->text == record->end || *record->text != '#')
+        return false;
+    const char *name = record->text + 1, *end = name;
+    while (end < record->end && !strchr("\t,;|", *end))
+        end++;
+    if (end == record->end || !pbd_names_ids((pbd_cell){name, end, 0}))
+        return false;
+    record->text = name;
+    return true;
 }
 
 bool pbd_names_check_width(int64_t cells, int64_t width, pbd_error *err)

@@ -9,6 +9,10 @@
 bool pbd_names_scan(pbd_scanner *scanner, pbd_sample *sample, const pbd_source *source,
                     pbd_dialect *dialect, pbd_error *err);
 
+/* QIIME's header starts with "#SampleID", like a comment. Says whether the record is such a header,
+ * and if so takes its mark off. */
+bool pbd_names_unmark_header(pbd_record *record);
+
 bool pbd_names_check_width(int64_t cells, int64_t width, pbd_error *err);
 
 /* In a list whose names are each closed by a NUL. */

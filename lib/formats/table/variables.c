@@ -15,7 +15,6 @@ typedef struct {
     int64_t named; /* cells of the header; 0 before it */
 } table_reader;
 
-/* QIIME's header starts with "#SampleID". */
 static bool is_skipped(const table_reader *r, pbd_record *record)
 {
     const char *text = record->text;
@@ -23,11 +22,7 @@ static bool is_skipped(const table_reader *r, pbd_record *record)
         text++;
     if (text == record->end || *record->text != '#')
         return text == record->end;
-    const char *end = ++text;
-    while (end < record->end && !strchr("\t,;|", *end))
-        end++;
-    record->text = text;
-    return r->named || end == record->end || !pbd_names_ids((pbd_cell){text, end, 0});
+    return r->named || !pbd_names_unmark_header(record);
 }
 
 /* Blanks also stand inside names, so they separate only if nothing else does. */

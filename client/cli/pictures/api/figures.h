@@ -10,9 +10,11 @@ enum { PBD_MOST_COLOURS = 20 };
 /* What colours each point: a group, or else a number on a scale. */
 typedef struct {
     const char *title;
-    double *values; /* the number, or the index of the group; NULL if nothing is coloured */
+    double *values;   /* the number, or the index of the group; NULL if nothing is coloured */
+    bool has_missing; /* whose value is NaN */
     int group_count;
     const char *groups[PBD_MOST_COLOURS];
+    int64_t other_groups; /* those past the colours, which all have the index PBD_MOST_COLOURS */
     double low, high;
 } pbd_colouring;
 
@@ -37,8 +39,10 @@ enum { PBD_HEAT_MAP_SIDE = 1000 };
 typedef struct {
     int64_t rows, columns;
     double *cells;
-    const char **names[2]; /* of the rows and of the columns, or NULL */
-    const char *title;     /* of the scale */
+    int64_t points[2];          /* that the rows and the columns stand for */
+    const char **names[2];      /* of those points, in the input's order; or NULL */
+    const char *title;          /* of the scale */
+    const pbd_dendrogram *tree; /* in whose order the cells are; or NULL */
 } pbd_heat_cells;
 
 typedef struct {

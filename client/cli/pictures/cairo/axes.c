@@ -1,11 +1,16 @@
-/* Axes with ticks at round numbers, and the colours with their legends. */
-#include "base/arithmetic.h"
+/* Axes with ticks at round numbers. */
 #include "canvas.h"
-#include "terminal/labels.h"
 
 #include <math.h>
+#include <stdlib.h>
 
-enum { TICK = 3, MOST_TICKS = 8, SHADES = 253, MISSING = 0xc8c8c8, BAR = 10 };
+enum { TICK = 3, MOST_TICKS = 8, LEAST_GAP = 8 };
+
+typedef struct {
+    int count;
+    double values[MOST_TICKS], width; /* of the widest text */
+    char texts[MOST_TICKS][40];
+} axis_ticks;
 
 double pbd_axis_place(pbd_axis axis, double value)
 {
@@ -29,7 +34,7 @@ void pbd_axis_tick(pbd_canvas *canvas, pbd_axis_side side, double at, double pla
 }
 
 void pbd_axis_title(pbd_canvas *canvas, pbd_axis axis, pbd_axis_side side, double at,
-                    const char *title)
+                    double tick_width, const char *title)
 {
     const double middle = (axis.from + axis.to) / 2;
     pbd_ink(canvas->cairo, PBD_BLACK);
@@ -39,93 +44,71 @@ void pbd_axis_title(pbd_canvas *canvas, pbd_axis axis, pbd_axis_side side, doubl
     } else {
         pbd_canvas_line(canvas, at, axis.from, at, axis.to);
         if (title)
-            pbd_canvas_text(canvas, at - 54, middle, PBD_MIDDLE, true, title);
+            pbd_canvas_text(canvas, at - tick_width - 17, middle, PBD_MIDDLE, true, title);
     }
+}
+
+/* All ticks of an axis have the same decimals, and if they are very large or small, one exponent.
+ */
+static void write_tick(char *text, size_t size, double value, double greatest, int step_exponent)
+{
+    const int lead = (int)floor(log10(greatest)), exponent = lead > 6 || lead < -4 ? lead : 0;
+    const int used =
+        snprintf(text, size, "%s%.*f", value < 0 ? "−" : "", (int)fmax(0, exponent - step_exponent),
+                 fabs(value) / pow(10, exponent));
+    if (exponent && value == 0)
+        snprintf(text, size, "0");
+    else if (exponent)
+        snprintf(text + used, size - (size_t)used, "e%s%d", exponent < 0 ? "−" : "", abs(exponent));
+}
+
+/* The step is 1, 2 or 5 times a power of ten, and cuts the axis into at most so many parts. */
+static axis_ticks ticks_within(pbd_axis axis, int parts)
+{
+    axis_ticks ticks = {0};
+    const double least = (axis.high - axis.low) / parts;
+    const double greatest = fmax(fabs(axis.low), fabs(axis.high));
+    if (isfinite(least) && least > 1e-15 * greatest && least > 1e-300) {
+        const int exponent = (int)floor(log10(least));
+        const double power = pow(10, exponent), digit = least / power;
+        const double step = power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
+        for (double value;
+             ticks.count < MOST_TICKS &&
+             (value = (ceil(axis.low / step) + ticks.count) * step) <= axis.high + step * 1e-9;
+             ticks.values[ticks.count++] = value)
+            write_tick(ticks.texts[ticks.count], sizeof *ticks.texts, value, greatest,
+                       exponent + (digit > 5));
+    } else if (isfinite(axis.low)) {
+        snprintf(ticks.texts[0], sizeof *ticks.texts, "%g", axis.low);
+        ticks.values[ticks.count++] = axis.low;
+    }
+    for (int i = 0; i < ticks.count; i++)
+        ticks.width = fmax(ticks.width, pbd_text_width(ticks.texts[i], PBD_FONT));
+    return ticks;
+}
+
+/* As many as have room side by side. */
+static axis_ticks find_ticks(pbd_axis axis, pbd_axis_side side)
+{
+    for (int parts = MOST_TICKS - 1;; parts--) {
+        const axis_ticks ticks = ticks_within(axis, parts);
+        if (side != PBD_BELOW || ticks.count < 2 || parts == 1 ||
+            fabs(pbd_axis_place(axis, ticks.values[1]) - pbd_axis_place(axis, ticks.values[0])) >=
+                ticks.width + LEAST_GAP)
+            return ticks;
+    }
+}
+
+double pbd_ticks_width(pbd_axis axis, pbd_axis_side side)
+{
+    return find_ticks(axis, side).width;
 }
 
 void pbd_axis_draw(pbd_canvas *canvas, pbd_axis axis, pbd_axis_side side, double at,
                    const char *title)
 {
-    pbd_axis_title(canvas, axis, side, at, title);
-    const double least = (axis.high - axis.low) / (MOST_TICKS - 1);
-    const double power = pow(10, floor(log10(least))), digit = least / power;
-    const double step = power * (digit <= 1 ? 1 : digit <= 2 ? 2 : digit <= 5 ? 5 : 10);
-    for (int i = 0; i < (least > 0 ? MOST_TICKS : 1); i++) {
-        const double value = least > 0 ? (ceil(axis.low / step) + i) * step : axis.low;
-        char text[32];
-        snprintf(text, sizeof text, "%.*g", least > 0 && fabs(value) > 1e4 * step ? 10 : 6, value);
-        if (isfinite(value) && value <= axis.high + least * 1e-9)
-            pbd_axis_tick(canvas, side, at, pbd_axis_place(axis, value), text);
-    }
-}
-
-/* The first six are Okabe and Ito's, which the colour-blind can tell apart. */
-uint32_t pbd_group_colour(int64_t group)
-{
-    static const uint32_t colours[PBD_MOST_COLOURS] = {
-        0x0072b2, 0xd55e00, 0x009e73, 0xcc79a7, 0xe69f00, 0x56b4e9, 0x882255,
-        0x999933, 0x332288, 0x000000, 0x8c564b, 0x7fdfc0, 0xe8d840, 0xa060e0,
-        0xff9c90, 0x1c5c20, 0xe01878, 0xa0a0a0, 0x80d030, 0xc8b8f0};
-    return colours[group % PBD_MOST_COLOURS];
-}
-
-/* Lightness rises steadily, so the scale holds in grey and for the colour-blind. */
-static uint32_t shade_colour(int shade)
-{
-    static const int stops[][3] = {
-        {16, 18, 66}, {42, 78, 150}, {38, 148, 150}, {134, 204, 104}, {255, 244, 150}};
-    const int place = shade * ((int)PBD_COUNT(stops) - 1), stop = place / SHADES;
-    const int past = place % SHADES;
-    uint32_t colour = 0;
-    for (int i = 0; i < 3; i++)
-        colour =
-            colour << 8 |
-            (uint32_t)((stops[stop][i] * (SHADES - past) + stops[stop + 1][i] * past) / SHADES);
-    return colour;
-}
-
-uint32_t pbd_colour_of(const pbd_colouring *colouring, double value)
-{
-    const pbd_axis shades = {colouring->low, colouring->high, 0.5, SHADES - 0.5};
-    return colouring->group_count ? pbd_group_colour((int64_t)value)
-           : isfinite(value)      ? shade_colour((int)pbd_axis_place(shades, value))
-                                  : MISSING;
-}
-
-double pbd_legend_width(const pbd_colouring *colouring)
-{
-    if (!colouring->values)
-        return 0;
-    const double names = pbd_labels_width(colouring->groups, colouring->group_count, PBD_FONT);
-    return 8 + fmax(pbd_labels_width(&colouring->title, 1, PBD_FONT),
-                    BAR + 6 + (colouring->group_count ? names : 60));
-}
-
-double pbd_legend_height(const pbd_colouring *colouring)
-{
-    return PBD_LEGEND_ROW * (colouring->group_count + 2) +
-           (colouring->values && !colouring->group_count ? PBD_SCALE_HEIGHT : 0);
-}
-
-void pbd_legend_draw(pbd_canvas *canvas, const pbd_colouring *colouring, double x, double y)
-{
-    if (!colouring->values)
-        return;
-    pbd_canvas_text(canvas, x, y + 4, PBD_START, false, pbd_show_label(colouring->title).text);
-    y += 4 + PBD_LEGEND_ROW;
-    for (int group = 0; group < colouring->group_count; group++, y += PBD_LEGEND_ROW) {
-        pbd_ink(canvas->cairo, pbd_group_colour(group));
-        pbd_dot(canvas->cairo, x + 4, y, 3.5);
-        pbd_canvas_text(canvas, x + BAR + 3, y, PBD_START, false,
-                        pbd_show_label(colouring->groups[group]).text);
-    }
-    if (colouring->group_count)
-        return;
-    /* Each shade covers the top of the one before, so that no seams show. */
-    for (int shade = 0; shade < SHADES; shade++) {
-        pbd_ink(canvas->cairo, shade_colour(shade));
-        pbd_canvas_box(canvas, x, y, BAR, PBD_SCALE_HEIGHT * (1 - (double)shade / SHADES));
-    }
-    pbd_axis_draw(canvas, (pbd_axis){colouring->low, colouring->high, y + PBD_SCALE_HEIGHT, y},
-                  PBD_RIGHT, x + BAR, NULL);
+    const axis_ticks ticks = find_ticks(axis, side);
+    pbd_axis_title(canvas, axis, side, at, ticks.width, title);
+    for (int i = 0; i < ticks.count; i++)
+        pbd_axis_tick(canvas, side, at, pbd_axis_place(axis, ticks.values[i]), ticks.texts[i]);
 }

@@ -1,8 +1,6 @@
 /* cairo would turn an SVG's text into outlines, so that is kept aside and added at the end. */
 #include "canvas.h"
 
-#include "terminal/labels.h"
-
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
 #include <math.h>
@@ -15,39 +13,6 @@ static cairo_status_t append(void *file, const unsigned char *bytes, unsigned si
                                                                : CAIRO_STATUS_NO_MEMORY;
 }
 
-/* Takes over the surface. Without hinting, text is equally wide in each format. */
-static cairo_t *start_drawing(cairo_surface_t *surface)
-{
-    cairo_t *cairo = cairo_create(surface);
-    cairo_surface_destroy(surface);
-    cairo_font_options_t *options = cairo_font_options_create();
-    cairo_font_options_set_hint_metrics(options, CAIRO_HINT_METRICS_OFF);
-    cairo_font_options_set_hint_style(options, CAIRO_HINT_STYLE_NONE);
-    cairo_font_options_set_antialias(options, CAIRO_ANTIALIAS_GRAY);
-    cairo_set_font_options(cairo, options);
-    cairo_font_options_destroy(options);
-    cairo_select_font_face(cairo, "sans-serif", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
-    return cairo;
-}
-
-static double text_width(cairo_t *cairo, const char *text, double font)
-{
-    cairo_text_extents_t extents;
-    cairo_set_font_size(cairo, font);
-    cairo_text_extents(cairo, text, &extents);
-    return extents.x_advance;
-}
-
-double pbd_labels_width(const char *const *labels, int64_t count, double font)
-{
-    cairo_t *cairo = start_drawing(cairo_image_surface_create(CAIRO_FORMAT_A8, 1, 1));
-    double widest = 0;
-    for (int64_t i = 0; labels && i < count; i++)
-        widest = fmax(widest, text_width(cairo, pbd_show_label(labels[i]).text, font));
-    cairo_destroy(cairo);
-    return widest;
-}
-
 bool pbd_canvas_open(pbd_canvas *canvas, const char *path, double width, double height,
                      double pixels, pbd_text *file, pbd_error *err)
 {
@@ -55,11 +20,11 @@ bool pbd_canvas_open(pbd_canvas *canvas, const char *path, double width, double 
     const bool is_svg = strcasecmp(extension, ".svg") == 0;
     const bool is_png = strcasecmp(extension, ".png") == 0;
     width = ceil(width), height = ceil(height);
-    cairo_t *cairo =
-        start_drawing(is_png ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)(width * pixels),
-                                                          (int)(height * pixels))
-                      : is_svg ? cairo_svg_surface_create_for_stream(append, file, width, height)
-                               : cairo_pdf_surface_create_for_stream(append, file, width, height));
+    cairo_t *cairo = pbd_start_drawing(
+        is_png   ? cairo_image_surface_create(CAIRO_FORMAT_RGB24, (int)(width * pixels),
+                                              (int)(height * pixels))
+        : is_svg ? cairo_svg_surface_create_for_stream(append, file, width, height)
+                 : cairo_pdf_surface_create_for_stream(append, file, width, height));
     *canvas = (pbd_canvas){cairo, PBD_FONT, .file = file};
     if (is_png)
         cairo_scale(cairo, pixels, pixels);
@@ -160,7 +125,7 @@ void pbd_canvas_text(pbd_canvas *canvas, double x, double y, pbd_anchor anchor, 
     if (canvas->labels) {
         fprintf(canvas->labels,
                 "<text transform='translate(%.2f %.2f)%s' y='%.2f' text-anchor='%s' "
-                "font-family='sans-serif' font-size='%.3g'>",
+                "font-family='sans-serif' font-size='%.3g' xml:space='preserve'>",
                 x, y, upwards ? " rotate(-90)" : "", baseline, anchors[anchor], canvas->font);
         for (; *text; text++)
             fprintf(canvas->labels, strchr("<>&", *text) ? "&#%d;" : "%c", *text);
@@ -172,8 +137,8 @@ void pbd_canvas_text(pbd_canvas *canvas, double x, double y, pbd_anchor anchor, 
     pbd_ink(cairo, PBD_BLACK);
     cairo_translate(cairo, x, y);
     cairo_rotate(cairo, upwards ? -M_PI / 2 : 0);
-    cairo_move_to(cairo, -text_width(cairo, text, canvas->font) * anchor / 2, baseline);
-    cairo_show_text(cairo, text);
+    cairo_move_to(cairo, -pbd_text_width(text, canvas->font) * anchor / 2, baseline);
+    pbd_set_text(cairo, text, canvas->font, true);
     cairo_new_path(cairo);
     cairo_restore(cairo);
 }

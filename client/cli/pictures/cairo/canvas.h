@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pictures/api/figures.h"
+#include "terminal/labels.h"
 
 #include <cairo.h>
 #include <stdio.h>
@@ -38,7 +39,17 @@ typedef enum { PBD_START, PBD_MIDDLE, PBD_END } pbd_anchor;
 void pbd_canvas_text(pbd_canvas *canvas, double x, double y, pbd_anchor anchor, bool upwards,
                      const char *text);
 
-/* The width of the widest of these users' labels, as pbd_show_label shows them. */
+/* ---- Text */
+
+/* Takes over the surface, and sets the font. */
+cairo_t *pbd_start_drawing(cairo_surface_t *surface);
+
+/* Moves the current point past the text, and draws that if it is to be shown. */
+void pbd_set_text(cairo_t *cairo, const char *text, double font, bool is_shown);
+double pbd_text_width(const char *text, double font);
+
+/* A user's label, fit to draw; or without labels, its number from 1. */
+pbd_shown pbd_label_at(const char *const *labels, int64_t index);
 double pbd_labels_width(const char *const *labels, int64_t count, double font);
 
 /* ---- Axes and legends */
@@ -54,18 +65,33 @@ double pbd_axis_place(pbd_axis axis, double value);
 void pbd_axis_tick(pbd_canvas *canvas, pbd_axis_side side, double at, double place,
                    const char *text);
 
-/* `at` is the axis's other coordinate. The first draws its line and title, and the second adds
- * ticks at round numbers. */
+/* `at` is the axis's other coordinate. The first draws its line and its title, which clears ticks
+ * whose text is so wide. The second adds ticks at round numbers, and the third measures those. */
 void pbd_axis_title(pbd_canvas *canvas, pbd_axis axis, pbd_axis_side side, double at,
-                    const char *title);
+                    double tick_width, const char *title);
 void pbd_axis_draw(pbd_canvas *canvas, pbd_axis axis, pbd_axis_side side, double at,
                    const char *title);
+double pbd_ticks_width(pbd_axis axis, pbd_axis_side side);
 
 uint32_t pbd_group_colour(int64_t group);
 uint32_t pbd_colour_of(const pbd_colouring *colouring, double value);
 double pbd_legend_width(const pbd_colouring *colouring);
 double pbd_legend_height(const pbd_colouring *colouring);
 void pbd_legend_draw(pbd_canvas *canvas, const pbd_colouring *colouring, double x, double y);
+
+/* ---- Trees */
+
+/* The leaves are at the right of the box, whose corner is (left, top). */
+typedef struct {
+    double left, top, width, height;
+} pbd_tree_box;
+
+/* The room that the colours of the leaves take after the box. */
+double pbd_strip_width(const pbd_dendrogram *tree);
+
+/* With the axis of its heights below, and those colours. */
+bool pbd_tree_draw(pbd_canvas *canvas, const pbd_dendrogram *tree, pbd_tree_box box,
+                   pbd_error *err);
 
 /* ---- The figures */
 

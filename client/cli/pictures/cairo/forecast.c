@@ -1,13 +1,13 @@
 /* Predicted and measured times against the size of the message, on logarithmic axes. */
 #include "base/arithmetic.h"
-#include "base/size.h"
 #include "canvas.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-enum { LEFT = 66, RIGHT = 426, TOP = 42, BOTTOM = 282, LEGEND = 442, WIDTH = 570, MOST_TICKS = 7 };
+enum { LEFT = 66, RIGHT = 426, TOP = 42, BOTTOM = 282, LEGEND = 442, WIDTH = 590, MOST_TICKS = 7 };
+enum { TICK_WIDTH = 34, DASH = 5 };
 
 typedef struct {
     pbd_canvas canvas;
@@ -35,13 +35,39 @@ static double y_of(const time_chart *self, double seconds)
     return pbd_axis_place(self->seconds, log2(seconds));
 }
 
+static double x_of(const time_chart *self, int64_t size)
+{
+    return pbd_axis_place(self->bytes, log2(fmax(1, (double)case_of(self, 0, size)->bytes)));
+}
+
+static void draw_size(time_chart *self, double x, int64_t bytes)
+{
+    static const char *const units[] = {"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    int unit = 0;
+    for (; bytes && bytes % 1024 == 0; bytes /= 1024)
+        unit++;
+    char text[32];
+    snprintf(text, sizeof text, "%" PRId64 " %s", bytes, units[unit]);
+    pbd_axis_tick(&self->canvas, PBD_BELOW, BOTTOM, x, text);
+}
+
+static const char *size_title(const pbd_predict_options *options)
+{
+    return options->counts.count ? "Size of the largest block"
+           : strcmp(options->operation, "bcast") == 0 || strcmp(options->operation, "reduce") == 0
+               ? "Size of the message"
+               : "Size of each block";
+}
+
 static void draw_axes(time_chart *self)
 {
     pbd_canvas *canvas = &self->canvas;
     const int step = (int)ceil((self->bytes.high - self->bytes.low) / MOST_TICKS);
-    for (int power = (int)ceil(self->bytes.low); power <= fmin(62, self->bytes.high); power += step)
-        pbd_axis_tick(canvas, PBD_BELOW, BOTTOM, pbd_axis_place(self->bytes, power),
-                      pbd_size((int64_t)1 << power).text);
+    if (self->sizes == 1)
+        draw_size(self, x_of(self, 0), case_of(self, 0, 0)->bytes);
+    for (int power = (int)ceil(self->bytes.low);
+         self->sizes > 1 && power <= fmin(62, self->bytes.high); power += step)
+        draw_size(self, pbd_axis_place(self->bytes, power), (int64_t)1 << power);
     static const double digits[] = {1, 2, 5};
     const size_t per_decade = self->seconds.high - self->seconds.low > 10 ? 1 : PBD_COUNT(digits);
     for (int decade = -12; decade <= 12; decade++)
@@ -53,80 +79,138 @@ static void draw_axes(time_chart *self)
             pbd_canvas_line(canvas, LEFT, y, RIGHT, y);
             pbd_axis_tick(canvas, PBD_LEFT, LEFT, y, pbd_duration(seconds).text);
         }
-    pbd_axis_title(canvas, self->bytes, PBD_BELOW, BOTTOM, "Message size");
-    pbd_axis_title(canvas, self->seconds, PBD_LEFT, LEFT, "Time");
+    pbd_axis_title(canvas, self->bytes, PBD_BELOW, BOTTOM, 0, size_title(self->forecast->options));
+    pbd_axis_title(canvas, self->seconds, PBD_LEFT, LEFT, TICK_WIDTH, "Time");
 }
 
-/* How many earlier lines this one would hide, from some size to the next. */
-static int count_hidden(const time_chart *self, int64_t line)
+/* The marks of a line stand a little aside from the others', and far aside if there is one size. */
+static double spacing(const time_chart *self)
 {
-    int hidden = 0;
-    for (int64_t other = 0; other < line; other++)
-        for (int64_t size = 0, run = 0; size < self->sizes; size++) {
-            const double gap = y_of(self, case_of(self, line, size)->seconds) -
-                               y_of(self, case_of(self, other, size)->seconds);
-            run = fabs(gap) < 1.5 ? run + 1 : 0;
-            if (run == pbd_min(2, self->sizes)) {
-                hidden++;
-                break;
-            }
-        }
-    return hidden;
+    return self->sizes == 1 ? fmin(60, (RIGHT - LEFT) / (double)(self->lines + 1))
+                            : fmin(4, 0.5 * (RIGHT - LEFT) / (double)(self->sizes * self->lines));
 }
 
-/* A line through the predictions with dots at the measurements; or Open MPI's times, as both.
- * Earlier lines show between its dashes, and its dots and bars stand a little aside from theirs. */
+static double mark_x(const time_chart *self, int64_t line, int64_t size)
+{
+    return x_of(self, size) + ((double)line - (double)(self->lines - 1) / 2) * spacing(self);
+}
+
+/* The caller restores the state. */
+static void take_pen(cairo_t *cairo, uint32_t colour, double dash, double gap, double shift)
+{
+    cairo_save(cairo);
+    pbd_ink(cairo, colour);
+    cairo_set_line_width(cairo, 1.8);
+    cairo_set_line_cap(cairo, CAIRO_LINE_CAP_BUTT);
+    cairo_set_dash(cairo, (double[]){dash, gap}, gap > 0 ? 2 : 0, shift);
+}
+
+/* For one size, a tree has a short level line, and Open MPI's spans all trees of its root. */
+static void trace_level(time_chart *self, int64_t line, bool open_mpi, double y)
+{
+    int64_t first = line;
+    while (open_mpi && first > 0 &&
+           case_of(self, first - 1, 0)->root == case_of(self, line, 0)->root)
+        first--;
+    cairo_move_to(self->canvas.cairo, mark_x(self, first, 0) - 0.4 * spacing(self), y);
+    cairo_line_to(self->canvas.cairo, mark_x(self, line, 0) + 0.4 * spacing(self), y);
+}
+
+/* A line through the predictions or through Open MPI's times, and its entry in the legend. */
 static void draw_line(time_chart *self, int64_t line, const char *name, bool open_mpi)
 {
-    pbd_canvas *canvas = &self->canvas;
-    cairo_t *cairo = canvas->cairo;
+    cairo_t *cairo = self->canvas.cairo;
     const pbd_predict_options *options = self->forecast->options;
-    const int hidden = open_mpi ? 0 : count_hidden(self, line);
-    const double period = open_mpi ? 4 : 16, dash = open_mpi ? 1.5 : period / (hidden + 1);
     const double row = TOP + 4 + PBD_LEGEND_ROW * self->legend_rows++;
-    const double aside = open_mpi ? 0
-                                  : ((double)line - (double)(self->lines - 1) / 2) *
-                                        fmin(3, 12 / (double)self->lines);
-    pbd_ink(cairo, open_mpi ? PBD_GREY : pbd_group_colour(line));
-    cairo_save(cairo);
-    cairo_set_line_width(cairo, 1.5);
-    cairo_set_line_cap(cairo, CAIRO_LINE_CAP_BUTT);
-    cairo_set_dash(cairo, (double[]){dash, period - dash}, dash < period ? 2 : 0, 0);
-    pbd_canvas_line(canvas, LEGEND, row, LEGEND + 22, row);
+    take_pen(cairo, open_mpi ? PBD_GREY : pbd_group_colour(line), 1.8, open_mpi ? 2.5 : 0, 0);
+    pbd_canvas_line(&self->canvas, LEGEND, row, LEGEND + 22, row);
     for (int64_t size = 0; size < self->sizes; size++) {
         const pbd_case *each = case_of(self, line, size);
-        const double x = pbd_axis_place(self->bytes, log2((double)each->bytes));
-        cairo_line_to(cairo, self->sizes > 1 ? x : x - 16,
-                      y_of(self, open_mpi ? each->open_mpi : each->seconds));
+        const double y = y_of(self, open_mpi ? each->open_mpi : each->seconds);
+        if (self->sizes > 1)
+            cairo_line_to(cairo, x_of(self, size), y);
+        else
+            trace_level(self, line, open_mpi, y);
     }
-    if (self->sizes == 1)
-        cairo_rel_line_to(cairo, 32, 0);
     cairo_stroke(cairo);
     cairo_restore(cairo);
-    for (int64_t size = 0; size < self->sizes; size++) {
-        const pbd_case *each = case_of(self, line, size);
-        const double x = pbd_axis_place(self->bytes, log2((double)each->bytes)) + aside;
-        const double factor = 1 + self->forecast->error;
-        if (!open_mpi && factor > 1)
-            pbd_canvas_line(canvas, x, y_of(self, each->seconds / factor), x,
-                            y_of(self, each->seconds * factor));
-        if (options->measure)
-            pbd_dot(cairo, x, y_of(self, open_mpi ? each->open_mpi : each->measured), 2.2);
-    }
     char text[64];
     snprintf(text, sizeof text,
              options->all_roots || options->roots.count > 1 ? "%s, root %d" : "%s", name,
              case_of(self, line, 0)->root);
-    pbd_canvas_text(canvas, LEGEND + 28, row, PBD_START, false, text);
+    pbd_canvas_text(&self->canvas, LEGEND + 28, row, PBD_START, false, text);
+}
+
+static double line_y(const time_chart *self, int64_t line, int64_t size)
+{
+    return y_of(self, case_of(self, line, size)->seconds);
+}
+
+/* Lines that hide each other from this size to the next take turns there, in equal dashes. */
+static void share_segment(time_chart *self, int64_t line, int64_t size)
+{
+    int sharing = 0, turn = 0;
+    for (int64_t other = 0; other < self->lines; other++)
+        if (fabs(line_y(self, line, size) - line_y(self, other, size)) < 1.5 &&
+            fabs(line_y(self, line, size + 1) - line_y(self, other, size + 1)) < 1.5) {
+            sharing++;
+            turn += other > line;
+        }
+    if (sharing < 2)
+        return;
+    const double from = x_of(self, size), to = x_of(self, size + 1);
+    const double dash = fmax(1, fmin(DASH, (to - from) / sharing));
+    take_pen(self->canvas.cairo, pbd_group_colour(line), dash, dash * (sharing - 1), dash * turn);
+    pbd_canvas_line(&self->canvas, from, line_y(self, line, size), to,
+                    line_y(self, line, size + 1));
+    cairo_restore(self->canvas.cairo);
+}
+
+/* The bar of the model's error, and the dot of the measured time. */
+static void draw_marks(time_chart *self, int64_t line, int64_t size)
+{
+    pbd_canvas *canvas = &self->canvas;
+    const pbd_case *each = case_of(self, line, size);
+    const double x = mark_x(self, line, size), factor = 1 + self->forecast->error;
+    const double low = y_of(self, each->seconds / factor),
+                 high = y_of(self, each->seconds * factor);
+    const double cap = fmin(4, 0.35 * spacing(self));
+    pbd_ink(canvas->cairo, pbd_group_colour(line));
+    if (factor > 1) {
+        pbd_canvas_line(canvas, x, low, x, high);
+        pbd_canvas_line(canvas, x - cap, low, x + cap, low);
+        pbd_canvas_line(canvas, x - cap, high, x + cap, high);
+    }
+    if (self->forecast->options->measure)
+        pbd_dot(canvas->cairo, x, y_of(self, each->measured), 2.2);
+}
+
+static void draw_lines(time_chart *self)
+{
+    const pbd_predict_options *options = self->forecast->options;
+    const pbd_case *cases = self->forecast->prediction.cases;
+    for (int64_t line = 0; line < self->lines; line++) {
+        const char *asked = options->tree_count ? options->trees[line % options->tree_count] : "";
+        draw_line(self, line, strcmp(asked, "best") == 0 ? asked : cases[line].tree, false);
+        if (options->measure &&
+            (line + 1 == self->lines || cases[line + 1].root != cases[line].root))
+            draw_line(self, line, "Open MPI", true);
+    }
+    for (int64_t line = 0; line < self->lines; line++)
+        for (int64_t size = 0; size + 1 < self->sizes; size++)
+            share_segment(self, line, size);
+    for (int64_t line = 0; line < self->lines; line++)
+        for (int64_t size = 0; size < self->sizes; size++)
+            draw_marks(self, line, size);
 }
 
 static void draw_titles(pbd_canvas *canvas, const pbd_forecast *forecast)
 {
-    char text[160], bars[64] = "";
+    char text[192], bars[64] = "";
     if (forecast->error > 0)
         snprintf(bars, sizeof bars, " Bars: the model's error, %.0f%%.", 100 * forecast->error);
     snprintf(text, sizeof text, "Lines: predicted.%s%s",
-             forecast->options->measure ? " Dots: measured." : "", bars);
+             forecast->options->measure ? " Dots and Open MPI: measured." : "", bars);
     pbd_canvas_text(canvas, LEFT, 28, PBD_START, false, text);
     snprintf(text, sizeof text, "%s on %" PRId64 " ranks, %s model", forecast->options->operation,
              forecast->ranks, forecast->model);
@@ -152,16 +236,10 @@ bool pbd_paint_forecast(const pbd_forecast *forecast, const char *path, pbd_text
     }
     const double rows = (double)((1 + options->measure) * self.lines + 1);
     if (!pbd_canvas_open(&self.canvas, path, WIDTH, fmax(BOTTOM + 38, TOP + PBD_LEGEND_ROW * rows),
-                         3, file, err))
+                         4, file, err))
         return false;
     draw_axes(&self);
-    for (int64_t line = 0; line < self.lines; line++) {
-        const char *asked = options->tree_count ? options->trees[line % options->tree_count] : "";
-        draw_line(&self, line, strcmp(asked, "best") == 0 ? asked : cases[line].tree, false);
-        if (options->measure &&
-            (line + 1 == self.lines || cases[line + 1].root != cases[line].root))
-            draw_line(&self, line, "Open MPI", true);
-    }
+    draw_lines(&self);
     draw_titles(&self.canvas, forecast);
     return pbd_canvas_finish(&self.canvas, err);
 }

@@ -1,10 +1,12 @@
-/* The cells are one image, with names to the right and below, and then the scale. */
+/* The cells are one image, with any tree to the left, names to the right and below, and then the
+ * legends. */
 #include "canvas.h"
-#include "terminal/labels.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 enum { MARGIN = 8, SIDE = 400, MOST_NAMED = 80, PIXELS = PBD_HEAT_MAP_SIDE };
+enum { TREE_LEFT = 26, TREE_WIDTH = 100, BELOW_TREE = 44 };
 
 static cairo_surface_t *paint_cells(const pbd_heat_cells *map, const pbd_colouring *scale)
 {
@@ -21,35 +23,77 @@ static cairo_surface_t *paint_cells(const pbd_heat_cells *map, const pbd_colouri
     return image;
 }
 
-bool pbd_paint_heat_map(const pbd_heat_cells *map, const char *path, pbd_text *file, pbd_error *err)
+static pbd_colouring find_scale(const pbd_heat_cells *map)
 {
     pbd_colouring scale = {map->title, map->cells, .low = INFINITY, .high = -INFINITY};
     for (int64_t i = 0; i < map->rows * map->columns; i++)
         if (isfinite(map->cells[i])) {
             scale.low = fmin(scale.low, map->cells[i]);
             scale.high = fmax(scale.high, map->cells[i]);
+        } else {
+            scale.has_missing = true;
         }
-    int64_t named[] = {map->rows, map->columns};
-    double fonts[2], ends[2];
-    for (int i = 0; i < 2; i++) {
-        fonts[i] = fmin(PBD_FONT, 0.9 * SIDE / (double)named[i]);
-        named[i] = map->names[i] && named[i] <= MOST_NAMED ? named[i] : 0;
-        ends[i] = MARGIN + SIDE + 14 + pbd_labels_width(map->names[i], named[i], fonts[i]);
+    return scale;
+}
+
+static double font_for(int64_t names)
+{
+    return fmin(PBD_FONT, SIDE / (double)names);
+}
+
+static double names_room(const pbd_heat_cells *map, bool below)
+{
+    const int64_t count = map->points[below];
+    return 16 + (count > MOST_NAMED ? PBD_FONT
+                                    : pbd_labels_width(map->names[below], count, font_for(count)));
+}
+
+/* Where the names do not fit, their number stands in. */
+static void draw_names(pbd_canvas *canvas, const pbd_heat_cells *map, double left, bool below)
+{
+    const int64_t count = map->points[below];
+    const double start = below ? left : MARGIN, beside = (below ? MARGIN : left) + SIDE + 4;
+    if (count > MOST_NAMED) {
+        char text[40];
+        snprintf(text, sizeof text, "%" PRId64 " points", count);
+        const double along = start + SIDE / 2.0, across = beside + 6;
+        canvas->font = PBD_FONT;
+        pbd_canvas_text(canvas, below ? along : across, below ? across : along, PBD_MIDDLE, !below,
+                        text);
+        return;
     }
+    canvas->font = font_for(count);
+    for (int64_t i = 0; i < count; i++) {
+        const double along = start + SIDE * ((double)i + 0.5) / (double)count;
+        pbd_canvas_text(canvas, below ? along : beside, below ? beside : along,
+                        below ? PBD_END : PBD_START, below,
+                        pbd_label_at(map->names[below], map->tree ? map->tree->order[i] : i).text);
+    }
+}
+
+bool pbd_paint_heat_map(const pbd_heat_cells *map, const char *path, pbd_text *file, pbd_error *err)
+{
+    const pbd_dendrogram *tree = map->tree;
+    const pbd_colouring scale = find_scale(map);
+    const pbd_colouring *leaves = tree ? &tree->colouring : &(pbd_colouring){0};
+    /* An even number of points is a whole number of pixels. */
+    const double left = tree ? TREE_LEFT + TREE_WIDTH + pbd_strip_width(tree) + 2 : MARGIN;
+    const double legend = left + SIDE + names_room(map, false);
+    const double second_legend = MARGIN + pbd_legend_height(&scale);
+    const double bottom = MARGIN + SIDE + fmax(names_room(map, true), tree ? BELOW_TREE : 0);
     pbd_canvas canvas;
-    if (!pbd_canvas_open(&canvas, path, ends[0] + pbd_legend_width(&scale), ends[1],
+    if (!pbd_canvas_open(&canvas, path,
+                         legend + fmax(pbd_legend_width(&scale), pbd_legend_width(leaves)),
+                         fmax(bottom, second_legend + pbd_legend_height(leaves)),
                          (double)PIXELS / SIDE, file, err))
         return false;
-    pbd_canvas_image(&canvas, paint_cells(map, &scale), MARGIN, MARGIN, SIDE, SIDE);
-    pbd_legend_draw(&canvas, &scale, ends[0], MARGIN);
-    for (int below = 0; below < 2; below++)
-        for (int64_t i = 0; i < named[below]; i++) {
-            const double along = MARGIN + SIDE * ((double)i + 0.5) / (double)named[below];
-            const double beside = MARGIN + SIDE + 4;
-            canvas.font = fonts[below];
-            pbd_canvas_text(&canvas, below ? along : beside, below ? beside : along,
-                            below ? PBD_END : PBD_START, below,
-                            pbd_show_label(map->names[below][i]).text);
-        }
-    return pbd_canvas_finish(&canvas, err);
+    pbd_canvas_image(&canvas, paint_cells(map, &scale), left, MARGIN, SIDE, SIDE);
+    const bool ok =
+        !tree ||
+        pbd_tree_draw(&canvas, tree, (pbd_tree_box){TREE_LEFT, MARGIN, TREE_WIDTH, SIDE}, err);
+    pbd_legend_draw(&canvas, &scale, legend, MARGIN);
+    pbd_legend_draw(&canvas, leaves, legend, second_legend);
+    draw_names(&canvas, map, left, false);
+    draw_names(&canvas, map, left, true);
+    return pbd_canvas_finish(&canvas, err) && ok;
 }

@@ -3,20 +3,26 @@
 
 #include <math.h>
 
-enum { LEFT = 66, TOP = 12, SIDE = 300, PIXELS = 4, MOST_SHAPES = 5000 };
+enum { TOP = 12, SIDE = 300, PIXELS = 4, MOST_SHAPES = 5000 };
 
+/* Those that are grey go first, so that they hide no others. */
 static void draw_points(cairo_t *cairo, const pbd_scatter *plot, const pbd_axis *axes)
 {
-    const double radius = fmax(0.6, fmin(3, 50 / sqrt((double)plot->count)));
+    const double radius = fmax(0.6, fmin(3, 70 / sqrt((double)plot->count)));
     const pbd_colouring *colouring = &plot->colouring;
-    for (int64_t i = 0; i < plot->count; i++) {
-        const double *point = plot->points + 2 * i;
-        pbd_ink(cairo, colouring->values ? pbd_colour_of(colouring, colouring->values[i])
-                                         : pbd_group_colour(0));
-        if (isfinite(point[0]) && isfinite(point[1]))
+    for (int pass = 0; pass < 2; pass++)
+        for (int64_t i = 0; i < plot->count; i++) {
+            const double *point = plot->points + 2 * i;
+            const double value = colouring->values ? colouring->values[i] : 0;
+            const bool is_grey =
+                isnan(value) || (colouring->other_groups && value == PBD_MOST_COLOURS);
+            if (is_grey == pass || !isfinite(point[0]) || !isfinite(point[1]))
+                continue;
+            pbd_ink(cairo,
+                    colouring->values ? pbd_colour_of(colouring, value) : pbd_group_colour(0));
             pbd_dot(cairo, pbd_axis_place(axes[0], point[0]), pbd_axis_place(axes[1], point[1]),
                     radius);
-    }
+        }
 }
 
 /* As one image, many points keep an SVG or a PDF small and quick to open. */
@@ -26,16 +32,15 @@ static void draw_cloud(pbd_canvas *canvas, const pbd_scatter *plot, const pbd_ax
         cairo_image_surface_create(CAIRO_FORMAT_ARGB32, SIDE * PIXELS, SIDE * PIXELS);
     cairo_t *cairo = cairo_create(image);
     cairo_scale(cairo, PIXELS, PIXELS);
-    cairo_translate(cairo, -LEFT, -TOP);
+    cairo_translate(cairo, -axes[0].from, -TOP);
     draw_points(cairo, plot, axes);
     cairo_destroy(cairo);
-    pbd_canvas_image(canvas, image, LEFT, TOP, SIDE, SIDE);
+    pbd_canvas_image(canvas, image, axes[0].from, TOP, SIDE, SIDE);
 }
 
 bool pbd_paint_scatter(const pbd_scatter *plot, const char *path, pbd_text *file, pbd_error *err)
 {
-    pbd_axis axes[] = {{INFINITY, -INFINITY, LEFT, LEFT + SIDE},
-                       {INFINITY, -INFINITY, TOP + SIDE, TOP}};
+    pbd_axis axes[] = {{INFINITY, -INFINITY, 0, SIDE}, {INFINITY, -INFINITY, TOP + SIDE, TOP}};
     for (int64_t i = 0; i < 2 * plot->count; i++)
         if (isfinite(plot->points[i])) {
             axes[i % 2].low = fmin(axes[i % 2].low, plot->points[i]);
@@ -47,7 +52,9 @@ bool pbd_paint_scatter(const pbd_scatter *plot, const char *path, pbd_text *file
         axes[i].low = middle - half;
         axes[i].high = middle + half;
     }
-    const double legend = LEFT + SIDE + 20;
+    axes[0].from = ceil(pbd_ticks_width(axes[1], PBD_LEFT)) + 30;
+    axes[0].to = axes[0].from + SIDE;
+    const double legend = axes[0].to + 12 + pbd_ticks_width(axes[0], PBD_BELOW) / 2;
     pbd_canvas canvas;
     if (!pbd_canvas_open(&canvas, path, legend + pbd_legend_width(&plot->colouring),
                          TOP + SIDE + 38, PIXELS, file, err))
@@ -57,7 +64,7 @@ bool pbd_paint_scatter(const pbd_scatter *plot, const char *path, pbd_text *file
     else
         draw_points(canvas.cairo, plot, axes);
     pbd_axis_draw(&canvas, axes[0], PBD_BELOW, TOP + SIDE, plot->titles[0]);
-    pbd_axis_draw(&canvas, axes[1], PBD_LEFT, LEFT, plot->titles[1]);
+    pbd_axis_draw(&canvas, axes[1], PBD_LEFT, axes[0].from, plot->titles[1]);
     pbd_legend_draw(&canvas, &plot->colouring, legend, TOP);
     return pbd_canvas_finish(&canvas, err);
 }

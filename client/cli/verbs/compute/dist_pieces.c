@@ -2,9 +2,8 @@
 #include "verbs/compute/dist_pieces.h"
 
 #include "base/arithmetic.h"
+#include "jobs/metric.h"
 #include "terminal/progress.h"
-
-#include <string.h>
 
 /* Enough to make the cost of a job, which prepares the points again, small beside its work. */
 enum { PIECE_ELEMENTS = 32 << 20 };
@@ -12,10 +11,7 @@ enum { PIECE_ELEMENTS = 32 << 20 };
 /* The description of the whole result, from that of a piece. */
 static pbd_array whole_of(pbd_array piece, const pbd_verb_job *job, pbd_form form)
 {
-    const char *by = pbd_command_option(job->command, "by");
-    const pbd_array *input = &job->inputs[0]->array;
-    int dim = by && strcmp(by, "columns") == 0;
-    pbd_dim x = dim < input->ndim ? input->dims[dim] : (pbd_dim){.length = 1};
+    const pbd_dim x = pbd_points_of(job->command, &job->inputs[0]->array);
     if (form == PBD_FORM_SQUARE)
         piece.dims[0] = x;
     else if (job->command->operand_count == 2)

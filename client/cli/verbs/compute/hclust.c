@@ -1,5 +1,6 @@
 /* pbdctl hclust: a tree of merges, or the clusters of a cut through one. */
 #include "base/arithmetic.h"
+#include "jobs/linkage.h"
 #include "jobs/metric.h"
 #include "pictures/pictures.h"
 
@@ -41,10 +42,8 @@ static bool check_input(const pbd_verb_job *job, pbd_error *err)
 
 static bool perform(pbd_verb_job *job, pbd_error *err)
 {
-    static const char *const linkages[] = {"complete", "average",  "single", "ward",
-                                           "weighted", "centroid", "median", NULL};
-    if (!pbd_command_choice(job->command, "linkage", linkages, &(int){0}, err) ||
-        !check_cut(job, err) || !pbd_verb_job_open_inputs(job, err) || !check_input(job, err))
+    if (!pbd_linkage_check(job->command, err) || !check_cut(job, err) ||
+        !pbd_verb_job_open_inputs(job, err) || !check_input(job, err))
         return false;
     if (job->inputs[0]->array.content == PBD_TREE &&
         pbd_output_is_document(job->command, job->command->verb))

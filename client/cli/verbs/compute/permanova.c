@@ -2,7 +2,6 @@
 #include "base/memory.h"
 #include "formats/detection.h"
 #include "formats/table/variables.h"
-#include "input/read_options.h"
 #include "jobs/metric.h"
 #include "permanova/formula.h"
 
@@ -48,17 +47,6 @@ static const pbd_variable_table *read_table(const pbd_command *command, pbd_erro
     table = (pbd_variable_table){0};
     pbd_fail_in(strcmp(path, "-") == 0 ? "standard input" : path, err);
     return NULL;
-}
-
-static bool has_labels(const pbd_command *command, const pbd_array *x)
-{
-    const char *by = pbd_command_option(command, "by");
-    if (x->content == PBD_CONDENSED)
-        return x->points[0].labels.size;
-    if (pbd_input_is_precomputed(command))
-        return x->ndim == 2 && (x->dims[0].labels.size || x->dims[1].labels.size);
-    const int margin = by && strcmp(by, "columns") == 0;
-    return margin < x->ndim && x->dims[margin].labels.size;
 }
 
 /* The job has room for only a few options, and each column takes two. */
@@ -157,7 +145,7 @@ static bool perform(pbd_verb_job *job, pbd_error *err)
     const pbd_variable_table *table = read_table(command, err);
     if (!table || !pbd_verb_job_open_inputs(job, err))
         return false;
-    const bool is_labelled = has_labels(command, &job->inputs[0]->array);
+    const bool is_labelled = pbd_points_of(command, &job->inputs[0]->array).labels.size;
     if (match == LABELS && !is_labelled)
         return pbd_fail(err, PBD_INVALID, "the samples of X have no labels to match");
     return add_data(job, table, is_labelled && match != PLACE, err) && pbd_verb_job_run(job, err) &&

@@ -2,8 +2,6 @@
 #include "input/groups.h"
 #include "jobs/metric.h"
 
-#include <string.h>
-
 static const pbd_option options[] = {
     {"groups", "FILE[:COLUMN]", "A file or @name with a number or a name for each row",
      .required = "which gives the group of each row"},
@@ -11,22 +9,14 @@ static const pbd_option options[] = {
     {0},
 };
 
-/* Or 0, for a plain vector of distances. */
-static int64_t count_points(const pbd_command *command, const pbd_array *x)
-{
-    const char *by = pbd_command_option(command, "by");
-    if (x->content == PBD_CONDENSED)
-        return x->points[0].length;
-    return x->ndim == 2 ? x->dims[by && strcmp(by, "columns") == 0].length : 0;
-}
-
 static bool perform(pbd_verb_job *job, pbd_error *err)
 {
     pbd_command *command = job->command;
     if (!pbd_verb_job_open_inputs(job, err))
         return false;
-    pbd_dataset *groups = pbd_input_groups(command, pbd_command_option(command, "groups"),
-                                           count_points(command, &job->inputs[0]->array), err);
+    pbd_dataset *groups =
+        pbd_input_groups(command, pbd_command_option(command, "groups"),
+                         pbd_points_of(command, &job->inputs[0]->array).length, err);
     if (!groups)
         return false;
     /* They come before any parameter of the metric. */
