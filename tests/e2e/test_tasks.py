@@ -26,7 +26,11 @@ def run(daemon, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
     def run_example(name, *arguments):
-        command = [sys.executable, ROOT / "examples" / name, *arguments]
+        command = [
+            "sh" if name.endswith(".sh") else sys.executable,
+            ROOT / "examples" / name,
+            *arguments,
+        ]
         env = daemon.env | {"PYTHONPATH": str(PYTHON_CLIENT)}
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         assert done.returncode == 0, done.stderr
@@ -47,7 +51,8 @@ def test_ward(run, random):
     assert adjusted_rand_score(np.load("clusters.npy"), expected) == 1
 
 
-def test_microbiome(run, random):
+@pytest.mark.parametrize("script", ["microbiome.py", "microbiome.sh"])
+def test_microbiome(run, random, script):
     counts, names = random.poisson(2.0, (30, 40)), [f"s{i}" for i in range(30)]
     with h5py.File("table.biom", "w") as file:
         file.attrs.update({"shape": counts.T.shape, "format-version": [2, 1]})
@@ -59,7 +64,7 @@ def test_microbiome(run, random):
     # The last two samples have no data, and the others are in another order.
     sites = pd.Series(["gut", "skin"] * 14, names[:28], name="site")
     sites[::-1].to_csv("samples.tsv", sep="\t")
-    run("microbiome.py", "table.biom", "samples.tsv", "site")
+    run(script, "table.biom", "samples.tsv", "site")
 
     shares = counts / counts.sum(1, keepdims=True)
     squares, centring = cdist(shares, shares, "braycurtis") ** 2, np.eye(30) - 1 / 30

@@ -152,6 +152,8 @@ static void add(const pbd_form_band *band, const pbd_permuted *p, int64_t column
     square_tile(band, column, &tile);
     split_squares(&tile);
     for (int64_t j = 0; j < pbd_min(PBD_FORM_TILE, band->points - column); j++) {
+        if (band->weights[column + j] == 0)
+            continue;
         const pbd_design_entry *entries = p->entries + (column + j) * lanes;
         const words *planes = p->packed;
         make_tables(&tile, j, tables);

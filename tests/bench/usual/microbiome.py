@@ -19,5 +19,5 @@ distances = DistanceMatrix(manhattan_distances(shares) / 2, table.ids(), validat
 # fsvd is a sketch, whose first three axes are right only if it is asked for more.
 pcoa(distances, "fsvd", 10, seed=0).samples.iloc[:, :3].to_csv("axes.csv")
 groups = groups[groups.index.isin(table.ids())]
-test = permanova(distances.filter(groups.index), groups.to_numpy(), seed=0)
+test = permanova(distances.filter(groups.index), groups.to_numpy(), seed=0, engine="numba")
 pd.DataFrame({"F": [test["test statistic"]], "p": [test["p-value"]]}).to_csv("permanova.csv")
