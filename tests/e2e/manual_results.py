@@ -204,6 +204,11 @@ def search_of_distances(reader, _dist, nearest):
 
 
 @checks("docs/pbdctl.md")
+def first_command(_reader, _dist):
+    assert_table(table("distances.csv"), square(table("samples.csv"), "cityblock"))
+
+
+@checks("docs/pbdctl.md")
 def trees_and_clusters(_reader, _newick, _tree, cut, _gaps, dense):
     samples = table("samples.csv")
     assert sorted(re.findall(r"'(\w+)':", Path("tree.nwk").read_text())) == sorted(samples.index)
@@ -276,6 +281,22 @@ def permanova(_reader, _said):
     assert_allclose(
         table("table.csv").R2["site"], 1 - within / (squares.sum().sum() / len(squares))
     )
+
+
+@checks("docs/files.md")
+def conversion(_reader, _put, _get):
+    assert_array_equal(np.load("counts.npy"), table("counts.csv"))
+
+
+@checks("docs/daemon.md")
+def start_and_stop(_reader, _start, status, _stop):
+    assert re.search(r"2 workers|workers\s+2", status)
+
+
+@checks("docs/storage.md")
+def restart(reader, _saved, _scratch, _stop, printed):
+    assert_table(parsed(printed), table("counts.csv"))
+    assert [each["name"] for each in reader.daemon.json("ls")] == ["counts"]
 
 
 @checks("docs/storage.md")
