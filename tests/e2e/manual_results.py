@@ -290,7 +290,8 @@ def conversion(_reader, _put, _get):
 
 @checks("docs/daemon.md")
 def start_and_stop(_reader, _start, status, _stop):
-    assert re.search(r"2 workers|workers\s+2", status)
+    assert re.findall(r"^(\d) +worker", status, re.MULTILINE) == ["1", "2"]
+    assert "of 1.0 GiB" in status
 
 
 @checks("docs/storage.md")
