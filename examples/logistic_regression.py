@@ -1,6 +1,6 @@
 """Logistic regression on hashed sparse features, trained by several clients at once.
 
-The model is a vector of 2^40 weights on the cluster. Each client reads the weights that a batch
+The model is a vector of 2^40 weights on the workers. Each client reads the weights that a batch
 needs, and sends its gradient with a program that takes one step at those keys.
 
 The file has a row on each line, as LIBSVM writes it: a label, and then name:value pairs.
@@ -62,7 +62,7 @@ def margins(weights: pbdclient.Dataset, rows: list[Row]) -> NDArray[np.float64]:
 
 
 def gradient(weights: pbdclient.Dataset, rows: list[Row]) -> pbdclient.Sparse:
-    """A key that several rows have is repeated, and the cluster sums it."""
+    """A key that several rows have is repeated, and the workers sum it."""
     labels, keys, values = zip(*rows, strict=True)
     errors = (1 + np.tanh(margins(weights, rows) / 2)) / 2 - labels
     terms = np.concatenate([error * each for error, each in zip(errors, values, strict=True)])

@@ -1,4 +1,4 @@
-"""apply. The input is resident, and the result stays on the cluster."""
+"""apply. The input is resident, and the result stays on the workers."""
 
 import subprocess
 import weakref

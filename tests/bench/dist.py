@@ -1,4 +1,4 @@
-"""Distance matrices. The input is resident, and the result stays on the cluster."""
+"""Distance matrices. The input is resident, and the result stays on the workers."""
 
 import os
 import subprocess

@@ -144,7 +144,7 @@ pbd_dataset *pbd_open(pbd_client *client, const char *name, pbd_error *err);
 bool pbd_refresh(pbd_dataset *dataset, pbd_error *err);
 
 /* All elements, in the array's order, with each update whole or not at all. A sparse dataset is
- * made dense on the cluster first. */
+ * made dense on the workers first. */
 bool pbd_get(const pbd_dataset *dataset, void *elements, pbd_error *err);
 
 /* NULL is allowed. */

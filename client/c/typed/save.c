@@ -89,7 +89,7 @@ bool pbd_save_all(pbd_client *client, const char *path, const pbd_saved_arrays *
     bool ok = save_in_data_dirs(client, path, arrays, err);
     /* Where the caller could not create the file either, that may be the cause that matters. */
     if (!ok && err->code == PBD_DENIED && strncmp(first.message, path, strlen(path)) == 0)
-        pbd_error_place(err, "%s; and on the cluster", first.message);
+        pbd_error_place(err, "%s; and on the workers", first.message);
     return ok;
 }
 

@@ -10,7 +10,7 @@ const pbd_option pbd_argument_options[] = {
 const pbd_option pbd_update_options[] = {
     {"at", "OPERAND", "Run on its stored keys alone, and leave all others as they are",
      .takes = PBD_TAKES_BOUND_ARRAY},
-    {"keep-storage", NULL, "Keep the storage of each partition that is assigned to",
+    {"keep-storage", NULL, "Keep the storage of each part that is assigned to",
      .sets = "keep_storage"},
     {0},
 };

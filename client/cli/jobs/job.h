@@ -53,7 +53,7 @@ bool pbd_verb_job_deliver(pbd_verb_job *job, pbd_error *err);
 /* Calls the verb's `present`, or if it has none, pbd_verb_job_write. */
 bool pbd_verb_job_present(pbd_verb_job *job, const pbd_verb *verb, pbd_error *err);
 
-/* For a result that stays on the cluster, or none: prints only the object that --json asks for. */
+/* For a result that stays on the workers, or none: prints only the object that --json asks for. */
 bool pbd_verb_job_describe(const pbd_verb_job *job);
 
 /* To an archive, all results that have `names`, which end in NULL. Otherwise the first result. */

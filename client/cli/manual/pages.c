@@ -31,7 +31,7 @@ static void print(FILE *out, const char *format, const char *const *texts)
 void pbd_print_overview_page(FILE *out)
 {
     PRINT(out,
-          ".TH PBDCTL" TITLE "pbdctl \\- compute on pbd's resident workers\n"
+          ".TH PBDCTL" TITLE "pbdctl \\- compute on pbd's workers\n"
           ".SH SYNOPSIS\n.B pbdctl\n%s\n.SH DESCRIPTION\n%s\n%s\n.SH VERBS\n",
           pbd_usage, pbd_purpose, pbd_about_operands);
     for (const pbd_verb *const *verb = pbd_verbs; *verb; verb++)

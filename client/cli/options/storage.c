@@ -5,7 +5,7 @@
 
 const pbd_option pbd_storage_options[] = {
     {"storage", "KIND", .help = "auto, dense, hash or sorted"},
-    {"parts", "N", .help = "The number of partitions (default: one on each worker)"},
+    {"parts", "N", .help = "The number of parts (default: one on each worker)"},
     {0},
 };
 

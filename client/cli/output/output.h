@@ -1,4 +1,4 @@
-/* Where a result goes: standard output, a file, or a name on the cluster. */
+/* Where a result goes: standard output, a file, or a name on the workers. */
 #pragma once
 
 #include "formats/formats.h"

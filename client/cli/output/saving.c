@@ -26,7 +26,7 @@ bool pbd_saving_choose(pbd_output_choice *output, pbd_error *err)
         pbd_save_all(client, output->path, &(pbd_saved_arrays){0}, PBD_SAVE_IN_DATA_DIRS, err);
     if (output->by_workers || err->code != PBD_DENIED || !has_file_operand(command))
         return output->by_workers;
-    /* The mode may be meant for a large input on the cluster, whose small result is wanted here. */
+    /* The mode may be meant for a large input on the workers, whose small result is wanted here. */
     fprintf(stderr, "pbdctl: writing %s without the workers: %s\n", output->path, err->message);
     return pbd_writer_check_path(output->path, err);
 }

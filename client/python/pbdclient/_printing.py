@@ -1,4 +1,4 @@
-"""Prints an array on the cluster as NumPy would. Of a large one, it fetches only the corners."""
+"""Prints an array on the workers as NumPy would. Of a large one, it fetches only the corners."""
 
 from typing import Any
 

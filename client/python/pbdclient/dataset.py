@@ -1,4 +1,4 @@
-"""`Dataset`, the public handle to an array on the cluster, with its indexing and labels."""
+"""`Dataset`, the public handle to an array on the workers, with its indexing and labels."""
 
 import math
 from collections.abc import Callable

@@ -62,7 +62,7 @@ _VIEWING = {"np.transpose", "np.swapaxes", "np.moveaxis", "np.reshape", "np.rave
 
 
 class Symbolic(ArrayMethods, NDArrayOperatorsMixin):
-    """An array whose operations are recorded, for the cluster to run."""
+    """An array whose operations are recorded, for the workers to run."""
 
     __hash__ = object.__hash__
     # So that pandas leaves `frame + handle` to the handle, as NumPy does.
@@ -186,7 +186,7 @@ class Symbolic(ArrayMethods, NDArrayOperatorsMixin):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if copy is False:
-            raise UsageError("the array is on the cluster, and cannot be had without a copy")
+            raise UsageError("the array is on the workers, and cannot be had without a copy")
         if self.ndim and _scipy_sparse.yields_to_handle(sys._getframe(1), self.ndim):
             return np.empty((), object)
         return np.asarray(self.get(), dtype)
@@ -196,7 +196,7 @@ class Symbolic(ArrayMethods, NDArrayOperatorsMixin):
 
 
 class Resident(Symbolic, SparseMethods):
-    """What datasets and expressions share: each stands for values on the cluster."""
+    """What datasets and expressions share: each stands for values on the workers."""
 
     _is_view_in_numpy = False
 
@@ -479,7 +479,7 @@ class Traced(Symbolic):
     def __index__(self) -> NoReturn:
         raise untranslatable(
             "a value of the slice as a Python index",
-            "put the table on the cluster, and use np.take",
+            "put the table on the workers, and use np.take",
         )
 
     def get(self) -> NoReturn:

@@ -98,7 +98,7 @@ static bool check_updates(const pbd_job *job, pbd_error *err)
         if (!(job->plan.updates >> i & 1))
             continue;
         if (!job->inputs[i])
-            return pbd_fail(err, PBD_INVALID, "only a dataset on the cluster can be assigned to");
+            return pbd_fail(err, PBD_INVALID, "only a dataset on the workers can be assigned to");
         for (int other = 0; other < i; other++)
             if (job->plan.updates >> other & 1 && job->inputs[other] == job->inputs[i])
                 return pbd_fail(err, PBD_INVALID, "a dataset is assigned to under two names");

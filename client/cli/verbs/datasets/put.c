@@ -97,7 +97,7 @@ static bool run(pbd_command *command, pbd_error *err)
 const pbd_verb pbd_verb_put = {
     .name = "put",
     .operands = "FILE @name",
-    .summary = "Keep a file's array on the cluster",
+    .summary = "Keep a file's array on the workers",
     .example = "pbdctl put counts.csv @counts",
     .options = {pbd_naming_options, options, pbd_storage_options, pbd_mode_options,
                 pbd_input_options, pbd_json_options},

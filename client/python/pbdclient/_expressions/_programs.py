@@ -92,7 +92,7 @@ def update(dataset: RemoteArray, assignment: Term) -> None:
 
 
 def kept(term: Term) -> Dataset:
-    """The term's value on the cluster, which is not for the caller to change. The term becomes that
+    """The term's value on the workers, which is not for the caller to change. The term becomes that
     dataset, so it is not computed again, and lets go of its operands."""
     if not isinstance(term.data, RemoteArray):
         with futures.preparing():

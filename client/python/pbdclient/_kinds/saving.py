@@ -41,7 +41,7 @@ class SavingMethods(BaseClient):
             self._run(Job(save=Save(path=_absolute(path), members=list(named))), arrays, {})
         except DeniedError as error:
             if unwritable:
-                error.args = (f"{unwritable}; and on the cluster: {error}",)
+                error.args = (f"{unwritable}; and on the workers: {error}",)
             raise
 
 

@@ -1,4 +1,4 @@
-"""An array on the cluster as the lower layers see it: a handle, a description, and reads of blocks.
+"""An array on the workers as the lower layers see it: a handle, a description, and reads of blocks.
 
 The public `Dataset` is a subclass that adds indexing and arithmetic, which need jobs. The members
 here that start with an underscore are hidden from users, and open to the rest of the package.

@@ -61,7 +61,7 @@ class NeighbourLists:
 
 
 class _Base:
-    """The fitted points, and their copy on the cluster, which a pickle or a new daemon lacks.
+    """The fitted points, and their copy on the workers, which a pickle or a new daemon lacks.
     Users' pickles hold this class's name.
 
     Where `queries` is None, each point is one, and is not its own neighbour.
@@ -129,7 +129,7 @@ class _Base:
         return int(self.points.shape[0])
 
     def _search(self, queries: Any, options: dict[str, Any], search: Callable[..., T]) -> T:
-        """Calls `search` with `Jobs`, the base on the cluster, and any queries."""
+        """Calls `search` with `Jobs`, the base on the workers, and any queries."""
         operands = [] if queries is None else [queries]
         signed = is_plain_braycurtis(options) and (
             self.has_negatives or any(each.min() < 0 for each in operands)
