@@ -124,19 +124,25 @@ def test_only_the_largest_groups_have_colours(daemon, tmp_path, counts):
 def test_ticks_are_round_and_stand_at_their_values(daemon, tmp_path, factor):
     points = np.array([[-4.0, 0], [4, 0], [0, 1], [0, -1]]) * factor
     daemon.ctl("pca", daemon.file(points), "-o", path := tmp_path / "axes.svg")
-    ticks = re.findall(r"translate\((\S+) \S+\)'.*'middle'.*>([\d.e−]+)<", path.read_text())
-    places, values = np.char.replace(ticks, "−", "-").astype(float).T
+    svg = path.read_text().replace("\N{MINUS SIGN}", "-")
+    ticks = re.findall(r"translate\((\S+) \S+\)'.*'middle'.*>([\d.e-]+)<", svg)
+    places, values = np.array(ticks, float).T
     assert all(re.match(r"[125]\.000000e", f"{step:e}") for step in np.diff(values))
     ends = sorted(centre[0] for centre, _ in pictures.dots(path)[:2])
     drawn = np.polyval(np.polyfit(places, values, 1), ends)
     np.testing.assert_allclose(drawn, points[:2, 0], rtol=1e-3)
 
 
-def test_colours_that_do_not_fit_are_refused(daemon, tmp_path, counts):
-    (tmp_path / "few.csv").write_text("id,site\ns2,gut\ns3,gut\n")
-    words = ["pca", tmp_path / "counts.csv", "--colour", tmp_path / "few.csv:site"]
+def test_points_without_a_row_are_told_of_and_some_must_have_one(daemon, tmp_path, counts):
+    table = tmp_path / "few.csv"
+    words = ["pca", tmp_path / "counts.csv", "--colour", f"{table}:site"]
+    table.write_text("id,site\ns2,gut\ns3,gut\n")
     assert "goes with a picture" in daemon.fails(*words, status=2)
-    assert "a<b&c" in daemon.fails(*words, "-o", tmp_path / "axes.png")
+    words += ["-o", tmp_path / "axes.svg"]
+    assert 'no row for 22 of 24 points, such as "a<b&c"' in daemon.run(*words).stderr
+    assert pictures.texts("axes.svg")[-2:] == ["gut", "missing"]
+    table.write_text("id,site\nt2,gut\nt3,gut\n")
+    assert "a<b&c" in daemon.fails(*words)
 
 
 def test_a_machine_without_fonts_is_told_so(daemon, tmp_path, counts, monkeypatch):

@@ -5,9 +5,11 @@
 #include "base/memory.h"
 #include "input/groups.h"
 #include "output/output.h"
+#include "terminal/labels.h"
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -33,22 +35,54 @@ bool pbd_list_labels(pbd_dim dim, const char ***names, pbd_error *err)
     return *names || !dim.labels.size;
 }
 
+/* A point whose label the table lacks gets the row -1. That may be a slip, so the user is told. */
+static bool match_labels(pbd_dim table, pbd_dim points, int64_t *rows, pbd_error *err)
+{
+    if (!pbd_labels_find(table, points, rows, err))
+        return false;
+    const char *label = points.labels.text, *first = NULL;
+    int64_t absent = 0;
+    for (int64_t i = 0; i < points.length; i++, label += strlen(label) + 1)
+        if (rows[i] < 0 && absent++ == 0)
+            first = label;
+    if (first && absent == points.length)
+        return pbd_fail(err, PBD_INVALID, "its first column has no point's label, such as \"%s\"",
+                        pbd_show_label(first).text);
+    if (first)
+        fprintf(stderr,
+                "pbdctl: warning: --colour has no row for %" PRId64 " of %" PRId64
+                " points, such as \"%s\", and draws those as missing\n",
+                absent, points.length, pbd_show_label(first).text);
+    return true;
+}
+
 static bool find_rows(pbd_dim table, pbd_dim points, int64_t *rows, pbd_error *err)
 {
-    if (table.labels.size && points.labels.size) {
-        if (!pbd_labels_find(table, points, rows, err))
-            return false;
-        const char *label = points.labels.text;
-        for (int64_t i = 0; i < points.length; i++, label += strlen(label) + 1)
-            if (rows[i] < 0)
-                return pbd_fail(err, PBD_INVALID, "no row has the label \"%s\"", label);
-        return true;
-    }
+    if (table.labels.size && points.labels.size)
+        return match_labels(table, points, rows, err);
     for (int64_t i = 0; i < points.length; i++)
         rows[i] = i;
     return table.length == points.length ||
            pbd_fail(err, PBD_INVALID, "it has %" PRId64 " rows for %" PRId64 " points",
                     table.length, points.length);
+}
+
+/* The cell of each point, for free(). A missing one is empty. */
+static const char **find_cells(const pbd_group_column *column, pbd_dim points, pbd_error *err)
+{
+    const pbd_dim table = column->array.dims[0];
+    const char **all = NULL;
+    int64_t *rows = pbd_new(points.length, sizeof *rows, err);
+    const bool ok =
+        rows && pbd_list_labels((pbd_dim){table.length, column->cells}, &all, err) &&
+        (all || pbd_fail(err, PBD_INVALID, "it must be a table of text, such as a CSV")) &&
+        find_rows(table, points, rows, err);
+    const char **cells = ok ? pbd_new(points.length, sizeof *cells, err) : NULL;
+    for (int64_t i = 0; cells && i < points.length; i++)
+        cells[i] = rows[i] < 0 ? "" : all[rows[i]];
+    free(all);
+    free(rows);
+    return cells;
 }
 
 typedef struct {
@@ -68,20 +102,20 @@ static int by_falling_size(const void *a, const void *b)
 }
 
 /* Says whether all cells that are not missing hold numbers. */
-static bool read_numbers(pbd_colouring *colouring, const char **cells, const int64_t *rows,
-                         int64_t count, bool *are_whole)
+static bool read_numbers(pbd_colouring *colouring, const char **cells, int64_t count,
+                         bool *are_whole)
 {
     bool are_numbers = *are_whole = true;
     colouring->low = INFINITY;
     colouring->high = -INFINITY;
     for (int64_t i = 0; i < count; i++) {
-        if (!*cells[rows[i]]) {
+        if (!*cells[i]) {
             colouring->values[i] = NAN;
             colouring->has_missing = true;
             continue;
         }
         char *end;
-        const double value = colouring->values[i] = strtod(cells[rows[i]], &end);
+        const double value = colouring->values[i] = strtod(cells[i], &end);
         are_numbers &= !*end && isfinite(value);
         *are_whole &= value == floor(value);
         colouring->low = fmin(colouring->low, value);
@@ -91,13 +125,12 @@ static bool read_numbers(pbd_colouring *colouring, const char **cells, const int
 }
 
 /* Returns how many there are. `groups` has room for one for each point. */
-static int64_t list_groups(point_group *groups, const char **cells, const int64_t *rows,
-                           int64_t count)
+static int64_t list_groups(point_group *groups, const char **cells, int64_t count)
 {
     int64_t present = 0, listed = 0;
     for (int64_t i = 0; i < count; i++)
-        if (*cells[rows[i]])
-            groups[present++] = (point_group){cells[rows[i]], 1};
+        if (*cells[i])
+            groups[present++] = (point_group){cells[i], 1};
     qsort(groups, (size_t)present, sizeof *groups, by_name);
     for (int64_t i = 0; i < present; i++)
         if (listed && by_name(&groups[listed - 1], &groups[i]) == 0)
@@ -126,22 +159,21 @@ static int find_group(const pbd_colouring *colouring, const char *name)
     return group;
 }
 
-static bool assign(pbd_colouring *colouring, const char **cells, const int64_t *rows, int64_t count,
-                   pbd_error *err)
+static bool assign(pbd_colouring *colouring, const char **cells, int64_t count, pbd_error *err)
 {
     bool are_whole;
-    const bool are_numbers = read_numbers(colouring, cells, rows, count, &are_whole);
+    const bool are_numbers = read_numbers(colouring, cells, count, &are_whole);
     if (are_numbers && !are_whole)
         return true;
     point_group *groups = pbd_new(count, sizeof *groups, err);
     if (!groups)
         return false;
-    const int64_t listed = list_groups(groups, cells, rows, count);
+    const int64_t listed = list_groups(groups, cells, count);
     if (!are_numbers || listed <= PBD_MOST_COLOURS)
         choose_groups(colouring, groups, listed);
     for (int64_t i = 0; colouring->group_count && i < count; i++)
-        if (*cells[rows[i]])
-            colouring->values[i] = find_group(colouring, cells[rows[i]]);
+        if (*cells[i])
+            colouring->values[i] = find_group(colouring, cells[i]);
     free(groups);
     return listed > 0 || pbd_fail(err, PBD_INVALID, "the cell of every point is missing");
 }
@@ -149,21 +181,15 @@ static bool assign(pbd_colouring *colouring, const char **cells, const int64_t *
 bool pbd_colouring_read(pbd_colouring *colouring, pbd_group_column *column, pbd_command *command,
                         pbd_dim points, pbd_error *err)
 {
-    const char *operand = pbd_command_option(command, "colour"), **cells = NULL;
+    const char *operand = pbd_command_option(command, "colour");
     if (!operand)
         return true;
     if (!pbd_input_group_column(column, operand, true, command, err))
         return false;
-    const pbd_dim table = column->array.dims[0];
     colouring->title = strrchr(operand, ':') ? strrchr(operand, ':') + 1 : "";
     colouring->values = pbd_new(points.length, sizeof(double), err);
-    int64_t *rows = pbd_new(points.length, sizeof *rows, err);
-    const bool ok =
-        colouring->values && rows &&
-        pbd_list_labels((pbd_dim){table.length, column->cells}, &cells, err) &&
-        (cells || pbd_fail(err, PBD_INVALID, "it must be a table of text, such as a CSV")) &&
-        find_rows(table, points, rows, err) && assign(colouring, cells, rows, points.length, err);
+    const char **cells = colouring->values ? find_cells(column, points, err) : NULL;
+    const bool ok = cells && assign(colouring, cells, points.length, err);
     free(cells);
-    free(rows);
     return ok || pbd_fail_at(err, "--colour %s", operand);
 }

@@ -53,7 +53,7 @@ static void draw_size(time_chart *self, double x, int64_t bytes)
 
 static const char *size_title(const pbd_predict_options *options)
 {
-    return options->counts.count ? "Size of the largest block"
+    return options->counts.count ? "Size of all blocks together"
            : strcmp(options->operation, "bcast") == 0 || strcmp(options->operation, "reduce") == 0
                ? "Size of the message"
                : "Size of each block";
@@ -212,8 +212,8 @@ static void draw_titles(pbd_canvas *canvas, const pbd_forecast *forecast)
     snprintf(text, sizeof text, "Lines: predicted.%s%s",
              forecast->options->measure ? " Dots and Open MPI: measured." : "", bars);
     pbd_canvas_text(canvas, LEFT, 28, PBD_START, false, text);
-    snprintf(text, sizeof text, "%s on %" PRId64 " ranks, %s model", forecast->options->operation,
-             forecast->ranks, forecast->model);
+    snprintf(text, sizeof text, "%s on %" PRId64 " rank%s, %s model", forecast->options->operation,
+             forecast->ranks, forecast->ranks == 1 ? "" : "s", forecast->model);
     canvas->font = 11;
     pbd_canvas_text(canvas, LEFT, 13, PBD_START, false, text);
 }
