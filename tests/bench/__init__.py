@@ -7,7 +7,8 @@ from pathlib import Path
 
 import harness  # noqa: F401 (makes pbdclient importable)
 
-ROW = "| {:<52} | {:>10} | {:>10} | {:<34} | {:>8} | {:>9} | {:<4} | {} |"
+ROW = "| {:<52} | {:>10} | {:>10} | {:<20} | {:>10} | {:>10} | {:>8} | {:>9} | {:<4} | {} |"
+HEADS = "Work", "pbd", "First call", "Peer", "Its time", "First call", "Ratio", "Target", "Met"
 due_heads = []
 
 
@@ -19,10 +20,7 @@ def machine(daemon):
 
 
 def header(last="Of the hardware's limit"):
-    due_heads[:] = (
-        ("Work", "pbd", "First call", "Peer", "Ratio", "Target", "Met", last),
-        ["---"] * 8,
-    )
+    due_heads[:] = (*HEADS, last), ["---"] * (len(HEADS) + 1)
 
 
 def row(*cells):
@@ -61,16 +59,19 @@ def duration(seconds):
     return f"{seconds * 1e3:,.{1 if seconds < 0.1 else 0}f} ms"
 
 
+def both(seconds):
+    """The cells of a time and, if that is known, of the first call's."""
+    return duration(seconds), duration(seconds.first) if isinstance(seconds, Timing) else ""
+
+
 def versus(work, seconds, peer, peer_seconds, target=None, limit=""):
     """A row for a target of being `target` times as fast as a peer."""
     ratio = peer_seconds / seconds
     met = "" if target is None else "yes" if ratio >= target else "NO"
     goal = "" if target is None else f"{target:g}x"
-    theirs = f"{peer} {duration(peer_seconds)}"
-    first = duration(seconds.first) if isinstance(seconds, Timing) else ""
-    row(work, duration(seconds), first, theirs, f"{ratio:.1f}x", goal, met, limit)
+    row(work, *both(seconds), peer, *both(peer_seconds), f"{ratio:.1f}x", goal, met, limit)
 
 
 def bound(work, measured, target, met, limit=""):
     """A row for a target that has no peer. The figures are text, with their units."""
-    row(work, measured, "", "", "", target, "yes" if met else "NO", limit)
+    row(work, measured, *[""] * 5, target, "yes" if met else "NO", limit)

@@ -86,7 +86,7 @@ def ward(daemon):
 def microbiome(daemon):
     work = "HMP table to axes and PERMANOVA"
     if "PBD_BENCH_HMP" not in os.environ:
-        row(work, "", "", "", "", "", "", "Not run: PBD_BENCH_HMP is not set")
+        row(work, *[""] * 8, "Not run: PBD_BENCH_HMP is not set")
         return
     hmp = Path(os.environ["PBD_BENCH_HMP"]).resolve()
     arguments = hmp / "HMPv35_100nt_even1k.biom", hmp / "hmp-samples.tsv", "HMPbodysubsite"
