@@ -45,6 +45,23 @@ def test_every_layout_of_scipy_reads_and_is_written_back(daemon, tmp_path, matri
     np.testing.assert_array_equal(sparse.load_npz(tmp_path / "out.npz").toarray(), matrix)
 
 
+@pytest.mark.parametrize(
+    ("shape", "layout", "written"),
+    [((40_000, 90), "csr", "csr"), ((90, 40_000), "csc", "csc"), ((400_000, 9), "csr", "coo")],
+)
+def test_an_archive_keeps_lines_compressed_unless_they_outnumber_the_entries(
+    daemon, tmp_path, shape, layout, written
+):
+    matrix = sparse.random_array(shape, density=0.1, format="coo", rng=0)
+    inside = (matrix.row % (shape[0] - 1) > 0) & (matrix.col % (shape[1] - 1) > 0)
+    matrix = sparse.coo_array((matrix.data[inside], np.array(matrix.coords)[:, inside]), shape)
+    sparse.save_npz(tmp_path / "in.npz", matrix.asformat(layout), compressed=False)
+    daemon.ctl("put", tmp_path / "in.npz", "@packed", "--replace", "--scratch")
+    daemon.ctl("get", "@packed", "-o", tmp_path / "out.npz")
+    back = sparse.load_npz(tmp_path / "out.npz")
+    assert back.format == written and (back != matrix).nnz == 0
+
+
 @pytest.mark.parametrize("save", [np.savez, np.savez_compressed])
 def test_a_changed_byte_in_an_archive_is_noticed(daemon, tmp_path, save):
     save(path := tmp_path / "in.npz", np.random.default_rng(0).random(1000))

@@ -1,9 +1,11 @@
 /* Writes NumPy's archive: a zip of .npy files. A sparse array becomes the members that
- * scipy.sparse.load_npz takes for COO. */
+ * scipy.sparse.load_npz takes: for CSR or CSC if it is a matrix with at least as many entries as
+ * lines, and otherwise for COO. */
 #include "formats/numpy/npy.h"
 
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "base/words.h"
 #include "formats/bytes/zip_writer.h"
 
 #include <stdlib.h>
@@ -13,6 +15,10 @@ typedef struct {
     pbd_zip_writer zip;
     /* The members that are being filled. Only a sparse matrix has all three. */
     pbd_zip_entry *values, *rows, *columns;
+    /* For compressed lines, in place of the last two. */
+    pbd_zip_entry *indices, *starts;
+    int64_t index_size, lines, line_length;
+    int64_t started, written; /* lines and entries */
 } npz_output;
 
 /* Adds a member, and writes its .npy header. NULL on failure. */
@@ -38,7 +44,17 @@ static bool add_whole(npz_output *out, const char *name, pbd_array array, const 
     return entry && pbd_zip_write(&out->zip, entry, bytes, size, err);
 }
 
-/* A matrix has the arrays "row" and "col". Other shapes have one, "coords". */
+static bool begin_compressed(npz_output *out, int64_t count, pbd_error *err)
+{
+    const bool is_narrow = pbd_max(count, out->line_length) <= INT32_MAX;
+    pbd_array indices = {is_narrow ? PBD_I32 : PBD_I64, .ndim = 1, .dims = {{.length = count}}};
+    pbd_array starts = {indices.type, .ndim = 1, .dims = {{.length = out->lines + 1}}};
+    out->index_size = pbd_type_size(indices.type);
+    return (out->indices = begin_array(out, "indices", &indices, err)) &&
+           (out->starts = begin_array(out, "indptr", &starts, err));
+}
+
+/* In COO, a matrix has the arrays "row" and "col". Other shapes have one, "coords". */
 static bool begin_sparse(npz_output *out, const pbd_array *array, int64_t count, pbd_error *err)
 {
     int64_t shape[PBD_MAX_DIMS];
@@ -48,14 +64,20 @@ static bool begin_sparse(npz_output *out, const pbd_array *array, int64_t count,
     pbd_array values = {array->type, .ndim = 1, .dims = {entries}};
     pbd_array indices = {PBD_I64, .ndim = 1, .dims = {entries}};
     pbd_array coords = {PBD_I64, PBD_COLUMN_MAJOR, 2, .dims = {dims, entries}};
-    return add_whole(out, "format", (pbd_array){0}, "|S3", "coo", 3, err) &&
+    const int dim = array->ndim == 2 ? pbd_array_slowest(array, 0) : 0;
+    const bool compresses = array->ndim == 2 && count > 0 && shape[dim] <= count;
+    const char *format = !compresses ? "coo" : dim == 0 ? "csr" : "csc";
+    out->lines = compresses ? shape[dim] : 0;
+    out->line_length = compresses ? shape[1 - dim] : 0;
+    return add_whole(out, "format", (pbd_array){0}, "|S3", format, 3, err) &&
            add_whole(out, "_is_array", (pbd_array){0}, "|b1", "\1", 1, err) &&
            add_whole(out, "shape", (pbd_array){.ndim = 1, .dims = {dims}}, "<i8", shape,
                      array->ndim * (int64_t)sizeof *shape, err) &&
            (out->values = begin_array(out, "data", &values, err)) &&
-           (array->ndim == 2 ? (out->rows = begin_array(out, "row", &indices, err)) &&
-                                   (out->columns = begin_array(out, "col", &indices, err))
-                             : (out->rows = begin_array(out, "coords", &coords, err)) != NULL);
+           (compresses         ? begin_compressed(out, count, err)
+            : array->ndim == 2 ? (out->rows = begin_array(out, "row", &indices, err)) &&
+                                     (out->columns = begin_array(out, "col", &indices, err))
+                               : (out->rows = begin_array(out, "coords", &coords, err)) != NULL);
 }
 
 /* It is called again for each further array. */
@@ -97,11 +119,54 @@ static bool write_indices(pbd_writer *writer, pbd_zip_entry *entry, int first, i
     return ok;
 }
 
+enum { AT_ONCE = 1 << 14 };
+
+/* Says that the lines before `end`, unless they have started, start at the next entry. `starts` has
+ * `*held` that are still to be written. */
+static bool start_lines(npz_output *out, int64_t end, int64_t *starts, int64_t *held,
+                        pbd_error *err)
+{
+    bool ok = true;
+    for (; ok && out->started < end; out->started++) {
+        pbd_word_set(starts, (*held)++, out->index_size, (uint64_t)out->written);
+        if (*held == AT_ONCE) {
+            ok = pbd_zip_write(&out->zip, out->starts, starts, *held * out->index_size, err);
+            *held = 0;
+        }
+    }
+    return ok;
+}
+
+/* After the entries it starts the lines before `end`. */
+static bool write_compressed(npz_output *out, const int64_t *keys, int64_t count, int64_t end,
+                             pbd_error *err)
+{
+    const int64_t size = out->index_size, length = out->line_length;
+    int64_t *starts = pbd_buffer(AT_ONCE * (int64_t)sizeof *starts + count * size, err), held = 0;
+    void *indices = starts ? starts + AT_ONCE : NULL;
+    bool ok = starts != NULL;
+    for (int64_t i = 0; ok && i < count;) {
+        const int64_t line = keys[i] / length, base = line * length, first = i;
+        ok = start_lines(out, line + 1, starts, &held, err);
+        for (; i < count && keys[i] - base < length; i++)
+            pbd_word_set(indices, i, size, (uint64_t)(keys[i] - base));
+        out->written += i - first;
+    }
+    ok = ok && start_lines(out, end, starts, &held, err) &&
+         pbd_zip_write(&out->zip, out->indices, indices, count * size, err) &&
+         pbd_zip_write(&out->zip, out->starts, starts, held * size, err);
+    pbd_buffer_free(starts);
+    return ok;
+}
+
 static bool write_entries(pbd_writer *writer, const int64_t *keys, const void *values,
                           int64_t count, pbd_error *err)
 {
-    const npz_output *out = writer->state;
+    npz_output *out = writer->state;
     int ndim = writer->array->ndim;
+    if (out->starts)
+        return write_values(writer, values, count, err) &&
+               write_compressed(out, keys, count, 0, err);
     return write_values(writer, values, count, err) &&
            write_indices(writer, out->rows, 0, ndim == 2 ? 1 : ndim, keys, count, err) &&
            (ndim != 2 || write_indices(writer, out->columns, 1, 2, keys, count, err));
@@ -109,7 +174,9 @@ static bool write_entries(pbd_writer *writer, const int64_t *keys, const void *v
 
 static bool finish_npz(pbd_writer *writer, pbd_error *err)
 {
-    return pbd_zip_finish(&((npz_output *)writer->state)->zip, err);
+    npz_output *out = writer->state;
+    return (!out->starts || write_compressed(out, NULL, 0, out->lines + 1, err)) &&
+           pbd_zip_finish(&out->zip, err);
 }
 
 const pbd_format pbd_format_npz = {
