@@ -38,6 +38,7 @@ static distributed_method method_of(pbd_op op, int members)
         [PBD_OP_EXCLUDE] = {pbd_distributed_exclude, 4, .bypassed = true},
         [PBD_OP_COUNT_BELOW] = {pbd_distributed_search, .canonical = true},
         [PBD_OP_COUNT_AT_MOST] = {pbd_distributed_search, .canonical = true},
+        [PBD_OP_LOCATE] = {pbd_distributed_search, .canonical = true},
         [PBD_OP_TALLY] = {pbd_distributed_tally, 4, .canonical = true, .bypassed = true},
         [PBD_OP_CUMSUM] = {pbd_distributed_scan, .canonical = true},
         [PBD_OP_CUMMIN] = {pbd_distributed_scan, .canonical = true},

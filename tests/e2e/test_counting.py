@@ -96,6 +96,58 @@ def test_they_equal_r_in_a_function_of_a_slice(daemon, order):
             np.testing.assert_allclose(found, right, 1e-12, 1e-12, err_msg=function)
 
 
+LONG = 300_001  # enough for the stages that list a mask, and that drop repeats
+
+
+@pytest.mark.parametrize("workers", [1, 3])
+def test_long_vectors_give_their_distinct_values_and_true_places(daemons, workers):
+    rng = np.random.default_rng(workers)
+    few = rng.choice([0.0, -0.0, np.nan, np.inf, *rng.normal(size=900)], LONG)
+    with Client(daemons(workers)) as client:
+        for x in few, few.astype("f4"), rng.integers(2**62, 2**62 + 10**6, 2 * LONG):
+            values, firsts = np.unique(x, return_index=True)
+            np.testing.assert_array_equal(client.eval("unique(x, sorted = TRUE)", x=x), values)
+            np.testing.assert_array_equal(client.eval("unique(x)", x=x), x[np.sort(firsts)])
+        assert client.eval("unique(x[!is.na(x)] > 9)", x=few[::-1]).tolist() == [False, True]
+        matrix = few[1:].reshape(-1, 3)
+        for program, right in {
+            "which(x > 0)": np.flatnonzero(few > 0) + 1,
+            "5L - 2L * which(is.na(x))": 3 - 2 * np.flatnonzero(np.isnan(few)),
+            "which(x != x)": np.arange(0),
+            "which(x > 0 | TRUE)": np.arange(LONG) + 1,
+            "which(m > 0)": np.flatnonzero(matrix.T > 0) + 1,
+        }.items():
+            found = client.eval(program, **({"m": matrix} if "m >" in program else {"x": few}))
+            np.testing.assert_array_equal(found, right, err_msg=program, strict=True)
+
+
+@pytest.mark.parametrize("isa", [None, "baseline"])
+def test_many_searches_equal_numpy_however_the_table_is_spread(daemons, isa):
+    rng = np.random.default_rng(0)
+    tables = [
+        np.linspace(-3, 3, 101),
+        rng.normal(size=700).astype("f4"),
+        np.exp(rng.normal(0, 40, 500)),
+        np.r_[-np.inf, rng.normal(size=300).round(1), np.inf],
+        np.r_[[-1e308] * 20, 0, [1e308] * 20],
+        rng.integers(2**62, 2**62 + 5000, 900),
+        rng.integers(-999, 999, 16).astype("i4"),
+    ]
+    with Client(daemons(2, isa)) as client:
+        for table in map(np.sort, tables):
+            x = rng.choice(table, 9001)
+            x = x + rng.integers(-1, 2, len(x)).astype(x.dtype)
+            below = np.searchsorted(table, x)
+            for program, right in {
+                "findInterval(x, t)": np.searchsorted(table, x, "right"),
+                "findInterval(x, t, left.open = TRUE)": below,
+                "match(x, t, 0L)": np.isin(x, table) * (below + 1),
+                "x %in% t[t < Inf]": np.isin(x, table[table < np.inf]),
+            }.items():
+                found = client.eval(program, x=x, t=table)
+                np.testing.assert_array_equal(found, right, err_msg=program)
+
+
 def test_integers_past_2_to_53_stay_apart(daemon):
     ids = np.array([2**62 + 1, 2**62, 2**62 + 1, -(2**63), 2**63 - 1])
     with Client(daemon) as client:

@@ -5,7 +5,7 @@
 
 extern const pbd_job_kind pbd_select_operator, pbd_elements_operator, pbd_replace_operator,
     pbd_replace_elements_operator, pbd_bind_operator, pbd_aperm_operator, pbd_as_sparse_operator,
-    pbd_as_dense_operator;
+    pbd_as_dense_operator, pbd_which_operator, pbd_thin_operator;
 
 /* Plans the one result. Its elements have moved, so they are plain values and no longer pairs of
  * points. */

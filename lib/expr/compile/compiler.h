@@ -150,6 +150,12 @@ pbd_stage_operand pbd_operand_of(pbd_compiler *c, pbd_value stored);
 
 /* ---- stages.c. A function that needs a stage stops the compiler, as an error does. */
 
+/* Whether a value is long enough to repay a stage of its own, may have one here, and is dense. */
+bool pbd_suits_a_stage(pbd_compiler *c, pbd_value value);
+
+/* A program's result. If it is the places of a long mask, a stage lists them. */
+pbd_value pbd_listed(pbd_compiler *c, pbd_value value);
+
 /* The same value as an input. */
 pbd_value pbd_stored(pbd_compiler *c, pbd_value value);
 

@@ -4,7 +4,8 @@
 
 #include <math.h>
 
-/* (sorted, x): for each x, how many of the sorted values are below it, or at most it. */
+/* (sorted, x): for each x, how many of the sorted values are below it, or at most it; or the
+ * position of the first that equals it, and 0 if none does. */
 PBD_PRIMITIVE(search)
 {
     pbd_value both[] = {pbd_packed(c, a->value), a->next->value};
@@ -19,6 +20,9 @@ PBD_PRIMITIVE(search)
                      ? pbd_emit(c, (pbd_node){op, PBD_I64, pbd_capacity(c, x),
                                               .operands = {sorted.node, x.node}})
                      : pbd_graph_fill(c->graph, pbd_integer(c, 0).node, pbd_capacity(c, x));
+    if (both[0].keep && op == PBD_OP_LOCATE)
+        return pbd_choose(c, PBD_OP_WHERE, pbd_binary(c, PBD_OP_AT_MOST, found, count), found,
+                          pbd_integer(c, 0));
     return both[0].keep ? pbd_binary(c, PBD_OP_PMIN, found, count) : found;
 }
 
@@ -33,6 +37,13 @@ PBD_PRIMITIVE(tally)
             ? pbd_emit(c, (pbd_node){op, PBD_I64, length, .operands = {positions.node}})
             : pbd_graph_fill(c->graph, pbd_integer(c, 0).node, length);
     return (pbd_value){node, x.keep, x.count, .mode = PBD_INTEGER};
+}
+
+/* (x, otherwise): x if its type is one of integers. */
+PBD_PRIMITIVE(integers_or)
+{
+    const pbd_type type = pbd_type_of(c, a->value);
+    return type == PBD_I64 || type == PBD_I32 ? a->value : a->next->value;
 }
 
 /* (x, positions), where a position outside gives any value. Integers so stay integers. */
@@ -62,6 +73,17 @@ PBD_PRIMITIVE(packed)
     return pbd_unlabelled(pbd_packed(c, a->value));
 }
 
+/* x without some of the elements that repeat an earlier one, which a sort then need not order. */
+PBD_PRIMITIVE(thinned)
+{
+    if (a->value.weak || !pbd_suits_a_stage(c, a->value))
+        return a->value;
+    pbd_value fewer =
+        pbd_stage_result(c, pbd_stage_begin(c, "thin", &(pbd_actual){.value = a->value}));
+    fewer.mode = a->value.mode;
+    return fewer;
+}
+
 /* x %in% table. A few comparisons fuse with the work around them, which a search would not. */
 PBD_PRIMITIVE(is_element)
 {
@@ -83,7 +105,10 @@ const pbd_primitive pbd_counting_primitives[] = {
     {"%in%", 2, is_element, 0},
     {".below", 2, search, PBD_OP_COUNT_BELOW},
     {".at.most", 2, search, PBD_OP_COUNT_AT_MOST},
+    {".locate", 2, search, PBD_OP_LOCATE},
+    {".thinned", 1, thinned, 0},
     {".tally", 2, tally, PBD_OP_TALLY},
+    {".integers.or", 2, integers_or, 0},
     {".gather", 2, gather, 0},
     {".previous", 1, previous, 0},
     {".packed", 1, packed, 0},
@@ -101,12 +126,13 @@ const pbd_builtin pbd_counting_builtins[] = {
      false},
     {"anyDuplicated",
      "function(x) { d <- duplicated(x); if (any(d)) .integer(which.max(d)) else 0L }", false},
+    {".distinct", "function(x) { s <- sort(.thinned(x), na.last = TRUE); s[.starts(s)] }", false},
     {"unique",
-     "function(x, sorted = FALSE) if (sorted) { s <- sort(x, na.last = TRUE); s[.starts(s)] }"
-     "  else { x <- .packed(x); x[!duplicated(x)] }",
+     "function(x, sorted = FALSE) if (sorted) .distinct(x)"
+     "  else { x <- .packed(.thinned(x)); x[!duplicated(x)] }",
      false},
     {"unique.matrix",
-     "function(x, sorted = FALSE) if (sorted) { s <- sort(x, na.last = TRUE); s[.starts(s)] }"
+     "function(x, sorted = FALSE) if (sorted) .distinct(x)"
      "  else .stop('the distinct rows of a matrix are not supported: c(x) gives its elements')",
      false},
     {"duplicated.matrix", "function(x, fromLast = FALSE) unique(x)", false},
@@ -117,13 +143,12 @@ const pbd_builtin pbd_counting_builtins[] = {
      false},
     {"match",
      "function(x, table, nomatch = NA_integer_) { x <- .packed(x); o <- order(table);"
-     "  s <- sort(table); at <- 1L + .where(is.na(x), length(s), .below(s, x));"
-     "  hit <- at <= length(table) & .identical(.gather(.gather(table, o), at), x);"
-     "  .where(hit, .gather(o, at), nomatch) }",
+     "  s <- sort(table); at <- .where(is.na(x), length(s) + 1L, .locate(s, x));"
+     "  .where(at > 0L & at <= length(table), .gather(o, at), nomatch) }",
      false},
     {"is.element",
      "function(el, table) { s <- sort(table);"
-     "  .at.most(s, el) > .below(s, el) & !is.na(el) | is.na(el) & length(s) < length(table) }",
+     "  .locate(s, el) > 0L | is.na(el) & length(s) < length(table) }",
      false},
     {"union", "function(x, y) unique(c(x, y))", false},
     {"intersect", "function(x, y) unique(.packed(x)[.packed(x %in% y)])", false},
@@ -134,7 +159,7 @@ const pbd_builtin pbd_counting_builtins[] = {
      "function(bin, nbins = .max(TRUE, 1L, bin), weights = NULL) {"
      "  bins <- seq_len(.constant(nbins));"
      "  at <- .integer(.where(is.na(bin) | bin < 1L | bin >= length(bins) + 1L, 0L, bin));"
-     "  if (.is.null(weights)) .tally(at, bins)"
+     "  if (.is.null(weights)) .tally(.integers.or(bin, at), bins)"
      "  else c(rowsum(c(weights, 0L * c(0L, bins)), c(at, 0L, bins)))[bins + 1L] }",
      false},
     {"findInterval",
@@ -143,8 +168,8 @@ const pbd_builtin pbd_counting_builtins[] = {
      "  unsorted <- any(is.na(vec)) | any(vec < .previous(vec), na.rm = TRUE);"
      "  vec <- .unless(vec, unsorted, 'the breaks must ascend, and none may be missing');"
      "  i <- if (left.open) .below(vec, x) else .at.most(vec, x);"
-     "  if (rightmost.closed) i <- if (left.open) .where(.identical(x, min(vec)), 1L, i)"
-     "    else .where(.identical(x, max(vec)), n - 1L, i);"
+     "  if (rightmost.closed) i <- if (left.open) .where(x == min(vec), 1L, i)"
+     "    else .where(x == max(vec), n - 1L, i);"
      "  if (all.inside) i <- pmin(pmax(i, 1L), n - 1L);"
      "  if (.can.miss(x)) .where(is.na(x), NA_integer_, i) else i }",
      false},

@@ -182,6 +182,8 @@ static void run_statements(pbd_compiler *c, const pbd_syntax *syntax)
         c->touched = 0;
         if (!pbd_update_in_part(c, statement))
             value = pbd_evaluate(c, statement);
+        if (value.keep && !statement->next && !c->updates)
+            value = pbd_listed(c, value);
         if (c->program->stage.number) {
             c->graph->failed = false;
             c->variables = before;

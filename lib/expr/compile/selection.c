@@ -192,6 +192,18 @@ static pbd_value result_like(pbd_compiler *c, const pbd_stage *stage, pbd_value 
     return result;
 }
 
+pbd_value pbd_listed(pbd_compiler *c, pbd_value value)
+{
+    progression p;
+    if (value.count || value.mode != PBD_INTEGER || !pbd_suits_a_stage(c, value) ||
+        pbd_type_of(c, value) != PBD_I64 || !is_progression(c->graph, value.node, &p, &(int){32}))
+        return value;
+    pbd_actual step = {"step", pbd_integer(c, (int64_t)p.step), NULL},
+               first = {"first", pbd_integer(c, (int64_t)p.first), &step},
+               mask = {NULL, pbd_mask_of(c, value), &first};
+    return result_like(c, pbd_stage_begin(c, "which", &mask), value);
+}
+
 /* `operands` start with the array, and `indices` are those of the actuals that have no tag. */
 static pbd_stage *subscripted(pbd_compiler *c, const char *name, const pbd_actual *operands,
                               const pbd_actual *indices)

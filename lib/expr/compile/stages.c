@@ -121,6 +121,33 @@ pbd_value pbd_stage_result(pbd_compiler *c, const pbd_stage *stage)
     return stop_for(c, number);
 }
 
+/* A bit for each input that the nodes which are `needed` depend on. */
+static uint64_t inputs_of_nodes(pbd_compiler *c, bool *needed)
+{
+    uint64_t inputs = 0;
+    for (int n = c->graph->count - 1; n > 0; n--) {
+        const pbd_node *node = &c->graph->nodes[n];
+        for (int i = 0; needed[n] && i < pbd_operators[node->op].arity; i++)
+            needed[node->operands[i]] = true;
+        if (needed[n] && node->op == PBD_OP_INPUT)
+            inputs |= (uint64_t)1 << node->detail.i64;
+    }
+    return pbd_program_sources(c->program, inputs);
+}
+
+bool pbd_suits_a_stage(pbd_compiler *c, pbd_value value)
+{
+    enum { LONG = 1 << 18 };
+    const pbd_program_source *source = c->source;
+    if (c->graph->failed || !c->program || source->of_slice || source->masked || !source->stages ||
+        pbd_is_text(c, value) || pbd_capacity(c, value) < LONG)
+        return false;
+    bool *needed = pbd_allocate(c, (size_t)c->graph->count);
+    if (needed)
+        needed[value.node] = needed[value.keep] = needed[value.count] = true;
+    return needed && !(inputs_of_nodes(c, needed) & source->sparse);
+}
+
 /* A bit for each input that some variable depends on, if one of the statements may read that. */
 static uint64_t inputs_of_variables(pbd_compiler *c, const pbd_syntax *statements, bool *needed)
 {
@@ -131,15 +158,7 @@ static uint64_t inputs_of_variables(pbd_compiler *c, const pbd_syntax *statement
         if (read && pbd_find(c->variables, v->name) == v)
             needed[v->value.node] = needed[v->value.keep] = needed[v->value.count] = true;
     }
-    uint64_t inputs = 0;
-    for (int n = c->graph->count - 1; n > 0; n--) {
-        const pbd_node *node = &c->graph->nodes[n];
-        for (int i = 0; needed[n] && i < pbd_operators[node->op].arity; i++)
-            needed[node->operands[i]] = true;
-        if (needed[n] && node->op == PBD_OP_INPUT)
-            inputs |= (uint64_t)1 << node->detail.i64;
-    }
-    return pbd_program_sources(c->program, inputs);
+    return inputs_of_nodes(c, needed);
 }
 
 void pbd_find_spent(pbd_compiler *c, const pbd_syntax *statements)

@@ -193,6 +193,8 @@ typedef struct {
     /* For each of the second operand's values, those of the first, which is sorted. */            \
     X(COUNT_BELOW, count_below, "count.below", 2, PRIVATE, COUNT, )                                \
     X(COUNT_AT_MOST, count_at_most, "count.at.most", 2, PRIVATE, COUNT, )                          \
+    /* The same for the position of the first that equals it, or 0. */                             \
+    X(LOCATE, locate, "locate", 2, PRIVATE, COUNT, )                                               \
     /* The pairs of ranks in which the greater comes first. */                                     \
     X(INVERSIONS, inversions, "inversions", 1, PRIVATE, NONE, .scratch = 1)                        \
     /* How often the operand holds each position of the result. */                                 \

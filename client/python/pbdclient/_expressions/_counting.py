@@ -158,7 +158,10 @@ def _extent(a: Term) -> Any:
     """The least and the greatest element, which decide the length of a result."""
     if a.traced:
         raise untranslatable("bins that depend on the slice", "give the bins, or their range")
-    return [_programs.number(_reductions.FUNCTIONS[end](a)) for end in ("min", "max") if a.size]
+    if not a.size:
+        return []
+    ends = (_reductions.FUNCTIONS[end](a) for end in ("min", "max"))
+    return list(_programs.number(call("c({0}, {1})", a.dtype, (2,), *ends)))
 
 
 def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Term:
@@ -169,6 +172,10 @@ def _bincount(x: Any, weights: Any = None, minlength: int = 0) -> Term:
     if least < 0:
         raise InvalidError(f"np.bincount takes no negative number, and this has {least}")
     count = max(greatest + 1, operator.index(minlength))
+    if weights is None and count > 1 and not a.traced:
+        # R counts from 1, and adding 1 would store a copy. The zeros are those that are left.
+        others = _programs.stored(_tallied(converted(a, INTEGER), count - 1, None))
+        return _counted("c(length({0}) - sum({1}), {1})", INTEGER, count, a, others)
     counts = _tallied(translate(np.add, a, 1), count, weights)
     return counts if weights is None else converted(counts, REAL)
 

@@ -119,7 +119,7 @@ def stored(value: Any) -> Term:
 
 
 def number(term: Term) -> Any:
-    """The value of a term that is one number."""
+    """The value of a term that is one number, or a few."""
     with futures.preparing():
         return compute(term, Target()).get()[()]
 
