@@ -38,7 +38,7 @@ pbd_term pbd_term_of(const pbd_metric *metric)
     }
 }
 
-double pbd_strangers_distance(const pbd_metric *metric)
+double pbd_disjoint_distance(const pbd_metric *metric)
 {
     switch (metric->formula) {
     case PBD_DOT:
@@ -59,6 +59,34 @@ double pbd_strangers_distance(const pbd_metric *metric)
     default:
         return NAN;
     }
+}
+
+/* The overlap at which two points have this similarity, which is 1 less their distance. */
+static double overlap_at(pbd_formula formula, double similarity, double x, double y)
+{
+    switch (formula) {
+    case PBD_KULCZYNSKI:
+        return 4 * similarity / (1 / x + 1 / y);
+    case PBD_RUZICKA:
+    case PBD_BINARY:
+    case PBD_JACCARD:
+    case PBD_SOKALSNEATH: /* Its distance is at least jaccard's. */
+        return 2 * similarity / (1 + similarity) * (x + y);
+    default:
+        return similarity * (x + y);
+    }
+}
+
+/* The margins cover all rounding, also that of a distance to f32. */
+float pbd_overlap_threshold(const pbd_metric *metric, double bound, double own, double least_own)
+{
+    const double margin = 1e-6;
+    const double similarity = 1 - margin - (metric->formula == PBD_CHORD ? bound * bound / 2 : bound);
+    const double overlap = metric->formula == PBD_DOT ? 2 * bound
+                           : similarity > 0 ? overlap_at(metric->formula, similarity, own, least_own)
+                                            : 0;
+    const double threshold = overlap * (1 - margin) - FLT_MIN;
+    return threshold > FLT_MAX ? FLT_MAX : threshold > 0 ? (float)threshold : 0;
 }
 
 double pbd_sparse_entry_cost(const pbd_metric *metric)

@@ -32,7 +32,12 @@ typedef enum {
 pbd_term pbd_term_of(const pbd_metric *metric);
 
 /* The distance of any two ordinary points that share no feature, or NaN if it depends on them. */
-double pbd_strangers_distance(const pbd_metric *metric);
+double pbd_disjoint_distance(const pbd_metric *metric);
+
+/* For a metric that has such a distance: an ordinary point can be within `bound` of another only if
+ * their overlap exceeds this, or if disjoint points are too. It is never negative. The point has
+ * the own sum `own`, and the other at least `least_own`. */
+float pbd_overlap_threshold(const pbd_metric *metric, double bound, double own, double least_own);
 
 /* Whether a point is ordinary: neither empty, nor of a size at which its sums need care. */
 static inline bool pbd_is_ordinary(const pbd_metric *metric, const pbd_sparse_points *points,
@@ -82,6 +87,16 @@ double pbd_sparse_distance(const pbd_metric *metric, const pbd_sparse_points *ro
 /* A table holds this many rows densely, as [feature][row]. */
 enum { PBD_TABLE_ROWS = 16 };
 
+/* Whether such tables are faster than an inverted index. */
+bool pbd_sparse_suits_table(const pbd_metric *metric, const pbd_sparse_points *rows);
+
+/* Some columns, and their overlaps with a row. */
+typedef struct {
+    int64_t count;
+    int32_t columns[PBD_SWEEP_COLUMNS];
+    double overlaps[PBD_SWEEP_COLUMNS];
+} pbd_overlap_list;
+
 typedef struct {
     /* Writes [row][column] the products of a table with the columns from `first` on. */
     void (*multiply)(const double *table, const pbd_sparse_points *columns, int64_t first,
@@ -90,9 +105,14 @@ typedef struct {
     void (*finish)(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
                    const pbd_sparse_points *columns, pbd_range wanted, const double *overlaps,
                    double *distances, pbd_context *ctx);
-    /* The same for at most PBD_SWEEP_COLUMNS listed columns, if the row's background is 0 and there
-     * is one set of overlaps. */
+    /* The same for listed columns, if the row's background is 0 and there is one set of overlaps. */
     void (*finish_listed)(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
-                          const pbd_sparse_points *columns, const int32_t *listed, int64_t count,
-                          const double *overlaps, double *distances, pbd_context *ctx);
+                          const pbd_sparse_points *columns, const pbd_overlap_list *listed,
+                          double *distances, pbd_context *ctx);
+    /* Zeroes the overlaps of some columns, and appends to `passed` those that exceeded the row's
+     * threshold or their own. It may read a vector beyond the last of the `thresholds`. */
+    void (*filter)(double *overlaps, const float *thresholds, float threshold, pbd_range columns,
+                   pbd_overlap_list *passed);
 } pbd_sparse_kernel;
+
+const pbd_sparse_kernel *pbd_sparse_kernel_for(pbd_isa isa);

@@ -97,34 +97,30 @@ static void take_line(void *self, int64_t row, const pbd_line *line)
     offer(m, row, some_of(m->sides[1], columns.begin, columns.end - columns.begin), line->values);
 }
 
-static void take_listed(void *self, int64_t row, const int32_t *columns, int64_t count,
-                        const double *distances)
+static void take_some(void *self, int64_t row, int64_t first, const int32_t *listed, int64_t count,
+                      const double *distances)
 {
     const brute_force *m = self;
-    offer(m, row, (pbd_subset){m->sides[1].points, 0, count, columns}, distances);
+    offer(m, row, (pbd_subset){m->sides[1].points, first, count, listed}, distances);
 }
 
-/* Whether a list may take a point at this distance, whose index is `least` or more. */
-static bool may_take(const pbd_lists *lists, int64_t query, double distance, int64_t least)
+static double bound_of(void *self, int side, int64_t point)
 {
-    const double bound = pbd_distance_at(lists->bounds, lists->type, query);
+    const pbd_lists *lists = ((const brute_force *)self)->sides[side].points->lists;
+    const double bound = pbd_distance_at(lists->bounds, lists->type, point);
+    return lists->negated ? -bound : bound;
+}
+
+static bool wants(void *self, int side, int64_t point, int64_t other, double distance)
+{
+    const brute_force *m = self;
+    const pbd_lists *lists = m->sides[side].points->lists;
+    const double bound = pbd_distance_at(lists->bounds, lists->type, point);
+    const int64_t index = m->sides[!side].points->range.begin + other;
     distance = lists->type == PBD_F32 ? (float)distance : distance;
     distance = lists->negated ? -distance : distance;
-    return distance == bound ? lists->hits || least < lists->indices[(query + 1) * lists->k - 1]
+    return distance == bound ? lists->hits || index < lists->indices[(point + 1) * lists->k - 1]
                              : distance < bound;
-}
-
-static bool row_wants(void *self, int64_t row, double distance)
-{
-    const brute_force *m = self;
-    return may_take(m->sides[0].points->lists, row, distance, m->sides[1].points->range.begin);
-}
-
-static bool column_wants(void *self, int64_t column, int64_t row, double distance)
-{
-    const brute_force *m = self;
-    return m->search->symmetric && may_take(m->sides[1].points->lists, column, distance,
-                                            m->sides[0].points->range.begin + row);
 }
 
 /* Sparse points come as whole blocks. */
@@ -136,15 +132,16 @@ static bool measure_entries(brute_force *m, const pbd_dist_work *work, pbd_conte
     const pbd_pair_block all = {{0, 0}, {pairs.rows, 0}, {0, pairs.rows}, {0, pairs.columns}};
     if (search->grouped || rows->indices || columns->indices)
         return pbd_sparse_run(work, &all, &rows->sparse, &columns->sparse, ctx);
-    const pbd_sparse_seeker seeker = {
+    const pbd_sparse_collector collector = {
         .self = m,
-        .strangers = rows->lists->hits ? INT64_MAX : search->k + search->one_set,
+        .most_ties = rows->lists->hits ? INT64_MAX : search->k + search->one_set,
+        .symmetric = search->symmetric,
         .wants_nan = search->refuses_nan != NULL,
-        .row_wants = row_wants,
-        .column_wants = column_wants,
-        .take = take_listed,
+        .bound = bound_of,
+        .wants = wants,
+        .take = take_some,
     };
-    return pbd_sparse_run_near(work, &all, &rows->sparse, &columns->sparse, &seeker, ctx);
+    return pbd_sparse_run_near(work, &all, &rows->sparse, &columns->sparse, &collector, ctx);
 }
 
 /* The consumer for k = 1 when the sides are swapped: a line is one column against many rows. */

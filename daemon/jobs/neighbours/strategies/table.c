@@ -2,6 +2,7 @@
 #include "jobs/neighbours/strategies/table.h"
 
 #include "base/memory.h"
+#include "dist/sparse/near.h"
 #include "jobs/neighbours/strategies/domain_search.h"
 #include "jobs/neighbours/strategies/ring_search.h"
 
@@ -16,6 +17,8 @@ enum {
     FEWEST_IN_EACH = 1024,
     MOST_DOMAIN_FEATURES = 16,
     FEW_WORKERS = 4,
+    SPARSE_BLOCKS_SHARE = 16, /* of the daemon's budget */
+    SPARSE_ENTRY_BYTES = 44,  /* as a row, as a column and in the index */
     WORTH_A_STEP = 1 << 22, /* features of pairs */
 };
 
@@ -114,6 +117,18 @@ static bool is_readable_in_place(const pbd_search_plan *p)
                (p->search.filter == &pbd_quantised_filter ? PBD_CENTRED : PBD_AS_GIVEN);
 }
 
+/* Large blocks save look-ups in the inverted index, which pays only if there are many queries. */
+static int64_t sparse_points(const pbd_search_plan *p, int side)
+{
+    const pbd_comparison *c = &p->comparison;
+    const int64_t stored = pbd_max(1, c->sides[side].stored);
+    const int64_t useful = pbd_sparse_near_points(&c->metric, stored, c->sides[side].features);
+    const int64_t fitting =
+        p->job->memory / SPARSE_BLOCKS_SHARE / p->job->workers / SPARSE_ENTRY_BYTES / stored;
+    const int64_t large = c->by_entries ? pbd_min(pbd_min(useful, fitting), p->ring.queries) : 0;
+    return pbd_max(pbd_sparse_block_points(stored), large);
+}
+
 /* Sets the most rows and columns that fit a worker's memory. */
 static void limit_blocks(pbd_search_plan *p)
 {
@@ -134,8 +149,8 @@ static void limit_blocks(pbd_search_plan *p)
     int64_t rows = search->symmetric ? budget / (2 * row + column - point) : for_rows / row;
     int64_t columns = search->symmetric ? rows : (budget - for_rows) / column;
     if (c->gives_entries) {
-        rows = pbd_min(rows, pbd_sparse_block_points(c->sides[PBD_QUERIES].stored));
-        columns = pbd_min(columns, pbd_sparse_block_points(c->sides[PBD_BASE].stored));
+        rows = pbd_min(rows, sparse_points(p, PBD_QUERIES));
+        columns = pbd_min(columns, sparse_points(p, PBD_BASE));
     }
     p->ring.rows = pbd_max(1, pbd_min(rows, PBD_MOST_POINTS));
     p->ring.columns =

@@ -101,26 +101,47 @@ static void finish(const pbd_metric *metric, const pbd_sparse_points *rows, int6
 }
 
 static void finish_listed(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
-                          const pbd_sparse_points *columns, const int32_t *listed, int64_t count,
-                          const double *overlaps, double *distances, pbd_context *ctx)
+                          const pbd_sparse_points *columns, const pbd_overlap_list *listed,
+                          double *distances, pbd_context *ctx)
 {
-    double own[PBD_SWEEP_COLUMNS], sizes[PBD_SWEEP_COLUMNS], shared[PBD_SWEEP_COLUMNS];
+    const int64_t count = listed->count;
+    double own[PBD_SWEEP_COLUMNS], sizes[PBD_SWEEP_COLUMNS];
     for (int64_t i = 0; i < count; i++) {
-        own[i] = columns->own[listed[i]];
-        sizes[i] = columns->sizes[listed[i]];
-        shared[i] = overlaps[listed[i]];
+        own[i] = columns->own[listed->columns[i]];
+        sizes[i] = columns->sizes[listed->columns[i]];
     }
     const pbd_metric held = *metric;
     const pbd_sparse_points x = *rows,
                             y = {.own = own, .sizes = sizes, .backgrounds = columns->backgrounds};
     for (int64_t at = 0; at < count; at += LANES) {
         const int64_t lanes = pbd_min(LANES, count - at);
-        unsigned doubtful = finish_vector(&held, &x, row, &y, at, lanes, shared, distances + at);
+        unsigned doubtful = finish_vector(&held, &x, row, &y, at, lanes, listed->overlaps, distances + at);
         for (; doubtful; doubtful &= doubtful - 1) {
             const int64_t i = at + __builtin_ctz(doubtful);
-            distances[i] = pbd_sparse_distance(metric, rows, row, columns, listed[i], ctx);
+            distances[i] = pbd_sparse_distance(metric, rows, row, columns, listed->columns[i], ctx);
         }
     }
+}
+
+static void filter(double *overlaps, const float *thresholds, float threshold, pbd_range columns,
+                   pbd_overlap_list *passed)
+{
+    int64_t count = passed->count;
+    for (int64_t at = columns.begin; at < columns.end; at += LANES) {
+        const int64_t lanes = pbd_min(LANES, columns.end - at);
+        const vec overlap = load(overlaps + at, lanes);
+        const vec least = vec_min(vec_load_floats(thresholds + at), vec_splat(threshold));
+        for (unsigned bits = vec_bits(overlap > least); bits; bits &= bits - 1) {
+            const int64_t column = at + __builtin_ctz(bits);
+            passed->columns[count] = (int32_t)column;
+            passed->overlaps[count++] = overlaps[column];
+        }
+        if (lanes == LANES)
+            vec_store(overlaps + at, (vec){0});
+        else
+            vec_store_first(overlaps + at, (vec){0}, lanes);
+    }
+    passed->count = count;
 }
 
 static void multiply(const double *table, const pbd_sparse_points *columns, int64_t first,
@@ -144,4 +165,4 @@ static void multiply(const double *table, const pbd_sparse_points *columns, int6
     }
 }
 
-const pbd_sparse_kernel PBD_KERNEL(pbd_sparse_kernel) = {multiply, finish, finish_listed};
+const pbd_sparse_kernel PBD_KERNEL(pbd_sparse_kernel) = {multiply, finish, finish_listed, filter};

@@ -1,0 +1,326 @@
+/* The columns are indexed a panel at a time. Each row adds up its overlaps with the panel, and then
+ * takes them out again, which leaves the accumulator zeroed. Only the overlaps that pass a
+ * threshold, the candidates, are turned into distances. */
+#include "dist/sparse/near.h"
+
+#include "base/memory.h"
+#include "dist/sparse/inverted_index.h"
+
+#include <string.h>
+
+enum {
+    LONG_LIST = 64,    /* postings, which make the cost of looking up their feature small */
+    SAMPLE_SHARE = 16, /* of the narrowest panel, from which the length of lists is estimated */
+    POSTING_COST = 4,  /* to take out an overlap by its posting, in columns of a whole line */
+    BATCH = 64,        /* candidates, after which the thresholds are renewed */
+    PIECE = 256,       /* overlaps that are taken out at once */
+    PREFETCHED = 96,   /* postings of a list */
+};
+_Static_assert(BATCH + PIECE <= PBD_SWEEP_COLUMNS, "the candidates are taken at once");
+
+int64_t pbd_sparse_near_points(const pbd_metric *metric, int64_t entries, int64_t features)
+{
+    const int64_t usual = pbd_sparse_block_points(entries);
+    return isnan(pbd_disjoint_distance(metric))
+               ? usual
+               : pbd_max(usual, pbd_times(features / pbd_max(1, entries), LONG_LIST));
+}
+
+typedef struct {
+    const pbd_metric *metric;
+    pbd_triangle triangle;
+    const pbd_sparse_points *sides[2]; /* the rows and the columns */
+    const pbd_sparse_collector *collector;
+    const pbd_sparse_kernel *kernel;
+    pbd_context *ctx;
+    double disjoint;     /* the distance of such pairs */
+    double least_own[2]; /* among the ordinary points of each side */
+    double *overlaps;    /* for each column; 0 between rows */
+    float *thresholds;   /* for each column */
+
+    pbd_range panel;
+    pbd_inverted_index index;
+    /* The panel's columns that every row must be paired with: those that are not ordinary, or may
+     * take a disjoint row. */
+    int32_t *open;
+    int64_t open_count;
+
+    int64_t row;
+    float threshold; /* of the row */
+    pbd_overlap_list candidates;
+} near_search;
+
+static bool is_of_no_use(const near_search *s, int side, int64_t point)
+{
+    return isnan(s->sides[side]->own[point]) && !s->collector->wants_nan;
+}
+
+static bool is_ordinary(const near_search *s, int side, int64_t point)
+{
+    return pbd_is_ordinary(s->metric, s->sides[side], point);
+}
+
+static float threshold_of(const near_search *s, int side, int64_t point)
+{
+    return pbd_overlap_threshold(s->metric, s->collector->bound(s->collector->self, side, point),
+                                 s->sides[side]->own[point], s->least_own[!side]);
+}
+
+/* Gives the collector the candidates' distances. If the work stops, a later yield point says so. */
+static void deliver_candidates(near_search *s)
+{
+    pbd_overlap_list *candidates = &s->candidates;
+    double distances[PBD_SWEEP_COLUMNS];
+    s->kernel->finish_listed(s->metric, s->sides[0], s->row, s->sides[1], candidates, distances,
+                             s->ctx);
+    s->collector->take(s->collector->self, s->row, 0, candidates->columns, candidates->count,
+                       distances);
+    s->threshold = threshold_of(s, 0, s->row);
+    for (int64_t i = 0; s->collector->symmetric && i < candidates->count; i++)
+        s->thresholds[candidates->columns[i]] = threshold_of(s, 1, candidates->columns[i]);
+    candidates->count = 0;
+}
+
+static void deliver_full_batch(near_search *s)
+{
+    if (s->candidates.count >= BATCH)
+        deliver_candidates(s);
+}
+
+/* Makes a column a candidate, whatever its overlap. */
+static void take_column(near_search *s, int32_t column)
+{
+    s->candidates.columns[s->candidates.count] = column;
+    s->candidates.overlaps[s->candidates.count++] = s->overlaps[column];
+    s->overlaps[column] = 0;
+    deliver_full_batch(s);
+}
+
+/* Takes the first columns, until enough of them are no farther than a disjoint one. Returns the
+ * column after those. */
+static int64_t take_first_columns(near_search *s, int64_t column, int64_t enough)
+{
+    for (; enough > 0 && column < s->panel.end; column++) {
+        enough -= s->overlaps[column] >= 0 && is_ordinary(s, 1, column);
+        take_column(s, (int32_t)column);
+    }
+    return column;
+}
+
+static bool is_open(const near_search *s, int32_t column)
+{
+    const pbd_sparse_collector *c = s->collector;
+    return !is_ordinary(s, 1, column) ||
+           (c->symmetric && c->wants(c->self, 1, column, s->row, s->disjoint));
+}
+
+/* Those before `first` have been taken. */
+static void take_open_columns(near_search *s, int64_t first)
+{
+    int64_t kept = 0;
+    for (int64_t i = 0; i < s->open_count; i++) {
+        const int32_t column = s->open[i];
+        if ((s->triangle && column <= s->row) || !is_open(s, column))
+            continue;
+        s->open[kept++] = column;
+        if (column >= first)
+            take_column(s, column);
+    }
+    s->open_count = kept;
+}
+
+/* A column that comes again has the overlap 0 by then, which passes no threshold. */
+static void filter_postings(near_search *s, const pbd_posting *posting, int64_t count)
+{
+    pbd_overlap_list *candidates = &s->candidates;
+    double *overlaps = s->overlaps;
+    const float *thresholds = s->thresholds, own = s->threshold;
+    int64_t found = candidates->count;
+    for (const pbd_posting *end = posting + count; posting < end; posting++) {
+        const int32_t column = posting->column;
+        const double overlap = overlaps[column];
+        const float theirs = thresholds[column];
+        overlaps[column] = 0;
+        candidates->columns[found] = column;
+        candidates->overlaps[found] = overlap;
+        found += overlap > (theirs < own ? theirs : own);
+    }
+    candidates->count = found;
+}
+
+static bool filter_by_postings(near_search *s)
+{
+    const pbd_sparse_points *rows = s->sides[0];
+    for (int64_t i = rows->starts[s->row]; i < rows->starts[s->row + 1]; i++) {
+        const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
+        for (int64_t at = list->begin; at < list->end; at += PIECE) {
+            filter_postings(s, s->index.postings + at, pbd_min(PIECE, list->end - at));
+            deliver_full_batch(s);
+        }
+        if (!pbd_yield_at(i, s->ctx))
+            return false;
+    }
+    return true;
+}
+
+static bool filter_line(near_search *s, int64_t first)
+{
+    for (int64_t at = first; at < s->panel.end; at += PIECE) {
+        s->kernel->filter(s->overlaps, s->thresholds, s->threshold,
+                          (pbd_range){at, pbd_min(at + PIECE, s->panel.end)}, &s->candidates);
+        deliver_full_batch(s);
+    }
+    return true;
+}
+
+static bool deliver_line(near_search *s, int64_t first)
+{
+    double distances[PBD_SWEEP_COLUMNS];
+    for (int64_t at = first; at < s->panel.end; at += PBD_SWEEP_COLUMNS) {
+        const int64_t count = pbd_min(PBD_SWEEP_COLUMNS, s->panel.end - at);
+        s->kernel->finish(s->metric, s->sides[0], s->row, s->sides[1], (pbd_range){at, at + count},
+                          s->overlaps, distances, s->ctx);
+        s->collector->take(s->collector->self, s->row, at, NULL, count, distances);
+        memset(s->overlaps + at, 0, (size_t)count * sizeof *s->overlaps);
+    }
+    return true;
+}
+
+/* Counts and prefetches the row's postings. Those before `first` are dropped from the index, since
+ * no later row wants them either. */
+static int64_t look_up_row(const near_search *s, int64_t first)
+{
+    const pbd_sparse_points *rows = s->sides[0];
+    const pbd_posting *postings = s->index.postings;
+    int64_t count = 0;
+    for (int64_t i = rows->starts[s->row]; i < rows->starts[s->row + 1]; i++) {
+        const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
+        const char *end = (const char *)(postings + list->end);
+        for (const char *at = (const char *)(postings + pbd_max(list->begin, list->end - PREFETCHED));
+             at < end; at += PBD_LINE)
+            __builtin_prefetch(at);
+        count += list->end - list->begin;
+    }
+    for (int64_t i = rows->starts[s->row]; first > s->panel.begin && i < rows->starts[s->row + 1];
+         i++) {
+        pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
+        while (list->begin < list->end && postings[list->begin].column < first)
+            list->begin++;
+    }
+    return count;
+}
+
+static bool search_row(near_search *s, int64_t first)
+{
+    const pbd_sparse_collector *c = s->collector;
+    const pbd_row_scan scan = {s->sides[0], s->sides[1], s->row, first, s->metric->power};
+    const int64_t postings = look_up_row(s, first), line = s->panel.end - first;
+    if (!pbd_add_overlaps(pbd_term_of(s->metric), &s->index, scan, s->overlaps, s->ctx))
+        return false;
+    const int64_t ties = c->wants(c->self, 0, s->row, first, s->disjoint) ? c->most_ties : 0;
+    if (ties >= line || !is_ordinary(s, 0, s->row))
+        return deliver_line(s, first);
+    s->threshold = threshold_of(s, 0, s->row);
+    take_open_columns(s, take_first_columns(s, first, ties));
+    if (!(postings * POSTING_COST < line ? filter_by_postings(s) : filter_line(s, first)))
+        return false;
+    if (s->candidates.count > 0)
+        deliver_candidates(s);
+    return true;
+}
+
+static bool search_panel(near_search *s)
+{
+    const int64_t rows = s->sides[0]->count;
+    s->open_count = 0;
+    for (int32_t column = (int32_t)s->panel.begin; column < s->panel.end; column++) {
+        s->thresholds[column] = s->collector->symmetric ? threshold_of(s, 1, column) : INFINITY;
+        if (!is_of_no_use(s, 1, column))
+            s->open[s->open_count++] = column;
+    }
+    bool ok = pbd_inverted_index_make(&s->index, s->sides[1], s->panel, s->ctx);
+    for (s->row = 0; ok && s->row < rows; s->row++) {
+        const int64_t first = pbd_max(s->panel.begin, pbd_first_column(s->triangle, s->row));
+        if (first >= s->panel.end)
+            break;
+        ok = (is_of_no_use(s, 0, s->row) || search_row(s, first)) &&
+             pbd_yield_with((double)(s->row + 1) / (double)rows, s->ctx);
+    }
+    pbd_inverted_index_free(&s->index, s->ctx);
+    return ok;
+}
+
+/* A panel is just so wide that the lists which the rows look up are long. So where some features
+ * are frequent it is narrow, and stays in the caches. */
+static bool count_panels(const near_search *s, int64_t *panels)
+{
+    const pbd_sparse_points *rows = s->sides[0], *columns = s->sides[1];
+    const int64_t narrowest =
+        pbd_sparse_block_points(pbd_ceil_div(columns->starts[columns->count], columns->count));
+    *panels = 1;
+    if (columns->count <= narrowest)
+        return true;
+    const int64_t sample = pbd_ceil_div(narrowest, SAMPLE_SHARE), end = rows->starts[rows->count];
+    const int64_t lookups = pbd_min(end, PBD_YIELD_EVERY / SAMPLE_SHARE);
+    pbd_inverted_index index;
+    const bool ok = pbd_inverted_index_make(&index, columns, (pbd_range){0, sample}, s->ctx);
+    int64_t found = 0;
+    for (int64_t i = end - lookups; ok && i < end; i++) {
+        const pbd_posting_list *list = pbd_postings_of(&index, rows->entries[i].feature);
+        found += list->end - list->begin;
+    }
+    pbd_inverted_index_free(&index, s->ctx);
+    const int64_t wanted = LONG_LIST * sample * lookups / (found + 1);
+    *panels = pbd_ceil_div(columns->count, pbd_max(narrowest, wanted));
+    return ok;
+}
+
+static double least_own(const near_search *s, int side)
+{
+    const pbd_sparse_points *points = s->sides[side];
+    double least = INFINITY;
+    for (int64_t point = 0; point < points->count; point++)
+        if (points->own[point] < least && is_ordinary(s, side, point))
+            least = points->own[point];
+    return least;
+}
+
+static bool search_panels(near_search *s, pbd_context *ctx)
+{
+    const int64_t count = s->sides[1]->count;
+    const int64_t bytes =
+        count * (int64_t)(sizeof(double) + sizeof(int32_t) + sizeof(float)) + PBD_LINE;
+    if (!(s->overlaps = pbd_metered(bytes, ctx)))
+        return false;
+    memset(s->overlaps, 0, (size_t)bytes);
+    s->open = (int32_t *)(s->overlaps + count);
+    s->thresholds = (float *)(s->open + count);
+    for (int side = 0; side < 2; side++)
+        s->least_own[side] = least_own(s, side);
+    int64_t panels;
+    bool ok = count_panels(s, &panels);
+    for (int64_t panel = 0; ok && panel < panels; panel++) {
+        const pbd_phase outer = pbd_phase_enter_part(panel, panel + 1, panels, ctx);
+        s->panel = pbd_even_part((pbd_range){0, count}, panels, panel);
+        ok = search_panel(s);
+        ctx->phase = outer;
+    }
+    pbd_metered_free(s->overlaps, bytes, ctx);
+    return ok;
+}
+
+bool pbd_sparse_run_near(const pbd_dist_work *work, const pbd_pair_block *block,
+                         const pbd_sparse_points *rows, const pbd_sparse_points *columns,
+                         const pbd_sparse_collector *collector, pbd_context *ctx)
+{
+    near_search s = {&work->metric,
+                     work->problem.pairs.triangle,
+                     {rows, columns},
+                     collector,
+                     pbd_sparse_kernel_for(ctx->isa),
+                     ctx,
+                     .disjoint = pbd_disjoint_distance(&work->metric)};
+    return isnan(s.disjoint) || pbd_sparse_suits_table(&work->metric, rows)
+               ? pbd_sparse_run(work, block, rows, columns, ctx)
+               : search_panels(&s, ctx);
+}
