@@ -14,6 +14,7 @@ enum {
     POSTING_COST = 4,  /* to take out an overlap by its posting, in columns of a whole line */
     BATCH = 64,        /* candidates, after which the thresholds are renewed */
     PIECE = 256,       /* overlaps that are taken out at once */
+    AT_ONCE = 4,
     PREFETCHED = 96,   /* postings of a list */
 };
 _Static_assert(BATCH + PIECE <= PBD_SWEEP_COLUMNS, "the candidates are taken at once");
@@ -28,7 +29,6 @@ int64_t pbd_sparse_near_points(const pbd_metric *metric, int64_t entries, int64_
 
 typedef struct {
     const pbd_metric *metric;
-    pbd_triangle triangle;
     const pbd_sparse_points *sides[2]; /* the rows and the columns */
     const pbd_sparse_collector *collector;
     const pbd_sparse_kernel *kernel;
@@ -40,11 +40,13 @@ typedef struct {
 
     pbd_range panel;
     pbd_inverted_index index;
+    bool mutual; /* its columns take the present rows too */
     /* The panel's columns that every row must be paired with: those that are not ordinary, or may
      * take a disjoint row. */
     int32_t *open;
     int64_t open_count;
 
+    int64_t done, all; /* rows of all panels, for the progress */
     int64_t row;
     float threshold; /* of the row */
     pbd_overlap_list candidates;
@@ -74,9 +76,9 @@ static void deliver_candidates(near_search *s)
     s->kernel->finish_listed(s->metric, s->sides[0], s->row, s->sides[1], candidates, distances,
                              s->ctx);
     s->collector->take(s->collector->self, s->row, 0, candidates->columns, candidates->count,
-                       distances);
+                       distances, s->mutual);
     s->threshold = threshold_of(s, 0, s->row);
-    for (int64_t i = 0; s->collector->symmetric && i < candidates->count; i++)
+    for (int64_t i = 0; s->mutual && i < candidates->count; i++)
         s->thresholds[candidates->columns[i]] = threshold_of(s, 1, candidates->columns[i]);
     candidates->count = 0;
 }
@@ -87,19 +89,25 @@ static void deliver_full_batch(near_search *s)
         deliver_candidates(s);
 }
 
+static inline void add_candidate(near_search *s, int32_t column, double overlap)
+{
+    s->candidates.columns[s->candidates.count] = column;
+    s->candidates.overlaps[s->candidates.count++] = overlap;
+    deliver_full_batch(s);
+}
+
 /* Makes a column a candidate, whatever its overlap. */
 static void take_column(near_search *s, int32_t column)
 {
-    s->candidates.columns[s->candidates.count] = column;
-    s->candidates.overlaps[s->candidates.count++] = s->overlaps[column];
+    add_candidate(s, column, s->overlaps[column]);
     s->overlaps[column] = 0;
-    deliver_full_batch(s);
 }
 
 /* Takes the first columns, until enough of them are no farther than a disjoint one. Returns the
  * column after those. */
-static int64_t take_first_columns(near_search *s, int64_t column, int64_t enough)
+static int64_t take_first_columns(near_search *s, int64_t enough)
 {
+    int64_t column = s->panel.begin;
     for (; enough > 0 && column < s->panel.end; column++) {
         enough -= s->overlaps[column] >= 0 && is_ordinary(s, 1, column);
         take_column(s, (int32_t)column);
@@ -111,7 +119,7 @@ static bool is_open(const near_search *s, int32_t column)
 {
     const pbd_sparse_collector *c = s->collector;
     return !is_ordinary(s, 1, column) ||
-           (c->symmetric && c->wants(c->self, 1, column, s->row, s->disjoint));
+           (s->mutual && c->wants(c->self, 1, column, s->row, s->disjoint));
 }
 
 /* Those before `first` have been taken. */
@@ -120,7 +128,7 @@ static void take_open_columns(near_search *s, int64_t first)
     int64_t kept = 0;
     for (int64_t i = 0; i < s->open_count; i++) {
         const int32_t column = s->open[i];
-        if ((s->triangle && column <= s->row) || !is_open(s, column))
+        if (!is_open(s, column))
             continue;
         s->open[kept++] = column;
         if (column >= first)
@@ -129,23 +137,38 @@ static void take_open_columns(near_search *s, int64_t first)
     s->open_count = kept;
 }
 
-/* A column that comes again has the overlap 0 by then, which passes no threshold. */
-static void filter_postings(near_search *s, const pbd_posting *posting, int64_t count)
+/* A column that comes again has the overlap 0 by then, which passes no threshold. The postings are
+ * of different columns, so all can be read before any is written. */
+static inline __attribute__((always_inline)) void
+filter_postings(near_search *s, const pbd_posting *postings, int count, bool mutual)
 {
-    pbd_overlap_list *candidates = &s->candidates;
-    double *overlaps = s->overlaps;
-    const float *thresholds = s->thresholds, own = s->threshold;
-    int64_t found = candidates->count;
-    for (const pbd_posting *end = posting + count; posting < end; posting++) {
-        const int32_t column = posting->column;
-        const double overlap = overlaps[column];
-        const float theirs = thresholds[column];
-        overlaps[column] = 0;
-        candidates->columns[found] = column;
-        candidates->overlaps[found] = overlap;
-        found += overlap > (theirs < own ? theirs : own);
+    int32_t columns[AT_ONCE];
+    double overlaps[AT_ONCE];
+    float thresholds[AT_ONCE];
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+        columns[i] = postings[i].column;
+        overlaps[i] = s->overlaps[columns[i]];
+        thresholds[i] = mutual && s->thresholds[columns[i]] < s->threshold
+                            ? s->thresholds[columns[i]]
+                            : s->threshold;
     }
-    candidates->count = found;
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+        s->overlaps[columns[i]] = 0;
+        if (__builtin_expect(overlaps[i] > thresholds[i], 0))
+            add_candidate(s, columns[i], overlaps[i]);
+    }
+}
+
+static inline __attribute__((always_inline)) void
+filter_list(near_search *s, const pbd_posting_list *list, bool mutual)
+{
+    const pbd_posting *at = s->index.postings + list->begin, *end = s->index.postings + list->end;
+    for (; end - at >= AT_ONCE; at += AT_ONCE)
+        filter_postings(s, at, AT_ONCE, mutual);
+    for (; at < end; at++)
+        filter_postings(s, at, 1, mutual);
 }
 
 static bool filter_by_postings(near_search *s)
@@ -153,19 +176,19 @@ static bool filter_by_postings(near_search *s)
     const pbd_sparse_points *rows = s->sides[0];
     for (int64_t i = rows->starts[s->row]; i < rows->starts[s->row + 1]; i++) {
         const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
-        for (int64_t at = list->begin; at < list->end; at += PIECE) {
-            filter_postings(s, s->index.postings + at, pbd_min(PIECE, list->end - at));
-            deliver_full_batch(s);
-        }
+        if (s->mutual)
+            filter_list(s, list, true);
+        else
+            filter_list(s, list, false);
         if (!pbd_yield_at(i, s->ctx))
             return false;
     }
     return true;
 }
 
-static bool filter_line(near_search *s, int64_t first)
+static bool filter_line(near_search *s)
 {
-    for (int64_t at = first; at < s->panel.end; at += PIECE) {
+    for (int64_t at = s->panel.begin; at < s->panel.end; at += PIECE) {
         s->kernel->filter(s->overlaps, s->thresholds, s->threshold,
                           (pbd_range){at, pbd_min(at + PIECE, s->panel.end)}, &s->candidates);
         deliver_full_batch(s);
@@ -173,27 +196,30 @@ static bool filter_line(near_search *s, int64_t first)
     return true;
 }
 
-static bool deliver_line(near_search *s, int64_t first)
+static bool deliver_line(near_search *s)
 {
     double distances[PBD_SWEEP_COLUMNS];
-    for (int64_t at = first; at < s->panel.end; at += PBD_SWEEP_COLUMNS) {
+    for (int64_t at = s->panel.begin; at < s->panel.end; at += PBD_SWEEP_COLUMNS) {
         const int64_t count = pbd_min(PBD_SWEEP_COLUMNS, s->panel.end - at);
         s->kernel->finish(s->metric, s->sides[0], s->row, s->sides[1], (pbd_range){at, at + count},
                           s->overlaps, distances, s->ctx);
-        s->collector->take(s->collector->self, s->row, at, NULL, count, distances);
+        s->collector->take(s->collector->self, s->row, at, NULL, count, distances, s->mutual);
         memset(s->overlaps + at, 0, (size_t)count * sizeof *s->overlaps);
     }
     return true;
 }
 
-/* Counts and prefetches the row's postings. Those before `first` are dropped from the index, since
- * no later row wants them either. */
-static int64_t look_up_row(const near_search *s, int64_t first)
+/* Counts the row's postings, and prefetches them and the slots of the next row. */
+static int64_t look_up_row(const near_search *s)
 {
     const pbd_sparse_points *rows = s->sides[0];
     const pbd_posting *postings = s->index.postings;
+    const int64_t *starts = rows->starts + s->row;
+    const int64_t length = starts[1] - starts[0], last = rows->starts[rows->count] - 1;
     int64_t count = 0;
-    for (int64_t i = rows->starts[s->row]; i < rows->starts[s->row + 1]; i++) {
+    for (int64_t i = starts[0]; i < starts[1]; i++) {
+        const int64_t later = rows->entries[pbd_min(i + length, last)].feature;
+        __builtin_prefetch(&s->index.slots[pbd_first_slot(&s->index, later)].begin);
         const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
         const char *end = (const char *)(postings + list->end);
         for (const char *at = (const char *)(postings + pbd_max(list->begin, list->end - PREFETCHED));
@@ -201,51 +227,60 @@ static int64_t look_up_row(const near_search *s, int64_t first)
             __builtin_prefetch(at);
         count += list->end - list->begin;
     }
-    for (int64_t i = rows->starts[s->row]; first > s->panel.begin && i < rows->starts[s->row + 1];
-         i++) {
-        pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
-        while (list->begin < list->end && postings[list->begin].column < first)
-            list->begin++;
-    }
     return count;
 }
 
-static bool search_row(near_search *s, int64_t first)
+static bool search_row(near_search *s)
 {
     const pbd_sparse_collector *c = s->collector;
-    const pbd_row_scan scan = {s->sides[0], s->sides[1], s->row, first, s->metric->power};
-    const int64_t postings = look_up_row(s, first), line = s->panel.end - first;
+    const pbd_row_scan scan = {s->sides[0], s->sides[1], s->row, 0, s->metric->power};
+    const int64_t postings = look_up_row(s), line = s->panel.end - s->panel.begin;
     if (!pbd_add_overlaps(pbd_term_of(s->metric), &s->index, scan, s->overlaps, s->ctx))
         return false;
-    const int64_t ties = c->wants(c->self, 0, s->row, first, s->disjoint) ? c->most_ties : 0;
+    const int64_t ties =
+        c->wants(c->self, 0, s->row, s->panel.begin, s->disjoint) ? c->most_ties : 0;
     if (ties >= line || !is_ordinary(s, 0, s->row))
-        return deliver_line(s, first);
+        return deliver_line(s);
     s->threshold = threshold_of(s, 0, s->row);
-    take_open_columns(s, take_first_columns(s, first, ties));
-    if (!(postings * POSTING_COST < line ? filter_by_postings(s) : filter_line(s, first)))
+    take_open_columns(s, take_first_columns(s, ties));
+    if (!(postings * POSTING_COST < line ? filter_by_postings(s) : filter_line(s)))
         return false;
     if (s->candidates.count > 0)
         deliver_candidates(s);
     return true;
 }
 
-static bool search_panel(near_search *s)
+static bool search_rows(near_search *s, pbd_range rows, bool mutual)
 {
-    const int64_t rows = s->sides[0]->count;
+    s->mutual = mutual;
     s->open_count = 0;
     for (int32_t column = (int32_t)s->panel.begin; column < s->panel.end; column++) {
-        s->thresholds[column] = s->collector->symmetric ? threshold_of(s, 1, column) : INFINITY;
+        s->thresholds[column] = mutual ? threshold_of(s, 1, column) : INFINITY;
         if (!is_of_no_use(s, 1, column))
             s->open[s->open_count++] = column;
     }
-    bool ok = pbd_inverted_index_make(&s->index, s->sides[1], s->panel, s->ctx);
-    for (s->row = 0; ok && s->row < rows; s->row++) {
-        const int64_t first = pbd_max(s->panel.begin, pbd_first_column(s->triangle, s->row));
-        if (first >= s->panel.end)
-            break;
-        ok = (is_of_no_use(s, 0, s->row) || search_row(s, first)) &&
-             pbd_yield_with((double)(s->row + 1) / (double)rows, s->ctx);
-    }
+    const pbd_phase outer = pbd_phase_enter_part(
+        s->done, s->done + rows.end - rows.begin, s->all, s->ctx);
+    bool ok = true;
+    for (s->row = rows.begin; ok && s->row < rows.end; s->row++)
+        ok = (is_of_no_use(s, 0, s->row) || search_row(s)) &&
+             pbd_yield_with((double)(s->row + 1 - rows.begin) / (double)(rows.end - rows.begin),
+                            s->ctx);
+    s->done += rows.end - rows.begin;
+    s->ctx->phase = outer;
+    return ok;
+}
+
+/* A list takes many neighbours at once much faster than one by one, as a column's does. So within
+ * one block, each point first searches its own panel, and few rows pass its threshold after that.
+ */
+static bool search_panel(near_search *s)
+{
+    const bool itself = s->sides[0] == s->sides[1];
+    const pbd_range others = {0, itself ? s->panel.begin : s->sides[0]->count};
+    const bool ok = pbd_inverted_index_make(&s->index, s->sides[1], s->panel, s->ctx) &&
+                    (!itself || search_rows(s, s->panel, false)) &&
+                    search_rows(s, others, s->collector->symmetric);
     pbd_inverted_index_free(&s->index, s->ctx);
     return ok;
 }
@@ -299,11 +334,12 @@ static bool search_panels(near_search *s, pbd_context *ctx)
         s->least_own[side] = least_own(s, side);
     int64_t panels;
     bool ok = count_panels(s, &panels);
+    for (int64_t panel = 0; panel < panels; panel++)
+        s->all += s->sides[0] == s->sides[1] ? pbd_even_part((pbd_range){0, count}, panels, panel).end
+                                             : s->sides[0]->count;
     for (int64_t panel = 0; ok && panel < panels; panel++) {
-        const pbd_phase outer = pbd_phase_enter_part(panel, panel + 1, panels, ctx);
         s->panel = pbd_even_part((pbd_range){0, count}, panels, panel);
         ok = search_panel(s);
-        ctx->phase = outer;
     }
     pbd_metered_free(s->overlaps, bytes, ctx);
     return ok;
@@ -314,7 +350,6 @@ bool pbd_sparse_run_near(const pbd_dist_work *work, const pbd_pair_block *block,
                          const pbd_sparse_collector *collector, pbd_context *ctx)
 {
     near_search s = {&work->metric,
-                     work->problem.pairs.triangle,
                      {rows, columns},
                      collector,
                      pbd_sparse_kernel_for(ctx->isa),

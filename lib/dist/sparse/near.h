@@ -18,16 +18,17 @@ typedef struct {
     /* Whether a point may take `other`, or a later point of that side, at this distance. */
     bool (*wants)(void *self, int side, int64_t point, int64_t other, double distance);
     /* Takes a row's distances to at most PBD_SWEEP_COLUMNS columns: those that are `listed`, in any
-     * order, or else those from `first` on. */
+     * order, or else those from `first` on. They are for the columns too if `mutual` is set. */
     void (*take)(void *self, int64_t row, int64_t first, const int32_t *listed, int64_t count,
-                 const double *distances);
+                 const double *distances, bool mutual);
 } pbd_sparse_collector;
 
 /* The points that a block of such a search can use, if a point has this many entries. */
 int64_t pbd_sparse_near_points(const pbd_metric *metric, int64_t entries, int64_t features);
 
 /* pbd_sparse_run for a block that starts at the first pair, but it may leave out pairs that the
- * collector does not want. The pairs go either to the collector or, all, to the work's consumer. */
+ * collector does not want. The pairs go either to the collector or, all, to the work's consumer.
+ * If `rows` is `columns`, the collector is symmetric, and may be given a point with itself. */
 bool pbd_sparse_run_near(const pbd_dist_work *work, const pbd_pair_block *block,
                          const pbd_sparse_points *rows, const pbd_sparse_points *columns,
                          const pbd_sparse_collector *collector, pbd_context *ctx);

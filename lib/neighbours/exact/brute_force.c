@@ -97,23 +97,29 @@ static void take_line(void *self, int64_t row, const pbd_line *line)
     offer(m, row, some_of(m->sides[1], columns.begin, columns.end - columns.begin), line->values);
 }
 
+/* A search of sparse points, and the same for pairs that only the row takes. */
+typedef struct {
+    brute_force both, one_way;
+} sparse_search;
+
 static void take_some(void *self, int64_t row, int64_t first, const int32_t *listed, int64_t count,
-                      const double *distances)
+                      const double *distances, bool mutual)
 {
-    const brute_force *m = self;
+    const sparse_search *s = self;
+    const brute_force *m = mutual ? &s->both : &s->one_way;
     offer(m, row, (pbd_subset){m->sides[1].points, first, count, listed}, distances);
 }
 
 static double bound_of(void *self, int side, int64_t point)
 {
-    const pbd_lists *lists = ((const brute_force *)self)->sides[side].points->lists;
+    const pbd_lists *lists = ((const sparse_search *)self)->both.sides[side].points->lists;
     const double bound = pbd_distance_at(lists->bounds, lists->type, point);
     return lists->negated ? -bound : bound;
 }
 
 static bool wants(void *self, int side, int64_t point, int64_t other, double distance)
 {
-    const brute_force *m = self;
+    const brute_force *m = &((const sparse_search *)self)->both;
     const pbd_lists *lists = m->sides[side].points->lists;
     const double bound = pbd_distance_at(lists->bounds, lists->type, point);
     const int64_t index = m->sides[!side].points->range.begin + other;
@@ -132,8 +138,13 @@ static bool measure_entries(brute_force *m, const pbd_dist_work *work, pbd_conte
     const pbd_pair_block all = {{0, 0}, {pairs.rows, 0}, {0, pairs.rows}, {0, pairs.columns}};
     if (search->grouped || rows->indices || columns->indices)
         return pbd_sparse_run(work, &all, &rows->sparse, &columns->sparse, ctx);
+    /* As another block, since within its own a row takes only the columns after it. */
+    const pbd_point_block other = *columns;
+    pbd_search one_way = *search;
+    one_way.symmetric = false;
+    sparse_search s = {*m, {&one_way, {m->sides[0], pbd_whole_block(&other)}, ctx}};
     const pbd_sparse_collector collector = {
-        .self = m,
+        .self = &s,
         .most_ties = rows->lists->hits ? INT64_MAX : search->k + search->one_set,
         .symmetric = search->symmetric,
         .wants_nan = search->refuses_nan != NULL,
