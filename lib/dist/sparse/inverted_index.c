@@ -59,10 +59,12 @@ bool pbd_inverted_index_make(pbd_inverted_index *index, const pbd_sparse_points 
     index->bits = 64 - __builtin_clzll((uint64_t)(distinct + distinct / 4 + 1));
     index->direct = columns->features <= 1LL << index->bits;
     index->bytes =
-        ((int64_t)sizeof(pbd_posting_list) << index->bits) + stored * (int64_t)sizeof(pbd_posting);
+        ((int64_t)sizeof(pbd_posting_list) << index->bits) + (stored + PBD_POSTING_GROUP) * (int64_t)sizeof(pbd_posting);
     if (!(index->slots = pbd_metered(index->bytes, ctx)))
         return false;
     index->postings = (pbd_posting *)(index->slots + (1LL << index->bits));
+    for (int i = 0; i < PBD_POSTING_GROUP; i++)
+        index->postings[stored + i] = (pbd_posting){.column = (int32_t)range.begin};
     return count_postings(index, columns, range, ctx) && place_postings(index, columns, range, ctx);
 }
 

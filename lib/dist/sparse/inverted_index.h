@@ -9,6 +9,9 @@ typedef struct __attribute__((packed)) {
     int32_t column;
 } pbd_posting;
 
+/* So many postings can be read from any on: spare ones of the first column follow the last. */
+enum { PBD_POSTING_GROUP = 8 };
+
 /* The postings of a feature lie together, by column. */
 typedef struct {
     int64_t feature, begin, end; /* an empty slot has the feature -1 */

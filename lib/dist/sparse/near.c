@@ -14,7 +14,6 @@ enum {
     POSTING_COST = 4,  /* to take out an overlap by its posting, in columns of a whole line */
     BATCH = 64,        /* candidates, after which the thresholds are renewed */
     PIECE = 256,       /* overlaps that are taken out at once */
-    AT_ONCE = 4,
     PREFETCHED = 96,   /* postings of a list */
 };
 _Static_assert(BATCH + PIECE <= PBD_SWEEP_COLUMNS, "the candidates are taken at once");
@@ -89,18 +88,13 @@ static void deliver_full_batch(near_search *s)
         deliver_candidates(s);
 }
 
-static inline void add_candidate(near_search *s, int32_t column, double overlap)
-{
-    s->candidates.columns[s->candidates.count] = column;
-    s->candidates.overlaps[s->candidates.count++] = overlap;
-    deliver_full_batch(s);
-}
-
 /* Makes a column a candidate, whatever its overlap. */
 static void take_column(near_search *s, int32_t column)
 {
-    add_candidate(s, column, s->overlaps[column]);
+    s->candidates.columns[s->candidates.count] = column;
+    s->candidates.overlaps[s->candidates.count++] = s->overlaps[column];
     s->overlaps[column] = 0;
+    deliver_full_batch(s);
 }
 
 /* Takes the first columns, until enough of them are no farther than a disjoint one. Returns the
@@ -137,38 +131,27 @@ static void take_open_columns(near_search *s, int64_t first)
     s->open_count = kept;
 }
 
-/* A column that comes again has the overlap 0 by then, which passes no threshold. The postings are
- * of different columns, so all can be read before any is written. */
+/* A column that comes again has the overlap 0 by then, which passes no threshold. So it does no
+ * harm to go on to the end of a group, into the next list. */
 static inline __attribute__((always_inline)) void
-filter_postings(near_search *s, const pbd_posting *postings, int count, bool mutual)
+filter_postings(near_search *s, const pbd_posting *at, int64_t count, bool mutual)
 {
-    int32_t columns[AT_ONCE];
-    double overlaps[AT_ONCE];
-    float thresholds[AT_ONCE];
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++) {
-        columns[i] = postings[i].column;
-        overlaps[i] = s->overlaps[columns[i]];
-        thresholds[i] = mutual && s->thresholds[columns[i]] < s->threshold
-                            ? s->thresholds[columns[i]]
-                            : s->threshold;
-    }
-#pragma GCC unroll 4
-    for (int i = 0; i < count; i++) {
-        s->overlaps[columns[i]] = 0;
-        if (__builtin_expect(overlaps[i] > thresholds[i], 0))
-            add_candidate(s, columns[i], overlaps[i]);
-    }
-}
-
-static inline __attribute__((always_inline)) void
-filter_list(near_search *s, const pbd_posting_list *list, bool mutual)
-{
-    const pbd_posting *at = s->index.postings + list->begin, *end = s->index.postings + list->end;
-    for (; end - at >= AT_ONCE; at += AT_ONCE)
-        filter_postings(s, at, AT_ONCE, mutual);
-    for (; at < end; at++)
-        filter_postings(s, at, 1, mutual);
+    pbd_overlap_list *candidates = &s->candidates;
+    double *overlaps = s->overlaps;
+    const float *thresholds = s->thresholds, own = s->threshold;
+    int64_t found = candidates->count;
+    for (const pbd_posting *end = at + count; at < end; at += PBD_POSTING_GROUP)
+#pragma GCC unroll 8
+        for (int i = 0; i < PBD_POSTING_GROUP; i++) {
+            const int32_t column = at[i].column;
+            const double overlap = overlaps[column];
+            const float threshold = mutual && thresholds[column] < own ? thresholds[column] : own;
+            overlaps[column] = 0;
+            candidates->columns[found] = column;
+            candidates->overlaps[found] = overlap;
+            found += overlap > threshold;
+        }
+    candidates->count = found;
 }
 
 static bool filter_by_postings(near_search *s)
@@ -176,10 +159,14 @@ static bool filter_by_postings(near_search *s)
     const pbd_sparse_points *rows = s->sides[0];
     for (int64_t i = rows->starts[s->row]; i < rows->starts[s->row + 1]; i++) {
         const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
-        if (s->mutual)
-            filter_list(s, list, true);
-        else
-            filter_list(s, list, false);
+        for (int64_t at = list->begin; at < list->end; at += PIECE) {
+            const int64_t count = pbd_min(PIECE, list->end - at);
+            if (s->mutual)
+                filter_postings(s, s->index.postings + at, count, true);
+            else
+                filter_postings(s, s->index.postings + at, count, false);
+            deliver_full_batch(s);
+        }
         if (!pbd_yield_at(i, s->ctx))
             return false;
     }
@@ -237,6 +224,8 @@ static bool search_row(near_search *s)
     const int64_t postings = look_up_row(s), line = s->panel.end - s->panel.begin;
     if (!pbd_add_overlaps(pbd_term_of(s->metric), &s->index, scan, s->overlaps, s->ctx))
         return false;
+    if (s->sides[0] == s->sides[1]) /* Its distance from itself would be summed directly. */
+        s->overlaps[s->row] = 0;
     const int64_t ties =
         c->wants(c->self, 0, s->row, s->panel.begin, s->disjoint) ? c->most_ties : 0;
     if (ties >= line || !is_ordinary(s, 0, s->row))

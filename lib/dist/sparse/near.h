@@ -28,7 +28,7 @@ int64_t pbd_sparse_near_points(const pbd_metric *metric, int64_t entries, int64_
 
 /* pbd_sparse_run for a block that starts at the first pair, but it may leave out pairs that the
  * collector does not want. The pairs go either to the collector or, all, to the work's consumer.
- * If `rows` is `columns`, the collector is symmetric, and may be given a point with itself. */
+ * If `rows` is `columns`, the collector is symmetric, and ignores a point's distance to itself. */
 bool pbd_sparse_run_near(const pbd_dist_work *work, const pbd_pair_block *block,
                          const pbd_sparse_points *rows, const pbd_sparse_points *columns,
                          const pbd_sparse_collector *collector, pbd_context *ctx);
