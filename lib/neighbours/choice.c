@@ -2,6 +2,7 @@
 #include "neighbours/choice.h"
 
 #include "base/memory.h"
+#include "dist/sparse/near.h"
 
 #include <math.h>
 
@@ -81,8 +82,10 @@ bool pbd_symmetry_pays(const pbd_search *search, int64_t points)
     if (search->filter == &pbd_quantised_filter &&
         points >= search->problem.features * CODED_FOR_EACH_FEATURE)
         return k * SYMMETRIC_CODED_FOR_EACH <= (double)points;
-    double features = search->problem.by_entries ? 0 : (double)search->problem.features;
-    return k * (k + INSERT_COST) * MOVE_COST <= (double)points * (features + PBD_TILE_ROWS);
+    const double pair = !search->problem.by_entries ? (double)search->problem.features + PBD_TILE_ROWS
+                        : pbd_sparse_skips_pairs(&search->metric) ? 1
+                                                                  : PBD_TILE_ROWS;
+    return k * (k + INSERT_COST) * MOVE_COST <= (double)points * pair;
 }
 
 int64_t pbd_trial_points(const pbd_search *search, int64_t points, int64_t queries, double cost)

@@ -4,7 +4,6 @@
 
 #include "jobs/dist/condense.h"
 #include "jobs/dist/strategies.h"
-#include "jobs/metric/mostly_zeros.h"
 
 #include <inttypes.h>
 
@@ -52,21 +51,20 @@ static bool narrow_to_piece(const Pbd__Dist *spec, pbd_array *result, pbd_error 
     return true;
 }
 
-/* Fills the job, and returns its strategy; or NULL on failure. */
-static const pbd_strategy *lay_out(pbd_dist_job *job, const pbd_plan *plan, int workers,
+static bool lay_out(pbd_dist_job *job, const pbd_plan *plan, int workers,
                                    pbd_error *err)
 {
     const Pbd__Dist *spec = plan->spec->dist;
     pbd_comparison *c = &job->comparison;
     pbd_array *result = &job->result;
     if (!pbd_comparison_plan(c, plan, "dist", spec->metric, spec->by_columns, err))
-        return NULL;
+        return false;
     job->is_symmetric = c->operand_count == 1 && spec->form == PBD__DIST__FORM__SQUARE;
     const pbd_pairs pairs = {c->sides[0].points.length, c->sides[1].points.length,
                              .triangle = c->operand_count == 1 && !job->is_symmetric};
     if (!check_form(spec, c, err) || !describe_result(spec, c, pairs, result, err) ||
         !narrow_to_piece(spec, result, err))
-        return NULL;
+        return false;
     job->problem = pbd_comparison_problem(c, pairs, result->type);
     job->cut = pbd_cut_array(result, job->workers = workers);
     job->width = result->content == PBD_TRIPLES ? 3 : 1;
@@ -75,53 +73,35 @@ static const pbd_strategy *lay_out(pbd_dist_job *job, const pbd_plan *plan, int 
     job->transposed = result->content == PBD_VALUES && pairs.columns == 1 && !pairs.triangle;
     if (job->transposed)
         job->problem.pairs = (pbd_pairs){.rows = 1, .columns = pairs.rows};
-    return pbd_strategy_choose(pbd_dist_strategies, plan, job);
+    return true;
 }
 
 bool pbd_dist_job_plan(pbd_plan *plan, pbd_error *err)
 {
     pbd_dist_job job;
-    const pbd_strategy *strategy = lay_out(&job, plan, plan->workers, err);
-    if (!strategy)
+    if (!lay_out(&job, plan, plan->workers, err))
         return false;
+    const pbd_strategy *strategy = pbd_strategy_choose(pbd_dist_strategies, plan, &job);
     plan->takes_sparse = true;
     plan->results[plan->result_count++] = job.result;
     plan->scratch = pbd_plus(strategy->bytes(&job), job.comparison.scratch);
     return true;
 }
 
-/* With entries, no strategy needs more planned memory than the one that the plan chose. */
-static bool try_entries(pbd_dist_job *job, pbd_task *task, const pbd_strategy **strategy,
-                        pbd_context *ctx)
-{
-    if (!pbd_comparison_try_entries(&job->comparison, task, ctx))
-        return false;
-    if (job->comparison.by_entries == job->problem.by_entries)
-        return true;
-    job->problem = pbd_comparison_problem(&job->comparison, job->problem.pairs, job->result.type);
-    *strategy = pbd_strategy_choose(pbd_dist_strategies, task->plan, job);
-    pbd_strategy_note(task, "inverted_index");
-    return true;
-}
-
-static bool run_job(pbd_task *task, bool rounds_integers, bool tries_entries, pbd_context *ctx)
+bool pbd_dist_job_run(pbd_task *task, bool rounds_integers, pbd_context *ctx)
 {
     pbd_dist_job job;
     if (task->results[0]->cut.count == 0)
         return true;
-    const pbd_strategy *strategy = lay_out(&job, task->plan, pbd_team_size(task->team), ctx->err);
-    if (!strategy || (tries_entries && !try_entries(&job, task, &strategy, ctx)))
+    if (!lay_out(&job, task->plan, pbd_team_size(task->team), ctx->err))
         return false;
     job.comparison.rounds_integers = rounds_integers;
+    /* If opening turns to entries, no strategy needs more planned memory than the plan's. */
     const bool ok = pbd_comparison_open(&job.comparison, task, &job.problem, ctx) &&
-                    pbd_strategy_run(strategy, &job, task, ctx);
+                    pbd_strategy_run(pbd_strategy_choose(pbd_dist_strategies, task->plan, &job),
+                                     &job, task, ctx);
     pbd_comparison_close(&job.comparison, ctx);
     return ok;
-}
-
-bool pbd_dist_job_run(pbd_task *task, bool rounds_integers, pbd_context *ctx)
-{
-    return run_job(task, rounds_integers, false, ctx);
 }
 
 static bool plan_dist(pbd_plan *plan, pbd_error *err)
@@ -132,7 +112,7 @@ static bool plan_dist(pbd_plan *plan, pbd_error *err)
 static bool run_dist(pbd_task *task, pbd_context *ctx)
 {
     return pbd_is_condensing(task->plan) ? pbd_condense_run(task, ctx)
-                                         : run_job(task, false, true, ctx);
+                                         : pbd_dist_job_run(task, false, ctx);
 }
 
 const pbd_job_kind pbd_job_dist = {

@@ -40,8 +40,7 @@ static pbd_fit inverted_index_applies(const void *state)
     return cost_by_entries(c) < (double)c->sides[0].features ? PBD_SUITS : PBD_CAN;
 }
 
-/* The ways to compare sparse points. They round their sums differently. */
-static const pbd_strategy sparse_strategies[] = {
+const pbd_strategy pbd_sparse_strategies[] = {
     {"inverted_index", .applies = inverted_index_applies},
     {"dense_blocks", .applies = pbd_suits_any_work},
     {0},
@@ -108,8 +107,8 @@ static bool find_operands(pbd_comparison *c, const pbd_plan *plan, const char *j
     c->zero_filled = (c->sides[0].sparse || c->sides[1].sparse) &&
                      plan->sparse_inputs[0].fill == 0 &&
                      plan->sparse_inputs[c->operand_count - 1].fill == 0;
-    c->sparse_strategy = pbd_strategy_choose(sparse_strategies, plan, c);
-    c->gives_entries = c->by_entries = c->sparse_strategy == &sparse_strategies[0];
+    c->gives_entries = c->by_entries =
+        pbd_strategy_choose(pbd_sparse_strategies, plan, c) == &pbd_sparse_strategies[0];
     if (!c->by_entries && c->sides[0].features > PBD_MOST_FEATURES)
         return pbd_fail(err, PBD_LIMIT, "%s takes up to %d %s, and X has %" PRId64, job,
                         PBD_MOST_FEATURES, noun, c->sides[0].features);

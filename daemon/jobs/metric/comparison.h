@@ -13,7 +13,8 @@
  *
  * Sparse inputs are never made dense as a whole, so such a job can set the plan's `takes_sparse`.
  * Either the source makes each block dense as it is fetched, or else `by_entries` is set. Then
- * there is no source and no need of a schedule, and points come from pbd_comparison_entries. */
+ * there is no source and no need of a schedule, and points come from pbd_comparison_entries.
+ * Opening also sets it for dense inputs that prove to be mostly zeros (mostly_zeros.h). */
 #pragma once
 
 #include "dist/sparse/sparse.h"
@@ -44,10 +45,10 @@ typedef struct {
     int64_t input_bytes;    /* of X and Y, as they are stored */
     bool by_columns, has_parameter;
     bool zero_filled; /* an input is sparse, and none has a fill but 0 */
-    const pbd_strategy *sparse_strategy;
-    bool by_entries;    /* that strategy is the inverted index */
+    bool by_entries;    /* the strategy is the inverted index */
     bool gives_entries; /* pbd_comparison_entries works */
     bool ranks_entries; /* spearman is the correlation of sparse points that are ranked first */
+    bool is_settled;    /* the data has been looked at, or is not to be, so those three stay */
 
     bool rounds_integers; /* may be set before opening: those that f64 lacks are then no error */
 
@@ -64,6 +65,10 @@ typedef struct {
     char *staged;     /* the points of one fetch as given, and then their norms */
     int64_t staged_bytes;
 } pbd_comparison;
+
+/* The ways to compare sparse points: by entries, and then in dense blocks. They round their sums
+ * differently. */
+extern const pbd_strategy pbd_sparse_strategies[];
 
 static inline const char *pbd_feature_noun(const pbd_comparison *comparison)
 {
@@ -95,10 +100,10 @@ pbd_problem pbd_comparison_problem(const pbd_comparison *comparison, pbd_pairs p
                                    pbd_type result);
 
 /* Collective: completes the metric with its parameter and the statistics of the data, and makes the
- * source, for arithmetic in `problem->type`. For the progress it takes the front of the context's
- * phase, and leaves the rest as the phase until it is closed. It must be closed even if this
- * fails. */
-bool pbd_comparison_open(pbd_comparison *comparison, pbd_task *task, const pbd_problem *problem,
+ * source, for arithmetic in `problem->type`; or else turns to entries, and renews the problem. For
+ * the progress it takes the front of the context's phase, and leaves the rest as the phase until it
+ * is closed. It must be closed even if this fails. */
+bool pbd_comparison_open(pbd_comparison *comparison, pbd_task *task, pbd_problem *problem,
                          pbd_context *ctx);
 void pbd_comparison_close(pbd_comparison *comparison, pbd_context *ctx);
 

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "jobs/metric/comparison.h"
 #include "jobs/metric/integers.h"
+#include "jobs/metric/mostly_zeros.h"
 #include "jobs/metric/source.h"
 #include "jobs/metric/statistics.h"
 #include "sparse/part_slices.h"
@@ -35,14 +36,18 @@ static bool open_side(pbd_comparison *c, const pbd_task *task, int side, pbd_con
     return ok;
 }
 
-bool pbd_comparison_open(pbd_comparison *c, pbd_task *task, const pbd_problem *problem,
+bool pbd_comparison_open(pbd_comparison *c, pbd_task *task, pbd_problem *problem,
                          pbd_context *ctx)
 {
     assert(!c->task);
     c->task = task;
     c->outer = ctx->phase;
-    if (c->sides[0].sparse || c->sides[1].sparse)
-        pbd_strategy_note(task, c->sparse_strategy->name);
+    if (!pbd_comparison_settle(c, task, 1, ctx))
+        return false;
+    if (c->by_entries)
+        *problem = pbd_comparison_problem(c, problem->pairs, PBD_F64);
+    if (c->by_entries || c->sides[0].sparse || c->sides[1].sparse)
+        pbd_strategy_note(task, pbd_sparse_strategies[!c->by_entries].name);
     for (int side = 0; side < c->operand_count; side++)
         if (!open_side(c, task, side, ctx))
             return false;

@@ -59,7 +59,7 @@ bool pbd_dissimilarities_open(pbd_dissimilarities *d, pbd_task *task, pbd_contex
     d->task = task;
     if (d->is_given)
         return pbd_given_open(&d->given, task, ctx);
-    const pbd_problem problem = problem_of(d);
+    pbd_problem problem = problem_of(d);
     return pbd_comparison_open(&d->comparison, task, &problem, ctx);
 }
 

@@ -16,7 +16,7 @@ enum {
 };
 
 /* Whether it pays if the points of each side have so many entries on average. */
-static bool pays(const pbd_comparison *c, const int64_t stored[2])
+static bool pays(const pbd_comparison *c, const int64_t stored[2], double speed)
 {
     pbd_comparison sparse = *c;
     sparse.by_entries = true;
@@ -29,16 +29,29 @@ static bool pays(const pbd_comparison *c, const int64_t stored[2])
             reading += (double)set->points.length *
                        ((double)set->features * VALUE_COST + (double)stored[side] * ENTRY_COST);
     }
-    const double dense = pairs * pbd_comparison_cost(c);
+    const double dense = pairs * pbd_comparison_cost(c) / speed;
     return dense >= LEAST_COST &&
            (reading + pairs * (PAIR_COST + pbd_comparison_cost(&sparse))) * LEAST_GAIN < dense;
 }
 
-bool pbd_comparison_try_entries(pbd_comparison *c, const pbd_task *task, pbd_context *ctx)
+static void turn_to_entries(pbd_comparison *c, const int64_t stored[2])
 {
+    c->sides[0].stored = stored[0];
+    c->sides[1].stored = stored[1];
+    c->gives_entries = c->by_entries = true;
+    c->ranks_entries = c->metric.preparation == PBD_RANKED;
+    if (c->ranks_entries)
+        c->metric.preparation = PBD_CENTRED;
+}
+
+bool pbd_comparison_settle(pbd_comparison *c, const pbd_task *task, double speed, pbd_context *ctx)
+{
+    if (c->is_settled)
+        return true;
+    c->is_settled = true;
     int64_t stored[2] = {1, 1};
     if (c->sides[0].sparse || c->sides[1].sparse || isinf(pbd_sparse_entry_cost(&c->metric)) ||
-        pbd_strategy_is_forced(task->plan, "dense_blocks") || !pays(c, stored))
+        pbd_strategy_is_forced(task->plan, "dense_blocks") || !pays(c, stored, speed))
         return true;
     for (int side = 0; side < c->operand_count; side++) {
         const int64_t points = c->sides[side].points.length;
@@ -52,13 +65,15 @@ bool pbd_comparison_try_entries(pbd_comparison *c, const pbd_task *task, pbd_con
             return true;
         stored[1] = stored[side] = pbd_ceil_div(count, points);
     }
-    if (!pays(c, stored))
+    if (!pays(c, stored, speed))
         return true;
-    c->sides[0].stored = stored[0];
-    c->sides[1].stored = stored[1];
-    c->gives_entries = c->by_entries = true;
-    c->ranks_entries = c->metric.preparation == PBD_RANKED;
-    if (c->ranks_entries)
-        c->metric.preparation = PBD_CENTRED;
+    turn_to_entries(c, stored);
     return true;
+}
+
+void pbd_comparison_settle_as(pbd_comparison *c, const pbd_comparison *other)
+{
+    c->is_settled = true;
+    if (other->by_entries && !c->by_entries)
+        turn_to_entries(c, (int64_t[]){other->sides[0].stored, other->sides[1].stored});
 }

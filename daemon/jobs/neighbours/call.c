@@ -2,6 +2,7 @@
  */
 #include "jobs/neighbours/call.h"
 
+#include "jobs/metric/mostly_zeros.h"
 #include "jobs/neighbours/neighbours.h"
 
 #include <string.h>
@@ -55,7 +56,7 @@ int64_t pbd_neighbour_search_bytes(const pbd_dissimilarities *d, const pbd_plan 
     return k > 0 && make_search(&job, d, plan, k, &(pbd_error){0}) ? job.plan.scratch : 0;
 }
 
-bool pbd_neighbour_lists_find(pbd_neighbour_lists *lists, const pbd_dissimilarities *d, int64_t k,
+bool pbd_neighbour_lists_find(pbd_neighbour_lists *lists, pbd_dissimilarities *d, int64_t k,
                               pbd_task *task, pbd_context *ctx)
 {
     *lists = (pbd_neighbour_lists){.k = k};
@@ -81,6 +82,7 @@ bool pbd_neighbour_lists_find(pbd_neighbour_lists *lists, const pbd_dissimilarit
     if (!pbd_neighbours_job_run(&inner, d->noun, &search, ctx))
         return false;
     memcpy(task->strategy, inner.strategy, sizeof task->strategy);
+    pbd_comparison_settle_as(&d->comparison, &search.comparison);
     lists->filter = pbd_neighbour_search_has_filter(d) ? search.search.filter : NULL;
     return true;
 }

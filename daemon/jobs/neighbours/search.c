@@ -3,7 +3,9 @@
 #include "jobs/neighbours/search.h"
 
 #include "base/memory.h"
+#include "base/size.h"
 #include "jobs/metric/integers.h"
+#include "jobs/metric/mostly_zeros.h"
 #include "jobs/neighbours/exchange/blocks.h"
 #include "jobs/neighbours/strategies/precomputed.h"
 #include "jobs/neighbours/strategies/ring_search.h"
@@ -25,7 +27,8 @@ void pbd_search_lay_out(pbd_search_plan *p)
 {
     const pbd_comparison *c = &p->comparison;
     p->search = (pbd_search){c->metric, pbd_comparison_problem(c, (pbd_pairs){0}, c->type),
-                             p->search.k, .one_set = c->operand_count == 1};
+                             p->search.k, .one_set = c->operand_count == 1,
+                             .refuses_nan = p->search.refuses_nan};
     p->ring.queries = c->sides[PBD_QUERIES].points.length;
     p->ring.base = c->sides[PBD_BASE].points.length;
     const pbd_filter *forced = forced_filter(p);
@@ -159,11 +162,33 @@ static bool run_with_cached_index(pbd_search_plan *p, pbd_task *task, pbd_contex
     return ok;
 }
 
+/* Turns to entries if dense points are mostly zeros. That changes the rounding, so it is weighed
+ * against the filter that suits the shapes, on any number of workers. */
+static bool settle(pbd_search_plan *p, const pbd_task *task, pbd_context *ctx)
+{
+    pbd_comparison *c = &p->comparison;
+    const bool filters = pbd_filter_choose(&p->search, p->ring.base) != &pbd_no_filter;
+    c->is_settled |= p->forced_filter && p->search.filter != &pbd_no_filter;
+    if (!pbd_comparison_settle(c, task, filters ? PBD_CODE_GAIN : 1, ctx))
+        return false;
+    if (c->by_entries == p->search.problem.by_entries)
+        return true;
+    pbd_search_lay_out(p);
+    /* Its blocks may have more lists than the planned ones. */
+    const int64_t more = (pbd_search_bytes(p) - p->job->scratch) / p->ring.workers;
+    return more <= 0 || pbd_meter_take(more, ctx) ||
+           pbd_fail(ctx->err, PBD_NO_MEMORY,
+                    "the search needs %s more memory on one worker, which has %s free",
+                    pbd_size(more).text, pbd_size(pbd_meter_left(ctx)).text);
+}
+
 bool pbd_search_run(pbd_search_plan *p, pbd_task *task, pbd_context *ctx)
 {
     if (pbd_is_precomputed(p->job))
         return pbd_strategy_run(p->strategy, p, task, ctx);
     pbd_comparison *c = &p->comparison;
+    if (!settle(p, task, ctx))
+        return false;
     /* Opening may take a pass over all points, which a search of a cached index cannot afford. */
     const bool opens = !p->cacheable || c->sides[PBD_QUERIES].sparse;
     bool ok = opens ? pbd_comparison_open(c, task, &p->search.problem, ctx)

@@ -23,7 +23,10 @@ typedef struct {
                  const double *distances, bool mutual);
 } pbd_sparse_collector;
 
-/* The points that a block of such a search can use, if a point has this many entries. */
+/* Whether the metric is such a one. */
+bool pbd_sparse_skips_pairs(const pbd_metric *metric);
+
+/* The points up to which a larger block may be faster, if a point has this many entries, from 1. */
 int64_t pbd_sparse_near_points(const pbd_metric *metric, int64_t entries, int64_t features);
 
 /* pbd_sparse_run for a block that starts at the first pair, but it may leave out pairs that the

@@ -114,7 +114,7 @@ static void record(ward_state *w, pbd_edge edge)
 /* Collective: finds each point's nearest. Copies of a point are merged at once. */
 static bool start(ward_state *w, pbd_task *task, pbd_context *ctx)
 {
-    const pbd_dissimilarities *d = &w->linking->distances;
+    pbd_dissimilarities *d = &w->linking->distances;
     pbd_neighbour_lists lists;
     bool ok = pbd_neighbour_lists_find(&lists, d, 1, task, ctx) &&
               pbd_edges_fill(w->nearest, w->points, PBD_NO_EDGE, ctx) &&
