@@ -11,6 +11,8 @@
 #include "jobs/neighbours/strategies/ring_search.h"
 #include "jobs/neighbours/strategies/table.h"
 
+enum { FILTER_GAIN = 4 }; /* over brute force, on points that are mostly zeros */
+
 /* The filter that the request names, if it can do the search; or else NULL. Sparse entries allow
  * none. */
 static const pbd_filter *forced_filter(const pbd_search_plan *p)
@@ -169,7 +171,7 @@ static bool settle(pbd_search_plan *p, const pbd_task *task, pbd_context *ctx)
     pbd_comparison *c = &p->comparison;
     const bool filters = pbd_filter_choose(&p->search, p->ring.base) != &pbd_no_filter;
     c->is_settled |= p->forced_filter && p->search.filter != &pbd_no_filter;
-    if (!pbd_comparison_settle(c, task, filters ? PBD_CODE_GAIN : 1, ctx))
+    if (!pbd_comparison_settle(c, task, filters ? FILTER_GAIN : 1, ctx))
         return false;
     if (c->by_entries == p->search.problem.by_entries)
         return true;

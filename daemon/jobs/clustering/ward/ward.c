@@ -114,9 +114,9 @@ static void record(ward_state *w, pbd_edge edge)
 /* Collective: finds each point's nearest. Copies of a point are merged at once. */
 static bool start(ward_state *w, pbd_task *task, pbd_context *ctx)
 {
-    pbd_dissimilarities *d = &w->linking->distances;
+    pbd_dissimilarities d = w->linking->distances;
     pbd_neighbour_lists lists;
-    bool ok = pbd_neighbour_lists_find(&lists, d, 1, task, ctx) &&
+    bool ok = pbd_neighbour_lists_find(&lists, &d, 1, task, ctx) &&
               pbd_edges_fill(w->nearest, w->points, PBD_NO_EDGE, ctx) &&
               pbd_edges_fill(w->last, w->points, (pbd_edge){0}, ctx);
     for (int64_t i = lists.own.begin; ok && i < lists.own.end; ok = pbd_yield_at(i++, ctx)) {
