@@ -16,8 +16,7 @@ enum {
     PIECE = 256,       /* overlaps that are taken out at once */
     PREFETCHED = 96,   /* postings of a list */
 };
-_Static_assert(PIECE % PBD_POSTING_GROUP == 0, "groups fill a piece");
-_Static_assert(BATCH + PIECE <= PBD_SWEEP_COLUMNS, "the candidates are taken at once");
+_Static_assert(BATCH + PIECE + PBD_POSTING_GROUP <= PBD_SWEEP_COLUMNS, "the candidates are taken at once");
 
 bool pbd_sparse_skips_pairs(const pbd_metric *metric)
 {
@@ -134,81 +133,58 @@ static void take_open_columns(near_search *s, int64_t first)
     s->open_count = kept;
 }
 
-/* The places are those of `columns`, or without that the columns themselves. Where a list is not
- * yet full all overlaps pass, so at first they are taken a batch at a time. */
-static void filter(near_search *s, double *overlaps, const float *thresholds,
-                   const int32_t *columns, pbd_range places)
-{
-    pbd_overlap_list *candidates = &s->candidates;
-    for (int64_t at = places.begin, end; at < places.end; at = end) {
-        const int64_t before = candidates->count;
-        end = pbd_min(at + (s->threshold > 0 ? PIECE : BATCH), places.end);
-        s->kernel->filter(overlaps, s->mutual ? thresholds : NULL, s->threshold,
-                          (pbd_range){at, end}, candidates);
-        for (int64_t i = before; columns && i < candidates->count; i++)
-            candidates->columns[i] = columns[candidates->columns[i]];
-        deliver_full_batch(s);
-    }
-}
-
-/* Overlaps that were taken out of the accumulator, side by side for the filter. */
-typedef struct {
-    int64_t count;
-    int32_t columns[PIECE];
-    double overlaps[PIECE];
-    float thresholds[PIECE];
-} gathered;
-
 /* A column that comes again has the overlap 0 by then, which passes no threshold. So it does no
  * harm to go on to the end of a group, into the next list. */
 static inline __attribute__((always_inline)) void
-gather(const near_search *s, const pbd_posting *postings, int64_t count, bool mutual, gathered *to)
+filter_postings(near_search *s, const pbd_posting *at, int64_t count, bool mutual)
 {
+    pbd_overlap_list *candidates = &s->candidates;
     double *overlaps = s->overlaps;
-    const float *thresholds = s->thresholds;
-    int64_t at = to->count;
-    for (; count > 0; count -= PBD_POSTING_GROUP)
+    const float *thresholds = s->thresholds, own = s->threshold;
+    int64_t found = candidates->count;
+    for (const pbd_posting *end = at + count; at < end; at += PBD_POSTING_GROUP)
 #pragma GCC unroll 8
-        for (int i = 0; i < PBD_POSTING_GROUP; i++, at++) {
-            const int32_t column = to->columns[at] = postings++->column;
-            to->overlaps[at] = overlaps[column];
+        for (int i = 0; i < PBD_POSTING_GROUP; i++) {
+            const int32_t column = at[i].column;
+            const double overlap = overlaps[column];
+            const float threshold = mutual && thresholds[column] < own ? thresholds[column] : own;
             overlaps[column] = 0;
-            if (mutual)
-                to->thresholds[at] = thresholds[column];
+            candidates->columns[found] = column;
+            candidates->overlaps[found] = overlap;
+            found += overlap > threshold;
         }
-    to->count = at;
-}
-
-static void filter_gathered(near_search *s, gathered *some)
-{
-    filter(s, some->overlaps, some->thresholds, some->columns, (pbd_range){0, some->count});
-    some->count = 0;
+    candidates->count = found;
 }
 
 static bool filter_by_postings(near_search *s)
 {
     const pbd_sparse_points *rows = s->sides[0];
-    gathered some;
-    some.count = 0;
     for (int64_t i = rows->starts[s->row]; i < rows->starts[s->row + 1]; i++) {
         const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
-        for (int64_t at = list->begin, count; at < list->end; at += count) {
-            count = pbd_min(PIECE - some.count, list->end - at);
+        for (int64_t at = list->begin; at < list->end; at += PIECE) {
+            const int64_t count = pbd_min(PIECE, list->end - at);
             if (s->mutual)
-                gather(s, s->index.postings + at, count, true, &some);
+                filter_postings(s, s->index.postings + at, count, true);
             else
-                gather(s, s->index.postings + at, count, false, &some);
-            if (some.count == PIECE)
-                filter_gathered(s, &some);
+                filter_postings(s, s->index.postings + at, count, false);
+            deliver_full_batch(s);
         }
         if (!pbd_yield_at(i, s->ctx))
             return false;
     }
-    filter_gathered(s, &some);
     return true;
 }
 
-static bool deliver_line(near_search *s)
+static void filter_line(near_search *s)
+{
+    for (int64_t at = s->panel.begin; at < s->panel.end; at += PIECE) {
+        s->kernel->filter(s->overlaps, s->thresholds, s->threshold,
+                          (pbd_range){at, pbd_min(at + PIECE, s->panel.end)}, &s->candidates);
+        deliver_full_batch(s);
+    }
+}
+
+static void deliver_line(near_search *s)
 {
     double distances[PBD_SWEEP_COLUMNS];
     for (int64_t at = s->panel.begin; at < s->panel.end; at += PBD_SWEEP_COLUMNS) {
@@ -218,7 +194,6 @@ static bool deliver_line(near_search *s)
         s->collector->take(s->collector->self, s->row, at, NULL, count, distances, s->mutual);
         memset(s->overlaps + at, 0, (size_t)count * sizeof *s->overlaps);
     }
-    return true;
 }
 
 /* Counts the row's postings, and prefetches them and the slots of the next row. */
@@ -253,12 +228,14 @@ static bool search_row(near_search *s)
         s->overlaps[s->row] = 0;
     const int64_t ties =
         c->wants(c->self, 0, s->row, s->panel.begin, s->disjoint) ? c->most_ties : 0;
-    if (ties >= line || !is_ordinary(s, 0, s->row))
-        return deliver_line(s);
+    if (ties >= line || !is_ordinary(s, 0, s->row)) {
+        deliver_line(s);
+        return true;
+    }
     s->threshold = threshold_of(s, 0, s->row);
     take_open_columns(s, take_first_columns(s, ties));
     if (postings * POSTING_COST >= line)
-        filter(s, s->overlaps, s->thresholds, NULL, s->panel);
+        filter_line(s);
     else if (!filter_by_postings(s))
         return false;
     if (s->candidates.count > 0)
@@ -271,8 +248,7 @@ static bool search_rows(near_search *s, pbd_range rows, bool mutual)
     s->mutual = mutual;
     s->open_count = 0;
     for (int32_t column = (int32_t)s->panel.begin; column < s->panel.end; column++) {
-        if (mutual)
-            s->thresholds[column] = threshold_of(s, 1, column);
+        s->thresholds[column] = mutual ? threshold_of(s, 1, column) : INFINITY;
         if (!is_of_no_use(s, 1, column))
             s->open[s->open_count++] = column;
     }

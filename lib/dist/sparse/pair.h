@@ -110,7 +110,7 @@ typedef struct {
                           const pbd_sparse_points *columns, const pbd_overlap_list *listed,
                           double *distances, pbd_context *ctx);
     /* Zeroes the overlaps of some columns, and appends to `passed` those that exceeded the row's
-     * threshold or their own. `thresholds` may be NULL, and is read in whole vectors. */
+     * threshold or their own. It may read a vector beyond the last of the `thresholds`. */
     void (*filter)(double *overlaps, const float *thresholds, float threshold, pbd_range columns,
                    pbd_overlap_list *passed);
 } pbd_sparse_kernel;

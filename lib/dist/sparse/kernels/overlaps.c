@@ -130,8 +130,7 @@ static void filter(double *overlaps, const float *thresholds, float threshold, p
     for (int64_t at = columns.begin; at < columns.end; at += LANES) {
         const int64_t lanes = pbd_min(LANES, columns.end - at);
         const vec overlap = load(overlaps + at, lanes);
-        const vec own = vec_splat(threshold);
-        const vec least = thresholds ? vec_min(vec_load_floats(thresholds + at), own) : own;
+        const vec least = vec_min(vec_load_floats(thresholds + at), vec_splat(threshold));
         for (unsigned bits = vec_bits(overlap > least); bits; bits &= bits - 1) {
             const int64_t column = at + __builtin_ctz(bits);
             passed->columns[count] = (int32_t)column;
