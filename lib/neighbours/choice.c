@@ -82,7 +82,8 @@ bool pbd_symmetry_pays(const pbd_search *search, int64_t points)
     if (search->filter == &pbd_quantised_filter &&
         points >= search->problem.features * CODED_FOR_EACH_FEATURE)
         return k * SYMMETRIC_CODED_FOR_EACH <= (double)points;
-    const double pair = !search->problem.by_entries ? (double)search->problem.features + PBD_TILE_ROWS
+    const double pair = !search->problem.by_entries
+                            ? (double)search->problem.features + PBD_TILE_ROWS
                         : pbd_sparse_skips_pairs(&search->metric) ? 1
                                                                   : PBD_TILE_ROWS;
     return k * (k + INSERT_COST) * MOVE_COST <= (double)points * pair;

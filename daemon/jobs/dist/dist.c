@@ -51,8 +51,7 @@ static bool narrow_to_piece(const Pbd__Dist *spec, pbd_array *result, pbd_error 
     return true;
 }
 
-static bool lay_out(pbd_dist_job *job, const pbd_plan *plan, int workers,
-                                   pbd_error *err)
+static bool lay_out(pbd_dist_job *job, const pbd_plan *plan, int workers, pbd_error *err)
 {
     const Pbd__Dist *spec = plan->spec->dist;
     pbd_comparison *c = &job->comparison;

@@ -44,7 +44,7 @@ typedef struct {
     int64_t scratch;        /* bytes that an open comparison holds, on all workers together */
     int64_t input_bytes;    /* of X and Y, as they are stored */
     bool by_columns, has_parameter;
-    bool zero_filled; /* an input is sparse, and none has a fill but 0 */
+    bool zero_filled;   /* an input is sparse, and none has a fill but 0 */
     bool by_entries;    /* the strategy is the inverted index */
     bool gives_entries; /* pbd_comparison_entries works */
     bool ranks_entries; /* spearman is the correlation of sparse points that are ranked first */

@@ -36,8 +36,7 @@ static bool open_side(pbd_comparison *c, const pbd_task *task, int side, pbd_con
     return ok;
 }
 
-bool pbd_comparison_open(pbd_comparison *c, pbd_task *task, pbd_problem *problem,
-                         pbd_context *ctx)
+bool pbd_comparison_open(pbd_comparison *c, pbd_task *task, pbd_problem *problem, pbd_context *ctx)
 {
     assert(!c->task);
     c->task = task;

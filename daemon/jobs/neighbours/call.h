@@ -29,8 +29,9 @@ bool pbd_neighbour_search_has_filter(const pbd_dissimilarities *d);
 int64_t pbd_neighbour_lists_bytes(const pbd_dissimilarities *d, int64_t k);
 int64_t pbd_neighbour_search_bytes(const pbd_dissimilarities *d, const pbd_plan *plan, int64_t k);
 
-/* Collective. Given distances must be open, and points must not be yet: they will then be compared as the search
- * did. `k` is below the number of points, and may be 0. The lists must be freed even if this fails. */
+/* Collective. Given distances must be open, and points must not be yet: they will then be compared
+ * as the search did. `k` is below the number of points, and may be 0. The lists must be freed even
+ * if this fails. */
 bool pbd_neighbour_lists_find(pbd_neighbour_lists *lists, pbd_dissimilarities *d, int64_t k,
                               pbd_task *task, pbd_context *ctx);
 void pbd_neighbour_lists_free(pbd_neighbour_lists *lists);

@@ -28,9 +28,9 @@ static const pbd_filter *forced_filter(const pbd_search_plan *p)
 void pbd_search_lay_out(pbd_search_plan *p)
 {
     const pbd_comparison *c = &p->comparison;
-    p->search = (pbd_search){c->metric, pbd_comparison_problem(c, (pbd_pairs){0}, c->type),
-                             p->search.k, .one_set = c->operand_count == 1,
-                             .refuses_nan = p->search.refuses_nan};
+    p->search =
+        (pbd_search){c->metric, pbd_comparison_problem(c, (pbd_pairs){0}, c->type), p->search.k,
+                     .one_set = c->operand_count == 1, .refuses_nan = p->search.refuses_nan};
     p->ring.queries = c->sides[PBD_QUERIES].points.length;
     p->ring.base = c->sides[PBD_BASE].points.length;
     const pbd_filter *forced = forced_filter(p);

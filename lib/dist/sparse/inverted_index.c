@@ -58,8 +58,8 @@ bool pbd_inverted_index_make(pbd_inverted_index *index, const pbd_sparse_points 
     const int64_t distinct = pbd_min(stored, columns->features);
     index->bits = 64 - __builtin_clzll((uint64_t)(distinct + distinct / 4 + 1));
     index->direct = columns->features <= 1LL << index->bits;
-    index->bytes =
-        ((int64_t)sizeof(pbd_posting_list) << index->bits) + (stored + PBD_POSTING_GROUP) * (int64_t)sizeof(pbd_posting);
+    index->bytes = ((int64_t)sizeof(pbd_posting_list) << index->bits) +
+                   (stored + PBD_POSTING_GROUP) * (int64_t)sizeof(pbd_posting);
     if (!(index->slots = pbd_metered(index->bytes, ctx)))
         return false;
     index->postings = (pbd_posting *)(index->slots + (1LL << index->bits));

@@ -16,7 +16,8 @@ enum {
     PIECE = 256,       /* overlaps that are taken out at once */
     PREFETCHED = 96,   /* postings of a list */
 };
-_Static_assert(BATCH + PIECE + PBD_POSTING_GROUP <= PBD_SWEEP_COLUMNS, "the candidates are taken at once");
+_Static_assert(BATCH + PIECE + PBD_POSTING_GROUP <= PBD_SWEEP_COLUMNS,
+               "the candidates are taken at once");
 
 bool pbd_sparse_skips_pairs(const pbd_metric *metric)
 {
@@ -209,7 +210,8 @@ static int64_t look_up_row(const near_search *s)
         __builtin_prefetch(&s->index.slots[pbd_first_slot(&s->index, later)].begin);
         const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
         const char *end = (const char *)(postings + list->end);
-        for (const char *at = (const char *)(postings + pbd_max(list->begin, list->end - PREFETCHED));
+        for (const char *at =
+                 (const char *)(postings + pbd_max(list->begin, list->end - PREFETCHED));
              at < end; at += PBD_LINE)
             __builtin_prefetch(at);
         count += list->end - list->begin;
@@ -252,8 +254,8 @@ static bool search_rows(near_search *s, pbd_range rows, bool mutual)
         if (!is_of_no_use(s, 1, column))
             s->open[s->open_count++] = column;
     }
-    const pbd_phase outer = pbd_phase_enter_part(
-        s->done, s->done + rows.end - rows.begin, s->all, s->ctx);
+    const pbd_phase outer =
+        pbd_phase_enter_part(s->done, s->done + rows.end - rows.begin, s->all, s->ctx);
     bool ok = true;
     for (s->row = rows.begin; ok && s->row < rows.end; s->row++)
         ok = (is_of_no_use(s, 0, s->row) || search_row(s)) &&
@@ -328,8 +330,9 @@ static bool search_panels(near_search *s, pbd_context *ctx)
     int64_t panels;
     bool ok = count_panels(s, &panels);
     for (int64_t panel = 0; panel < panels; panel++)
-        s->all += s->sides[0] == s->sides[1] ? pbd_even_part((pbd_range){0, count}, panels, panel).end
-                                             : s->sides[0]->count;
+        s->all += s->sides[0] == s->sides[1]
+                      ? pbd_even_part((pbd_range){0, count}, panels, panel).end
+                      : s->sides[0]->count;
     for (int64_t panel = 0; ok && panel < panels; panel++) {
         s->panel = pbd_even_part((pbd_range){0, count}, panels, panel);
         ok = search_panel(s);
@@ -342,12 +345,9 @@ bool pbd_sparse_run_near(const pbd_dist_work *work, const pbd_pair_block *block,
                          const pbd_sparse_points *rows, const pbd_sparse_points *columns,
                          const pbd_sparse_collector *collector, pbd_context *ctx)
 {
-    near_search s = {&work->metric,
-                     {rows, columns},
-                     collector,
-                     pbd_sparse_kernel_for(ctx->isa),
-                     ctx,
-                     .disjoint = pbd_disjoint_distance(&work->metric)};
+    near_search s = {&work->metric, {rows, columns},
+                     collector,     pbd_sparse_kernel_for(ctx->isa),
+                     ctx,           .disjoint = pbd_disjoint_distance(&work->metric)};
     return isnan(s.disjoint) || pbd_sparse_suits_table(&work->metric, rows)
                ? pbd_sparse_run(work, block, rows, columns, ctx)
                : search_panels(&s, ctx);

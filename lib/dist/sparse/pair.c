@@ -81,10 +81,12 @@ static double overlap_at(pbd_formula formula, double similarity, double x, doubl
 float pbd_overlap_threshold(const pbd_metric *metric, double bound, double own, double least_own)
 {
     const double margin = 1e-6;
-    const double similarity = 1 - margin - (metric->formula == PBD_CHORD ? bound * bound / 2 : bound);
+    const double similarity =
+        1 - margin - (metric->formula == PBD_CHORD ? bound * bound / 2 : bound);
     const double overlap = metric->formula == PBD_DOT ? 2 * bound
-                           : similarity > 0 ? overlap_at(metric->formula, similarity, own, least_own)
-                                            : 0;
+                           : similarity > 0
+                               ? overlap_at(metric->formula, similarity, own, least_own)
+                               : 0;
     const double threshold = overlap * (1 - margin) - FLT_MIN;
     return threshold > FLT_MAX ? FLT_MAX : threshold > 0 ? (float)threshold : 0;
 }

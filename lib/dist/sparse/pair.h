@@ -105,7 +105,8 @@ typedef struct {
     void (*finish)(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
                    const pbd_sparse_points *columns, pbd_range wanted, const double *overlaps,
                    double *distances, pbd_context *ctx);
-    /* The same for listed columns, if the row's background is 0 and there is one set of overlaps. */
+    /* The same for listed columns, if the row's background is 0 and there is one set of overlaps.
+     */
     void (*finish_listed)(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
                           const pbd_sparse_points *columns, const pbd_overlap_list *listed,
                           double *distances, pbd_context *ctx);

@@ -137,5 +137,6 @@ bool pbd_sparse_run(const pbd_dist_work *work, const pbd_pair_block *block,
                     pbd_context *ctx)
 {
     const sparse_pass p = {work, block, rows, columns};
-    return pbd_sparse_suits_table(&work->metric, rows) ? run_by_table(&p, ctx) : run_by_index(&p, ctx);
+    return pbd_sparse_suits_table(&work->metric, rows) ? run_by_table(&p, ctx)
+                                                       : run_by_index(&p, ctx);
 }

@@ -19,7 +19,7 @@ enum {
     FEW_WORKERS = 4,
     SPARSE_BLOCKS_SHARE = 16, /* of the daemon's budget */
     SPARSE_ENTRY_BYTES = 44,  /* as a row, as a column and in the index */
-    WORTH_A_STEP = 1 << 22, /* features of pairs */
+    WORTH_A_STEP = 1 << 22,   /* features of pairs */
 };
 
 /* Without domains, each worker either builds a tree of all points or searches for all queries. */

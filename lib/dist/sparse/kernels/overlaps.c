@@ -115,7 +115,8 @@ static void finish_listed(const pbd_metric *metric, const pbd_sparse_points *row
                             y = {.own = own, .sizes = sizes, .backgrounds = columns->backgrounds};
     for (int64_t at = 0; at < count; at += LANES) {
         const int64_t lanes = pbd_min(LANES, count - at);
-        unsigned doubtful = finish_vector(&held, &x, row, &y, at, lanes, listed->overlaps, distances + at);
+        unsigned doubtful =
+            finish_vector(&held, &x, row, &y, at, lanes, listed->overlaps, distances + at);
         for (; doubtful; doubtful &= doubtful - 1) {
             const int64_t i = at + __builtin_ctz(doubtful);
             distances[i] = pbd_sparse_distance(metric, rows, row, columns, listed->columns[i], ctx);
