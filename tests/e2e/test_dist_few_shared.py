@@ -88,6 +88,19 @@ def test_a_large_block_with_frequent_columns_has_the_neighbours_of_its_product(d
     assert_allclose(found[0][0][some], np.take_along_axis(products, order, 1), rtol=1e-12)
 
 
+@pytest.mark.parametrize("method", ["braycurtis", "cityblock", "cosine", "correlation", "jaccard"])
+def test_a_distance_has_the_same_bits_however_frequent_its_columns_are(daemon, method):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(75, 900)) * (random.random((75, 900)) < 1 / np.arange(1, 901))
+    x = abs(x) if method == "braycurtis" else x
+    with pbdclient.connect(daemon.url) as client:
+        among_many = client.dist(sparse.csr_array(x), method=method, form="square").get()
+        among_few = client.dist(sparse.csr_array(x[7:]), sparse.csr_array(x[:7]), method=method)
+        assert_array_equal(among_few, among_many[7:, :7])
+    expected = distance.pdist(x != 0 if method == "jaccard" else x, method)
+    assert_allclose(among_many, distance.squareform(expected), rtol=1e-12)
+
+
 @pytest.mark.parametrize("radius", [0.9, 1, 1.5])
 def test_a_radius_may_reach_rows_that_share_nothing(daemon, radius):
     with pbdclient.connect(daemon.url) as client:

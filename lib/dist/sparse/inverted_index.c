@@ -1,9 +1,16 @@
 /* The index is made by a counting sort of the columns' entries by feature. */
 #include "dist/sparse/inverted_index.h"
 
+#include "base/memory.h"
+
+#include <string.h>
+
 enum {
     AT_ONCE = 4,
-    AHEAD = 16, /* entries whose postings are prefetched */
+    AHEAD = 16,         /* entries whose postings are prefetched */
+    DENSE_SPARSITY = 6, /* columns for each posting of a dense feature, at most */
+    LEAST_DENSE = 8,    /* postings */
+    LINE_VALUES = PBD_LINE / sizeof(double),
 };
 
 static bool count_postings(const pbd_inverted_index *index, const pbd_sparse_points *columns,
@@ -51,9 +58,45 @@ static bool place_postings(const pbd_inverted_index *index, const pbd_sparse_poi
     return true;
 }
 
-bool pbd_inverted_index_make(pbd_inverted_index *index, const pbd_sparse_points *columns,
-                             pbd_range range, pbd_context *ctx)
+static bool is_frequent(const pbd_inverted_index *index, const pbd_posting_list *list)
 {
+    const int64_t count = list->end - list->begin;
+    return count >= LEAST_DENSE &&
+           count * DENSE_SPARSITY >= index->columns.end - index->columns.begin;
+}
+
+static bool spread_frequent(pbd_inverted_index *index, pbd_context *ctx)
+{
+    const int64_t length = pbd_round_up(index->columns.end - index->origin, LINE_VALUES);
+    int64_t count = 0;
+    for (int64_t at = 0; at < 1LL << index->bits; at++) {
+        count += is_frequent(index, &index->slots[at]);
+        if (!pbd_yield_at(at, ctx))
+            return false;
+    }
+    if (count == 0)
+        return true;
+    index->dense_bytes = count * length * (int64_t)sizeof(double);
+    double *next = index->dense = pbd_metered(index->dense_bytes, ctx);
+    bool ok = next != NULL;
+    for (pbd_posting_list *list = index->slots; ok && count > 0; list++) {
+        if (is_frequent(index, list)) {
+            list->dense = memset(next, 0, (size_t)length * sizeof *next);
+            for (int64_t i = list->begin; i < list->end; i++)
+                next[index->postings[i].column - index->origin] = index->postings[i].value;
+            next += length;
+            count--;
+        }
+        ok = pbd_yield_after(list->dense ? length : 1, ctx);
+    }
+    return ok;
+}
+
+bool pbd_inverted_index_make(pbd_inverted_index *index, const pbd_sparse_points *columns,
+                             pbd_range range, pbd_term term, pbd_context *ctx)
+{
+    *index =
+        (pbd_inverted_index){.columns = range, .origin = range.begin / LINE_VALUES * LINE_VALUES};
     const int64_t stored = columns->starts[range.end] - columns->starts[range.begin];
     const int64_t distinct = pbd_min(stored, columns->features);
     index->bits = 64 - __builtin_clzll((uint64_t)(distinct + distinct / 4 + 1));
@@ -65,12 +108,15 @@ bool pbd_inverted_index_make(pbd_inverted_index *index, const pbd_sparse_points 
     index->postings = (pbd_posting *)(index->slots + (1LL << index->bits));
     for (int i = 0; i < PBD_POSTING_GROUP; i++)
         index->postings[stored + i] = (pbd_posting){.column = (int32_t)range.begin};
-    return count_postings(index, columns, range, ctx) && place_postings(index, columns, range, ctx);
+    return count_postings(index, columns, range, ctx) &&
+           place_postings(index, columns, range, ctx) &&
+           (!pbd_term_adds_densely(term) || spread_frequent(index, ctx));
 }
 
 void pbd_inverted_index_free(pbd_inverted_index *index, pbd_context *ctx)
 {
     pbd_metered_free(index->slots, index->bytes, ctx);
+    pbd_metered_free(index->dense, index->dense_bytes, ctx);
     *index = (pbd_inverted_index){0};
 }
 
@@ -102,6 +148,14 @@ SPECIALISED void add_postings(pbd_term term, pbd_row_scan m, double x, const pbd
         overlaps[p[-1].column] += overlap_with(term, m, x, p - 1);
 }
 
+static void add_dense(pbd_term term, const pbd_inverted_index *index, int64_t first, double x,
+                      const pbd_posting_list *list, double *overlaps, const pbd_context *ctx)
+{
+    const pbd_range wanted = {pbd_max(first, index->columns.begin) - index->origin,
+                              index->columns.end - index->origin};
+    pbd_sparse_kernel_for(ctx->isa)->add(term, x, list->dense, wanted, overlaps + index->origin);
+}
+
 SPECIALISED bool add_overlaps(pbd_term term, const pbd_inverted_index *index, pbd_row_scan m,
                               double *overlaps, pbd_context *ctx)
 {
@@ -117,10 +171,14 @@ SPECIALISED bool add_overlaps(pbd_term term, const pbd_inverted_index *index, pb
             __builtin_prefetch(index->postings + lists[k]->end);
             steps += lists[k]->end - lists[k]->begin;
         }
-        for (int k = 0; k < count; k++)
-            add_postings(term, m, rows->entries[i + k].value - rows->backgrounds[row],
-                         index->postings + lists[k]->begin, index->postings + lists[k]->end,
-                         overlaps);
+        for (int k = 0; k < count; k++) {
+            const double x = rows->entries[i + k].value - rows->backgrounds[row];
+            if (lists[k]->dense)
+                add_dense(term, index, m.first, x, lists[k], overlaps, ctx);
+            else
+                add_postings(term, m, x, index->postings + lists[k]->begin,
+                             index->postings + lists[k]->end, overlaps);
+        }
         if (!pbd_yield_after(steps, ctx))
             return false;
     }

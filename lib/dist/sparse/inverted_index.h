@@ -1,5 +1,6 @@
 /* An inverted index of sparse columns. A row looks up its features, and adds to a dense accumulator
- * of overlaps, as in Gustavson's sparse matrix product. */
+ * of overlaps, as in Gustavson's sparse matrix product. A feature that many columns have is also
+ * kept densely, and added by whole vectors. Its zeros change no bit of a sum. */
 #pragma once
 
 #include "dist/sparse/pair.h"
@@ -15,6 +16,7 @@ enum { PBD_POSTING_GROUP = 8 };
 /* The postings of a feature lie together, by column. */
 typedef struct {
     int64_t feature, begin, end; /* an empty slot has the feature -1 */
+    double *dense;               /* NULL, or its value in each column from the index's `origin` */
 } pbd_posting_list;
 
 typedef struct {
@@ -23,11 +25,16 @@ typedef struct {
     pbd_posting_list *slots;
     pbd_posting *postings;
     int64_t bytes;
+    pbd_range columns;
+    int64_t origin; /* at most the first of them, and where a cache line of overlaps begins */
+    double *dense;
+    int64_t dense_bytes;
 } pbd_inverted_index;
 
-/* Indexes a range of the columns, which keep their numbers. It must be freed even if this fails. */
+/* Indexes a range of the columns, which keep their numbers, for overlaps of this term. It must be
+ * freed even if this fails. */
 bool pbd_inverted_index_make(pbd_inverted_index *index, const pbd_sparse_points *columns,
-                             pbd_range range, pbd_context *ctx);
+                             pbd_range range, pbd_term term, pbd_context *ctx);
 void pbd_inverted_index_free(pbd_inverted_index *index, pbd_context *ctx);
 
 /* Fibonacci hashing, unless each feature can have a slot of its own. */

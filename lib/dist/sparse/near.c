@@ -209,7 +209,7 @@ static int64_t look_up_row(const near_search *s)
         const int64_t later = rows->entries[pbd_min(i + length, last)].feature;
         __builtin_prefetch(&s->index.slots[pbd_first_slot(&s->index, later)].begin);
         const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
-        const char *end = (const char *)(postings + list->end);
+        const char *end = (const char *)(postings + (list->dense ? list->begin : list->end));
         for (const char *at =
                  (const char *)(postings + pbd_max(list->begin, list->end - PREFETCHED));
              at < end; at += PBD_LINE)
@@ -273,9 +273,10 @@ static bool search_panel(near_search *s)
 {
     const bool itself = s->sides[0] == s->sides[1];
     const pbd_range others = {0, itself ? s->panel.begin : s->sides[0]->count};
-    const bool ok = pbd_inverted_index_make(&s->index, s->sides[1], s->panel, s->ctx) &&
-                    (!itself || search_rows(s, s->panel, false)) &&
-                    search_rows(s, others, s->collector->symmetric);
+    const bool ok =
+        pbd_inverted_index_make(&s->index, s->sides[1], s->panel, pbd_term_of(s->metric), s->ctx) &&
+        (!itself || search_rows(s, s->panel, false)) &&
+        search_rows(s, others, s->collector->symmetric);
     pbd_inverted_index_free(&s->index, s->ctx);
     return ok;
 }
@@ -293,7 +294,8 @@ static bool count_panels(const near_search *s, int64_t *panels)
     const int64_t sample = pbd_ceil_div(narrowest, SAMPLE_SHARE), end = rows->starts[rows->count];
     const int64_t lookups = pbd_min(end, PBD_YIELD_EVERY / SAMPLE_SHARE);
     pbd_inverted_index index;
-    const bool ok = pbd_inverted_index_make(&index, columns, (pbd_range){0, sample}, s->ctx);
+    const bool ok =
+        pbd_inverted_index_make(&index, columns, (pbd_range){0, sample}, PBD_NO_TERM, s->ctx);
     int64_t found = 0;
     for (int64_t i = end - lookups; ok && i < end; i++) {
         const pbd_posting_list *list = pbd_postings_of(&index, rows->entries[i].feature);

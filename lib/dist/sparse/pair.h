@@ -79,6 +79,13 @@ static inline double pbd_overlap(pbd_term term, double x, double y, double given
     }
 }
 
+/* Whether the kernel's `add` has this term. */
+static inline bool pbd_term_adds_densely(pbd_term term)
+{
+    return term == PBD_SQUARED_DIFFERENCE || term == PBD_ABSOLUTE_DIFFERENCE ||
+           term == PBD_ONE_IS_ZERO;
+}
+
 /* The distance from all the entries of both points, whatever their values. If the job stops
  * meanwhile, it is any number. */
 double pbd_sparse_distance(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
@@ -101,6 +108,8 @@ typedef struct {
     /* Writes [row][column] the products of a table with the columns from `first` on. */
     void (*multiply)(const double *table, const pbd_sparse_points *columns, int64_t first,
                      double *products);
+    /* Adds the overlap of `x` with each wanted value, which is 0 with a 0 if `x` is finite. */
+    void (*add)(pbd_term term, double x, const double *values, pbd_range wanted, double *overlaps);
     /* Turns the overlaps of a row with some columns into distances. */
     void (*finish)(const pbd_metric *metric, const pbd_sparse_points *rows, int64_t row,
                    const pbd_sparse_points *columns, pbd_range wanted, const double *overlaps,

@@ -70,7 +70,8 @@ static bool run_by_index(const sparse_pass *p, pbd_context *ctx)
         return false;
     memset(overlaps, 0, (size_t)bytes);
     pbd_inverted_index index;
-    bool ok = pbd_inverted_index_make(&index, p->columns, (pbd_range){0, count}, ctx);
+    bool ok = pbd_inverted_index_make(&index, p->columns, (pbd_range){0, count},
+                                      pbd_term_of(metric), ctx);
     for (int64_t row = 0; ok && row < p->rows->count; row++) {
         const pbd_range wanted = wanted_by(p, row);
         if (wanted.begin >= wanted.end)

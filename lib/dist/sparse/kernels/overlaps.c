@@ -49,6 +49,14 @@ PBD_INLINE vec load(const double *from, int64_t lanes)
     return lanes == LANES ? vec_load(from) : vec_load_first(from, lanes);
 }
 
+PBD_INLINE void store(double *to, vec values, int64_t lanes)
+{
+    if (lanes == LANES)
+        vec_store(to, values);
+    else
+        vec_store_first(to, values, lanes);
+}
+
 /* Returns a bit for each lane whose distance may have cancelled or overflowed, and so must be
  * summed directly. */
 PBD_INLINE unsigned finish_vector(const pbd_metric *metric, const pbd_sparse_points *rows,
@@ -64,10 +72,7 @@ PBD_INLINE unsigned finish_vector(const pbd_metric *metric, const pbd_sparse_poi
     vec result = distances_from(metric, x, y, overlap, features);
     if (pbd_counts_shared(metric))
         result /= ((x + y) - load(overlaps + columns->count + at, lanes) / 2) / features;
-    if (lanes == LANES)
-        vec_store(distances, result);
-    else
-        vec_store_first(distances, result, lanes);
+    store(distances, result, lanes);
     if (pbd_metric_counts_bits(metric))
         return 0;
     if (metric->formula == PBD_DOT) /* Nothing is subtracted, so only overflow is to fear. */
@@ -137,12 +142,47 @@ static void filter(double *overlaps, const float *thresholds, float threshold, p
             passed->columns[count] = (int32_t)column;
             passed->overlaps[count++] = overlaps[column];
         }
-        if (lanes == LANES)
-            vec_store(overlaps + at, (vec){0});
-        else
-            vec_store_first(overlaps + at, (vec){0}, lanes);
+        store(overlaps + at, (vec){0}, lanes);
     }
     passed->count = count;
+}
+
+/* The same bits as pbd_overlap. */
+PBD_INLINE vec overlap_of(pbd_term term, double x, vec y)
+{
+    if (term == PBD_SQUARED_DIFFERENCE)
+        return 2 * x * y;
+    if (term == PBD_ONE_IS_ZERO)
+        return vec_select(y != 0, vec_splat(2), (vec){0});
+    return vec_max(vec_min(y * (x < 0 ? -2.0 : 2.0), vec_splat(2 * fabs(x))), (vec){0});
+}
+
+PBD_INLINE void add_lanes(pbd_term term, double x, const double *values, int64_t lanes,
+                          double *overlaps)
+{
+    store(overlaps, load(overlaps, lanes) + overlap_of(term, x, load(values, lanes)), lanes);
+}
+
+/* Whole vectors start at multiples of their length, and so lie within cache lines. */
+PBD_INLINE void add_term(pbd_term term, double x, const double *values, pbd_range wanted,
+                         double *overlaps)
+{
+    int64_t at = pbd_min(pbd_round_up(wanted.begin, LANES), wanted.end);
+    add_lanes(term, x, values + wanted.begin, at - wanted.begin, overlaps + wanted.begin);
+#pragma GCC unroll 4
+    for (; at + LANES <= wanted.end; at += LANES)
+        add_lanes(term, x, values + at, LANES, overlaps + at);
+    add_lanes(term, x, values + at, wanted.end - at, overlaps + at);
+}
+
+static void add(pbd_term term, double x, const double *values, pbd_range wanted, double *overlaps)
+{
+    if (term == PBD_SQUARED_DIFFERENCE)
+        add_term(PBD_SQUARED_DIFFERENCE, x, values, wanted, overlaps);
+    else if (term == PBD_ONE_IS_ZERO)
+        add_term(PBD_ONE_IS_ZERO, x, values, wanted, overlaps);
+    else
+        add_term(PBD_ABSOLUTE_DIFFERENCE, x, values, wanted, overlaps);
 }
 
 static void multiply(const double *table, const pbd_sparse_points *columns, int64_t first,
@@ -166,4 +206,5 @@ static void multiply(const double *table, const pbd_sparse_points *columns, int6
     }
 }
 
-const pbd_sparse_kernel PBD_KERNEL(pbd_sparse_kernel) = {multiply, finish, finish_listed, filter};
+const pbd_sparse_kernel PBD_KERNEL(pbd_sparse_kernel) = {multiply, add, finish, finish_listed,
+                                                         filter};
