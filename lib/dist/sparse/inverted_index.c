@@ -8,7 +8,7 @@
 enum {
     AT_ONCE = 4,
     AHEAD = 16,         /* entries whose postings are prefetched */
-    DENSE_SPARSITY = 6, /* columns for each posting of a dense feature, at most */
+    DENSE_SPARSITY = 8, /* columns for each posting of a dense feature, at most */
     LEAST_DENSE = 8,    /* postings */
     LINE_VALUES = PBD_LINE / sizeof(double),
 };

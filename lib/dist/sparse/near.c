@@ -10,11 +10,13 @@
 
 enum {
     LONG_LIST = 64,    /* postings, which make the cost of looking up their feature small */
+    NARROWEST = 4096,  /* columns of a panel, whose overlaps then stay in the level 1 cache */
     SAMPLE_SHARE = 16, /* of the narrowest panel, from which the length of lists is estimated */
-    POSTING_COST = 4,  /* to take out an overlap by its posting, in columns of a whole line */
-    BATCH = 64,        /* candidates, after which the thresholds are renewed */
-    PIECE = 256,       /* overlaps that are taken out at once */
-    PREFETCHED = 96,   /* postings of a list */
+    SAMPLE_LOOKUPS = 4096,
+    POSTING_COST = 4, /* to take out an overlap by its posting, in columns of a whole line */
+    BATCH = 64,       /* candidates, after which the thresholds are renewed */
+    PIECE = 256,      /* overlaps that are taken out at once */
+    PREFETCHED = 96,  /* postings of a list */
 };
 _Static_assert(BATCH + PIECE + PBD_POSTING_GROUP <= PBD_SWEEP_COLUMNS,
                "the candidates are taken at once");
@@ -170,7 +172,7 @@ static bool filter_by_postings(near_search *s)
                 filter_postings(s, s->index.postings + at, count, false);
             deliver_full_batch(s);
         }
-        if (!pbd_yield_at(i, s->ctx))
+        if (!pbd_yield_after(1 + list->end - list->begin, s->ctx))
             return false;
     }
     return true;
@@ -197,7 +199,8 @@ static void deliver_line(near_search *s)
     }
 }
 
-/* Counts the row's postings, and prefetches them and the slots of the next row. */
+/* Counts the row's postings, and prefetches them and the slots of the next row. If the work stops,
+ * a later yield point says so. */
 static int64_t look_up_row(const near_search *s)
 {
     const pbd_sparse_points *rows = s->sides[0];
@@ -205,14 +208,14 @@ static int64_t look_up_row(const near_search *s)
     const int64_t *starts = rows->starts + s->row;
     const int64_t length = starts[1] - starts[0], last = rows->starts[rows->count] - 1;
     int64_t count = 0;
-    for (int64_t i = starts[0]; i < starts[1]; i++) {
+    for (int64_t i = starts[0]; i < starts[1] && pbd_yield_at(i, s->ctx); i++) {
         const int64_t later = rows->entries[pbd_min(i + length, last)].feature;
         __builtin_prefetch(&s->index.slots[pbd_first_slot(&s->index, later)].begin);
         const pbd_posting_list *list = pbd_postings_of(&s->index, rows->entries[i].feature);
-        const char *end = (const char *)(postings + (list->dense ? list->begin : list->end));
-        for (const char *at =
-                 (const char *)(postings + pbd_max(list->begin, list->end - PREFETCHED));
-             at < end; at += PBD_LINE)
+        const int64_t first =
+            list->dense ? list->end : pbd_max(list->begin, list->end - PREFETCHED);
+        const char *end = (const char *)(postings + list->end);
+        for (const char *at = (const char *)(postings + first); at < end; at += PBD_LINE)
             __builtin_prefetch(at);
         count += list->end - list->begin;
     }
@@ -253,6 +256,8 @@ static bool search_rows(near_search *s, pbd_range rows, bool mutual)
         s->thresholds[column] = mutual ? threshold_of(s, 1, column) : INFINITY;
         if (!is_of_no_use(s, 1, column))
             s->open[s->open_count++] = column;
+        if (!pbd_yield_at(column, s->ctx))
+            return false;
     }
     const pbd_phase outer =
         pbd_phase_enter_part(s->done, s->done + rows.end - rows.begin, s->all, s->ctx);
@@ -286,13 +291,13 @@ static bool search_panel(near_search *s)
 static bool count_panels(const near_search *s, int64_t *panels)
 {
     const pbd_sparse_points *rows = s->sides[0], *columns = s->sides[1];
-    const int64_t narrowest =
-        pbd_sparse_block_points(pbd_ceil_div(columns->starts[columns->count], columns->count));
+    const int64_t entries = pbd_ceil_div(columns->starts[columns->count], columns->count);
+    const int64_t narrowest = pbd_min(NARROWEST, pbd_sparse_block_points(entries));
     *panels = 1;
     if (columns->count <= narrowest)
         return true;
     const int64_t sample = pbd_ceil_div(narrowest, SAMPLE_SHARE), end = rows->starts[rows->count];
-    const int64_t lookups = pbd_min(end, PBD_YIELD_EVERY / SAMPLE_SHARE);
+    const int64_t lookups = pbd_min(end, SAMPLE_LOOKUPS);
     pbd_inverted_index index;
     const bool ok =
         pbd_inverted_index_make(&index, columns, (pbd_range){0, sample}, PBD_NO_TERM, s->ctx);
@@ -324,13 +329,12 @@ static bool search_panels(near_search *s, pbd_context *ctx)
         count * (int64_t)(sizeof(double) + sizeof(int32_t) + sizeof(float)) + PBD_LINE;
     if (!(s->overlaps = pbd_metered(bytes, ctx)))
         return false;
-    memset(s->overlaps, 0, (size_t)bytes);
     s->open = (int32_t *)(s->overlaps + count);
     s->thresholds = (float *)(s->open + count);
     for (int side = 0; side < 2; side++)
         s->least_own[side] = least_own(s, side);
-    int64_t panels;
-    bool ok = count_panels(s, &panels);
+    int64_t panels = 0;
+    bool ok = pbd_fill_yielding(s->overlaps, bytes / 8, 8, 0, ctx) && count_panels(s, &panels);
     for (int64_t panel = 0; panel < panels; panel++)
         s->all += s->sides[0] == s->sides[1]
                       ? pbd_even_part((pbd_range){0, count}, panels, panel).end
