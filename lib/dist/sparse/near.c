@@ -10,7 +10,6 @@
 
 enum {
     LONG_LIST = 64,    /* postings, which make the cost of looking up their feature small */
-    NARROWEST = 4096,  /* columns of a panel, whose overlaps then stay in the level 1 cache */
     SAMPLE_SHARE = 16, /* of the narrowest panel, from which the length of lists is estimated */
     SAMPLE_LOOKUPS = 4096,
     POSTING_COST = 4, /* to take out an overlap by its posting, in columns of a whole line */
@@ -292,7 +291,7 @@ static bool count_panels(const near_search *s, int64_t *panels)
 {
     const pbd_sparse_points *rows = s->sides[0], *columns = s->sides[1];
     const int64_t entries = pbd_ceil_div(columns->starts[columns->count], columns->count);
-    const int64_t narrowest = pbd_min(NARROWEST, pbd_sparse_block_points(entries));
+    const int64_t narrowest = pbd_sparse_block_points(entries);
     *panels = 1;
     if (columns->count <= narrowest)
         return true;
