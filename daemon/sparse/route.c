@@ -16,6 +16,15 @@ bool pbd_route_groups(pbd_team *team, pbd_entries *entries, const int64_t *sizes
     bool ok = coming && pbd_team_alltoall(team, sizes, coming);
     for (int member = 0; ok && member < members; member++)
         arriving += coming[member];
+    /* Where none leave or arrive, a copy would only give back spare room. */
+    const int me = pbd_team_member(team);
+    if (ok && entries->at && arriving == sizes[me] && arriving == entries->capacity) {
+        coming[me] = 0;
+        ok = pbd_team_alltoallv(team, (pbd_blocks){entries->at, coming},
+                                (pbd_blocks){entries->at, coming}, sizeof(pbd_entry));
+        free(coming);
+        return ok;
+    }
     ok = ok && pbd_entries_reserve(&arrived, arriving, ctx) &&
          pbd_team_alltoallv(team, (pbd_blocks){entries->at, sizes},
                             (pbd_blocks){arrived.at, coming}, sizeof(pbd_entry));
