@@ -29,8 +29,9 @@ static bool make_guide(guide_table *guide, const pbd_batch *batch, int64_t slice
     const int64_t length = sorted->length, buckets = pbd_min(4 * length, MOST_BUCKETS);
     if (length < WINDOW || length > UINT32_MAX || batch->out.length < pbd_max(buckets, length / 4))
         return false;
-    const double low = (double)*element(sorted, slice, length / 64),
-                 high = (double)*element(sorted, slice, length - 1 - length / 64);
+    const int64_t extreme = length / 64;
+    const double low = (double)*element(sorted, slice, extreme),
+                 high = (double)*element(sorted, slice, length - 1 - extreme);
     guide->origin = low - (high - low) / 32;
     guide->scale = (double)buckets / ((high - low) * (1 + 1.0 / 16));
     guide->last = (double)buckets - 1;
