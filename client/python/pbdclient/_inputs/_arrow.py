@@ -20,6 +20,7 @@ from pbdclient.errors import InvalidError
 _ID_NAME = re.compile(r"(?i)id|index|.*[ _.]id")
 _CHOOSE = ": choose those to read, as with "
 _MOST_NAMED = 8  # columns, in a message
+_TRANSPOSED = 128  # columns at a time
 
 
 class MissingIntegerError(InvalidError):
@@ -80,8 +81,9 @@ def _id_column(schema: Any, columns: list[str] | None) -> list[str]:
 
 def _check_columns(schema: Any, choice: Choice, is_chosen: bool) -> None:
     types = {name: schema.field(name).type for name in choice.data}
-    odd = [name for name, kind in types.items() if _number_type(kind) is None]
-    numeric = [name for name, kind in types.items() if _number_type(kind) is not None]
+    is_numeric = {kind: _number_type(kind) is not None for kind in set(types.values())}
+    odd = [name for name, kind in types.items() if not is_numeric[kind]]
+    numeric = [name for name, kind in types.items() if is_numeric[kind]]
     vectors = [name for name in numeric if is_vector(types[name])]
     if not odd and (is_chosen or len(vectors) in (0, len(numeric))):
         return
@@ -117,6 +119,11 @@ def _is_text(kind: Any) -> bool:
 def is_vector(kind: Any) -> bool:
     tests = pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list
     return any(test(_plain(kind)) for test in tests)
+
+
+def needs_sample(kind: Any) -> bool:
+    """Whether only a row can tell how wide such a column is."""
+    return is_vector(kind) and not pa.types.is_fixed_size_list(_plain(kind))
 
 
 def _number_type(kind: Any) -> np.dtype[Any] | None:
@@ -158,8 +165,8 @@ class Columns:
     def rows(
         self, batch: Any, first_row: int, dtype: np.dtype[Any], rounds: bool = False
     ) -> NDArray[Any]:
-        """A row-major matrix, which may share the batch's memory. Nulls are NaN, or missing bools.
-        With `rounds`, a float type may round an integer."""
+        """A matrix in either order, which may share the batch's memory. Nulls are NaN, or missing
+        bools. With `rounds`, a float type may round an integer."""
         if (
             dtype.kind == "f"
             and not self.has_vectors
@@ -167,7 +174,7 @@ class Columns:
         ):
             # One call for all columns, whose own transposition is slower than NumPy's.
             tensor = batch.select(self.names).to_tensor(null_to_nan=True, row_major=False)
-            return np.ascontiguousarray(tensor.to_numpy())
+            return np.asarray(tensor.to_numpy())
         parts = []
         for name, width in zip(self.names, self._widths, strict=True):
             column, place = batch.column(name), f'column "{name}"'
@@ -180,7 +187,17 @@ class Columns:
             return parts[0]
         if self.has_vectors:
             return np.concatenate(parts, axis=1)
-        return np.ascontiguousarray(np.concatenate(parts).reshape(len(parts), len(batch)).T)
+        return np.concatenate(parts).reshape(len(parts), len(batch)).T
+
+
+def row_major(matrix: NDArray[Any]) -> NDArray[Any]:
+    """A few columns at a time, whose lines then stay in the cache from one row to the next."""
+    if matrix.flags.c_contiguous:
+        return matrix
+    rows = np.empty(matrix.shape, matrix.dtype)
+    for first in range(0, matrix.shape[1], _TRANSPOSED):
+        rows[:, first : first + _TRANSPOSED] = matrix[:, first : first + _TRANSPOSED]
+    return rows
 
 
 def _storage(column: Any) -> Any:
@@ -291,7 +308,7 @@ class TableRows:
         row, end, _ = at[0].indices(self.shape[0])
         parts = []
         for batch in self._table.slice(row, end - row).to_batches():
-            parts.append(self._columns.rows(batch, row, self.dtype)[:, at[1]])
+            parts.append(row_major(self._columns.rows(batch, row, self.dtype))[:, at[1]])
             row += len(batch)
         empty = np.empty((0, self.shape[1]), self.dtype)[:, at[1]]
         return parts[0] if len(parts) == 1 else np.concatenate([empty, *parts])

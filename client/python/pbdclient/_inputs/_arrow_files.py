@@ -27,7 +27,9 @@ from pbdclient.errors import Error, InvalidError, LimitError, UsageError
 _MOST_THREADS = 8
 _BUFFER_BYTES = 1 << 16  # for each column; without one, a column's whole chunk is read at once
 _VECTOR_BATCH = 1 << 18  # numbers, whose levels and values then stay in the cache
-_WIDE_BATCH = 1 << 22  # numbers, where each column has a cost in each batch
+_WIDE_BATCH = 1 << 25  # bytes at most. Each column has a cost in each batch
+_WIDE_ROWS = 1 << 15  # which is then small
+_PIECE = 1 << 20  # numbers
 _LABEL_ROWS = 1 << 16
 
 
@@ -116,7 +118,8 @@ class _Reader:
             for part, first in zip(parts, firsts, strict=False)
             if max(first, self._rows.start) < min(first + part.rows, self._rows.stop)
         ]
-        sample = self._parts and next(self._batches(*self._parts[0], self._choice.data, 1))[2]
+        lists = [name for name in self._choice.data if _arrow.needs_sample(schema.field(name).type)]
+        sample = lists and self._parts and next(self._batches(*self._parts[0], lists, 1))[2]
         self._columns = _arrow.Columns(self._choice.data, schema, sample)
 
     def _common_type(self, parts: list[_Part]) -> np.dtype[Any]:
@@ -167,12 +170,15 @@ class _Reader:
 
     def _pieces_of(self, part: _Part, first: int) -> Iterator[Piece]:
         columns, rounds = self._columns, self._options.integers == "round"
-        numbers = _VECTOR_BATCH if len(columns.names) == 1 else _WIDE_BATCH
-        most = max(1, numbers // max(1, columns.width))
-        for place, row, batch in self._batches(part, first, columns.names, most):
+        width = max(1, columns.width)
+        most, step = _VECTOR_BATCH // width, max(1, _PIECE // width)
+        if len(columns.names) > 1:
+            most = max(most, min(_WIDE_ROWS, _WIDE_BATCH // self.dtype.itemsize // width))
+        for place, row, batch in self._batches(part, first, columns.names, max(1, most)):
             with _naming(part.name):
                 values = columns.rows(batch, row, self.dtype, rounds)
-            yield place * columns.width, values
+            for at in range(0, len(values), step):
+                yield (place + at) * columns.width, _arrow.row_major(values[at : at + step])
 
     def stream(self, row_labels: bytes) -> Stream:
         columns = self._columns
