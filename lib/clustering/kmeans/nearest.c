@@ -200,7 +200,7 @@ bool pbd_centre_bound(const pbd_centre_search *s, pbd_point_tile *tile, pbd_cont
                            ctx);
 }
 
-/* Measures the centres whose keys allow them to be as near as that with the least key. */
+/* Measures the centres whose keys allow them to be as near as the tile's `nearest`. */
 static bool settle(const pbd_centre_search *s, const pbd_contenders *contenders,
                    pbd_point_tile *tile, int place, pbd_context *ctx)
 {
@@ -224,26 +224,36 @@ static bool settle(const pbd_centre_search *s, const pbd_contenders *contenders,
         }
     }
     const float measured = (float)sqrt(second) * (1 - MEASURED_MARGIN);
-    const float others =
-        (tile->squared ? sqrtf(beyond) : beyond) * (1 - tile->margin) - tile->error[place];
+    const float others = pbd_key_bound(tile, place, beyond);
     tile->lower[place] = measured < others ? measured : others;
     tile->upper[place] = (float)sqrt(least) * (1 + MEASURED_MARGIN) + PBD_LEAST_PROXY;
     return ok;
 }
 
+static int count_doubtful(const pbd_point_tile *tile)
+{
+    int count = 0;
+    for (int place = 0; place < tile->count; place++)
+        count += pbd_is_doubtful(tile, place);
+    return count;
+}
+
 bool pbd_centre_find(const pbd_centre_search *s, pbd_point_tile *tile, pbd_context *ctx)
 {
     bool ok = pbd_centre_bound(s, tile, ctx);
-    int count = 0;
-    for (int place = 0; place < tile->count; place++)
-        count += !(tile->upper[place] < tile->lower[place]);
+    int count = count_doubtful(tile);
+    if (ok && count > 0 && s->filter == PBD_BY_QUANTISED) {
+        s->filter_kernel->refine(s, tile);
+        ok = pbd_yield_after(count * s->centre_count * s->points.features / 16, ctx);
+        count = count_doubtful(tile);
+    }
     if (!ok || count == 0)
         return ok;
     pbd_contenders contenders = {.centres = s->contenders};
     int doubtful[PBD_POINT_TILE] = {0};
     for (int place = 0, i = 0; place < PBD_POINT_TILE; place++) {
         contenders.cutoffs[place] = -INFINITY;
-        if (place < tile->count && !(tile->upper[place] < tile->lower[place])) {
+        if (pbd_is_doubtful(tile, place)) {
             contenders.cutoffs[place] = pbd_key_cutoff(tile, place, tile->upper[place]);
             doubtful[i++] = place;
         }

@@ -37,6 +37,12 @@ static inline float pbd_key_cutoff(const pbd_point_tile *tile, int place, float 
     return tile->squared ? reach * reach : reach;
 }
 
+/* A pair with this key is at least so far apart. */
+static inline float pbd_key_bound(const pbd_point_tile *tile, int place, float key)
+{
+    return (tile->squared ? __builtin_sqrtf(key) : key) * (1 - tile->margin) - tile->error[place];
+}
+
 /* The tile of all points from `first`, which is a multiple of a tile, up to `end` at most. */
 static inline void pbd_point_tile_at(pbd_point_tile *tile, int64_t first, int64_t end)
 {
@@ -85,6 +91,11 @@ static inline double pbd_centre_measure(const pbd_centre_search *s, int64_t row,
                               s->squares + centre);
 }
 
+static inline bool pbd_is_doubtful(const pbd_point_tile *tile, int place)
+{
+    return place < tile->count && !(tile->upper[place] < tile->lower[place]);
+}
+
 /* Fills the keys and the tile, whose `nearest` is then only that with the least key. */
 bool pbd_centre_bound(const pbd_centre_search *search, pbd_point_tile *tile, pbd_context *ctx);
 
@@ -110,6 +121,8 @@ typedef struct pbd_filter_kernel {
     void (*round)(const pbd_centre_search *search, const void *row, float *to);
     /* `place` is where the tile's points lie among the panels or the codes. */
     void (*bound)(const pbd_centre_search *search, pbd_point_tile *tile, int64_t place);
+    /* Tightens the bounds of the doubtful points by distances in f32, if the points suit that. */
+    void (*refine)(const pbd_centre_search *search, pbd_point_tile *tile);
     void (*list)(const pbd_centre_search *search, pbd_contenders *contenders);
 } pbd_filter_kernel;
 

@@ -216,6 +216,109 @@ static void bound(const pbd_centre_search *s, pbd_point_tile *tile, int64_t plac
     filters[s->filter](s, tile, place);
 }
 
+/* ---- Refining. Where many centres lie close to a point, one byte a value leaves them all in
+ * doubt, and f32 tells them apart at a fraction of the cost of measuring. */
+
+PBD_INLINE vec gaps_at(pbd_type type, const void *a, const void *b, int64_t first, double scale)
+{
+    if (type == PBD_F32)
+        return vec_fma(vec_load((const float *)a + first), vec_splat((float)scale),
+                       vec_load((const float *)b + first) * (float)-scale);
+    float gaps[LANES];
+#pragma GCC unroll 1
+    for (int i = 0; i < LANES; i++)
+        gaps[i] =
+            (float)((((const double *)a)[first + i] - ((const double *)b)[first + i]) * scale);
+    return vec_load(gaps);
+}
+
+/* A squared distance. The last vector overlaps the one before it. */
+PBD_INLINE float estimate_as(const pbd_kmeans_points *p, pbd_type type, const void *a,
+                             const void *b)
+{
+    const int64_t last = p->features - LANES;
+    vec even = {0}, odd = {0};
+    int64_t f = 0;
+    for (; f < last; f += LANES) {
+        const vec gaps = gaps_at(type, a, b, f, p->scale), sums = vec_fma(gaps, gaps, even);
+        even = odd, odd = sums;
+    }
+    const vec gaps = (vec)((ivec)gaps_at(type, a, b, last, p->scale) & ~vec_first_lanes(f - last));
+    vec sums = vec_fma(gaps, gaps, even) + odd;
+    UNROLLED
+    for (int apart = LANES / 2; apart > 0; apart /= 2)
+        sums += vec_shuffle(sums, sums, vec_lane_numbers() ^ apart);
+    return sums[0];
+}
+
+static float estimate(const pbd_centre_search *s, int64_t row, int64_t centre)
+{
+    const pbd_kmeans_points *p = &s->points;
+    const void *a = pbd_kmeans_row(p, row), *b = s->centres + centre * pbd_kmeans_row_bytes(p);
+    return p->type == PBD_F64 ? estimate_as(p, PBD_F64, a, b) : estimate_as(p, PBD_F32, a, b);
+}
+
+/* The least two estimates of each point, and the least of its keys that are past its cutoff. */
+typedef struct {
+    float cutoffs[PBD_POINT_TILE], beyond[PBD_POINT_TILE];
+    float least[PBD_POINT_TILE], second[PBD_POINT_TILE];
+    int32_t first[PBD_POINT_TILE]; /* the centre with the least key, which has its estimate */
+} estimates;
+
+static void estimate_centre(const pbd_centre_search *s, int32_t c, pbd_point_tile *tile,
+                            estimates *e)
+{
+    uint64_t near = 0;
+    UNROLLED
+    for (int at = 0; at < PBD_POINT_TILE; at += LANES) {
+        const vec key = vec_load(s->keys[c] + at), beyond = vec_load(e->beyond + at);
+        const ivec is_near = key <= vec_load(e->cutoffs + at);
+        vec_store(e->beyond + at, vec_select(is_near, beyond, vec_min(key, beyond)));
+        near |= (uint64_t)vec_bits(is_near & (vec_load_int32s(e->first + at, LANES) != c)) << at;
+    }
+    for (; near; near &= near - 1) {
+        const int place = __builtin_ctzll(near);
+        const float square = estimate(s, tile->rows[place], c), least = e->least[place];
+        const float greater = square > least ? square : least;
+        e->second[place] = greater < e->second[place] ? greater : e->second[place];
+        e->least[place] = square < least ? square : least;
+        tile->nearest[place] += -(int32_t)(square < least) & (c - tile->nearest[place]);
+    }
+}
+
+/* Each gap is rounded once, and its square as often as a lane adds terms, and a few times more. */
+static void refine(const pbd_centre_search *s, pbd_point_tile *tile)
+{
+    const pbd_kmeans_points *p = &s->points;
+    if (p->features < LANES || !(p->scale > 0x1p-100 && p->scale < 0x1p100))
+        return;
+    const int64_t roundings = p->features / LANES + 32;
+    const float margin = (float)roundings * ROUNDING;
+    estimates e;
+    for (int place = 0; place < PBD_POINT_TILE; place++) {
+        e.cutoffs[place] = -INFINITY;
+        e.beyond[place] = e.second[place] = INFINITY;
+        e.first[place] = tile->nearest[place];
+        if (pbd_is_doubtful(tile, place))
+            pbd_kmeans_prefetch(p, tile->rows[place]);
+    }
+    for (int place = 0; place < PBD_POINT_TILE; place++)
+        if (pbd_is_doubtful(tile, place)) {
+            e.least[place] = estimate(s, tile->rows[place], e.first[place]);
+            e.cutoffs[place] =
+                pbd_key_cutoff(tile, place, sqrtf(e.least[place]) * (1 + margin) + PBD_LEAST_PROXY);
+        }
+    for (int32_t c = 0; c < s->centre_count; c++)
+        estimate_centre(s, c, tile, &e);
+    for (int place = 0; place < PBD_POINT_TILE; place++)
+        if (pbd_is_doubtful(tile, place)) {
+            const float near = sqrtf(e.second[place]) * (1 - margin) - PBD_LEAST_PROXY;
+            const float far = pbd_key_bound(tile, place, e.beyond[place]);
+            tile->lower[place] = near < far ? near : far;
+            tile->upper[place] = sqrtf(e.least[place]) * (1 + margin) + PBD_LEAST_PROXY;
+        }
+}
+
 static void list(const pbd_centre_search *s, pbd_contenders *contenders)
 {
     enum { VECTORS = PBD_POINT_TILE / LANES };
@@ -240,4 +343,4 @@ static void list(const pbd_centre_search *s, pbd_contenders *contenders)
     contenders->count = count;
 }
 
-const pbd_filter_kernel PBD_KERNEL(pbd_filter_kernel) = {round_row, bound, list};
+const pbd_filter_kernel PBD_KERNEL(pbd_filter_kernel) = {round_row, bound, refine, list};
