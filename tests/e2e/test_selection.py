@@ -275,6 +275,22 @@ def test_a_sparse_array_costs_its_entries_and_not_its_shape(client, parts):
         assert list(found) == [*right.values(), len(right)], program
 
 
+@pytest.mark.parametrize("width", [700, 10**7, 10**11])  # keys of 4 bytes, of both sizes, and of 8
+def test_stacked_sparse_matrices_equal_scipy(daemons, width):
+    rng = np.random.default_rng(5)
+    parts = [
+        sparse.random_array((rows, width), density=5 / width, format="csr", rng=rng)
+        for rows in (900, 2, 1100)
+    ]
+    right = sparse.vstack([*parts, parts[0]])
+    with pbdclient.connect(daemons(3).url) as client:
+        x, y, z = map(client.put, parts)
+        for stacked in np.vstack([x, y, z, x]), np.hstack([x.T, y.T, z.T, x.T]).T:
+            found = stacked.entries().to_scipy("csr")
+            for part in "indptr", "indices", "data":
+                np.testing.assert_array_equal(getattr(found, part), getattr(right, part))
+
+
 def test_a_sparse_array_keeps_its_fill(client):
     x = sparse.random_array((60, 50), density=0.1, format="csr", rng=2)
     dense, held = x.toarray() + 1, client.eval("x + 1", x=x)

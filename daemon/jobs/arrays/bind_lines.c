@@ -93,6 +93,107 @@ static bool make(void *state, pbd_range lines, pbd_assembly *assembly, pbd_conte
     return ok;
 }
 
+/* ---- Stacking sparse operands, whose entries move in blocks straight to their places */
+
+/* How many entries here come before a line of the operand, which may lie anywhere. */
+static int64_t entries_before(const pbd_lines *lines, int64_t number)
+{
+    if (number <= lines->own.begin || lines->entries.count == 0)
+        return 0;
+    if (number >= lines->own.end)
+        return lines->entries.count;
+    const pbd_sparse_line line = pbd_line_numbered(lines, number);
+    return ((const char *)line.keys - (const char *)lines->entries.keys) / line.key_size;
+}
+
+/* Collective: the entries of an operand that go to each member, and then those that come. */
+static bool count_moves(const pbd_task *task, const operand *x, int dim, int64_t *moves)
+{
+    const int members = pbd_team_size(task->team);
+    for (int m = 0; m < members; m++) {
+        const pbd_range own = pbd_lines_owned(task->team, &task->plan->results[0], dim, m);
+        moves[m] = entries_before(&x->lines, own.end - x->first_line) -
+                   entries_before(&x->lines, own.begin - x->first_line);
+    }
+    return pbd_team_alltoall(task->team, moves, moves + members);
+}
+
+static bool shift_keys(void *keys, int64_t size, pbd_range some, int64_t by, pbd_context *ctx)
+{
+    for (int64_t done = 0; by && done < some.end - some.begin; done += PBD_YIELD_EVERY) {
+        const pbd_range batch = pbd_batch_at(some, done, PBD_YIELD_EVERY);
+        for (int64_t i = batch.begin; i < batch.end; i++)
+            pbd_word_set(keys, i, size, pbd_word(keys, i, size) + (uint64_t)by);
+        if (!pbd_yield_after(batch.end - batch.begin, ctx))
+            return false;
+    }
+    return true;
+}
+
+/* Collective. A key counts from its worker's first line, and so changes as it moves. */
+static bool append_operand(const pbd_task *task, int input, const operand *x, const int64_t *moves,
+                           pbd_lines_writer *writer, pbd_context *ctx)
+{
+    pbd_team *team = task->team;
+    pbd_partition *to = &writer->entries;
+    const int64_t *coming = moves + pbd_team_size(team);
+    const int64_t key_size = pbd_key_size(to), size = pbd_type_size(to->type);
+    bool ok = pbd_team_alltoallv(team, (pbd_blocks){x->lines.entries.keys, moves},
+                                 (pbd_blocks){(char *)to->keys + to->count * key_size, coming},
+                                 (size_t)key_size) &&
+              pbd_team_alltoallv(team, (pbd_blocks){x->lines.entries.values, moves},
+                                 (pbd_blocks){(char *)to->values + to->count * size, coming},
+                                 (size_t)size);
+    for (int m = 0; ok && m < pbd_team_size(team); to->count += coming[m++]) {
+        const int64_t first =
+            pbd_lines_owned(team, task->plan->inputs[input], writer->dim, m).begin;
+        ok = shift_keys(to->keys, key_size, (pbd_range){to->count, to->count + coming[m]},
+                        (x->first_line + first - writer->lines.begin) * writer->length, ctx);
+    }
+    return ok;
+}
+
+static bool stack(const joining *self, const pbd_task *task, int dim, pbd_context *ctx)
+{
+    const pbd_array *result = &task->plan->results[0];
+    const int64_t members = pbd_team_size(task->team);
+    const pbd_range own = pbd_lines_owned(task->team, result, dim, pbd_team_member(task->team));
+    int64_t *moves = pbd_new(2 * members * self->count, sizeof *moves, ctx->err), coming = 0;
+    bool ok = moves != NULL;
+    for (int i = 0; ok && i < self->count; i++) {
+        ok = count_moves(task, &self->operands[i], dim, moves + 2 * members * i);
+        for (int m = 0; m < members; m++)
+            coming += moves[2 * members * i + members + m];
+    }
+    pbd_lines_writer writer = {0};
+    ok = ok && pbd_lines_begin(&writer, result, dim, own, self->fill, coming, ctx);
+    for (int i = 0; ok && i < self->count; i++)
+        ok = append_operand(task, i, &self->operands[i], moves + 2 * members * i, &writer, ctx);
+    ok = ok && pbd_lines_finish(&writer, task->team, task->sparse_results[0], ctx);
+    pbd_lines_writer_close(&writer, ctx);
+    free(moves);
+    return ok;
+}
+
+/* Collective: whether all operands are sparse, and keys have one size wherever there may be some.
+ */
+static bool find_if_stackable(const joining *self, const pbd_task *task, int dim, bool *stackable)
+{
+    const pbd_array *result = &task->plan->results[0];
+    const pbd_range own = pbd_lines_owned(task->team, result, dim, pbd_team_member(task->team));
+    const pbd_partition written = {.span = (own.end - own.begin) * result->dims[1 - dim].length};
+    const int64_t key_size = pbd_key_size(&written);
+    int64_t found[] = {key_size, -key_size, !self->stacked};
+    for (const operand *x = self->operands; x < self->operands + self->count; x++)
+        found[2] |=
+            x->dense || (x->lines.entries.count > 0 && pbd_key_size(&x->lines.entries) != key_size);
+    const bool ok = pbd_team_max(task->team, found, PBD_COUNT(found));
+    *stackable = found[0] == -found[1] && !found[2];
+    return ok;
+}
+
+/* ---- Either way */
+
 static bool join(const pbd_task *task, int dim, int margin, pbd_context *ctx)
 {
     const pbd_plan *plan = task->plan;
@@ -108,9 +209,16 @@ static bool join(const pbd_task *task, int dim, int margin, pbd_context *ctx)
         offset += plan->inputs[i]->dims[margin].length;
         x->dense = !plan->sparse_inputs[i].parts;
         self->fill = x->dense ? self->fill : task->vectors[i]->fill;
-        ok = pbd_lines_open(&x->lines, task->team, plan->inputs[i], task->vectors[i], dim, ctx);
+        ok = pbd_lines_open_unlisted(&x->lines, task->team, plan->inputs[i], task->vectors[i], dim,
+                                     ctx);
     }
-    ok = ok && pbd_assemble(task, self->fill, &(pbd_line_maker){self, make, estimate}, ctx);
+    bool stackable = false;
+    ok = ok && find_if_stackable(self, task, dim, &stackable);
+    for (int i = 0; ok && !stackable && i < self->count; i++)
+        ok = pbd_lines_list(&self->operands[i].lines, ctx);
+    ok = ok &&
+         (stackable ? stack(self, task, dim, ctx)
+                    : pbd_assemble(task, self->fill, &(pbd_line_maker){self, make, estimate}, ctx));
     for (int i = 0; i < self->count; i++)
         pbd_lines_close(&self->operands[i].lines, ctx);
     free(self);
