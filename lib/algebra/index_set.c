@@ -28,14 +28,24 @@ pbd_index_set pbd_index_set_in(void *memory, int64_t range)
     return set;
 }
 
+static inline int64_t *drain_leaf(uint64_t *leaves, int64_t word, int64_t *next)
+{
+    for (uint64_t bits = leaves[word]; bits; bits &= bits - 1)
+        *next++ = word * 64 + __builtin_ctzll(bits);
+    leaves[word] = 0;
+    return next;
+}
+
 // NOLINTNEXTLINE(misc-no-recursion): as deep as the tree has levels
 static int64_t *drain(const pbd_index_set *set, int level, int64_t word, int64_t *next)
 {
-    for (uint64_t bits = set->words[level][word]; bits; bits &= bits - 1)
-        if (level > 0)
-            next = drain(set, level - 1, word * 64 + __builtin_ctzll(bits), next);
-        else
-            *next++ = word * 64 + __builtin_ctzll(bits);
+    uint64_t *leaves = set->words[0];
+    if (level == 0)
+        return drain_leaf(leaves, word, next);
+    for (uint64_t bits = set->words[level][word]; bits; bits &= bits - 1) {
+        const int64_t below = word * 64 + __builtin_ctzll(bits);
+        next = level > 1 ? drain(set, level - 1, below, next) : drain_leaf(leaves, below, next);
+    }
     set->words[level][word] = 0;
     return next;
 }

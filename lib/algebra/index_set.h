@@ -15,8 +15,10 @@ pbd_index_set pbd_index_set_in(void *memory, int64_t range);
 
 static inline void pbd_index_set_add(const pbd_index_set *set, int64_t index)
 {
+    enum { UNPREDICTABLE = 2 }; /* levels, at which a branch would cost more than it saves */
     uint64_t before = 0, place = (uint64_t)index;
-    for (int level = 0; !before && level < set->levels; level++, place /= 64) {
+    for (int level = 0; (level < UNPREDICTABLE || !before) && level < set->levels;
+         level++, place /= 64) {
         before = set->words[level][place / 64];
         set->words[level][place / 64] = before | (uint64_t)1 << place % 64;
     }
