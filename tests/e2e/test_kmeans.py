@@ -124,6 +124,20 @@ def test_each_row_has_its_nearest_centre_and_each_centre_is_a_mean(daemon, kind)
             assert_allclose(centres[number], members.mean(0).astype(float), rtol=1e-12)
 
 
+@pytest.mark.parametrize(
+    ("dtype", "scale"), [("f4", 1), ("f4", 1e-25), ("f8", 1), ("f8", 1e25), ("f8", 1e100)]
+)
+def test_centres_that_a_byte_cannot_tell_apart_get_their_own_rows(daemons, dtype, scale):
+    random = np.random.default_rng(0)
+    x = random.normal(size=(3, 37))[random.integers(3, size=900)]
+    x += random.normal(size=x.shape) * random.choice([1e-2, 1e-6], (900, 1))
+    x = (x * scale).astype(dtype)
+    first = run(daemons(1), x, x[:40], force="unfiltered", max_steps=6, tolerance=0)
+    for isa in machine_isas():
+        found = run(daemons(2, isa), x, x[:40], force="quantised", max_steps=6, tolerance=0)
+        assert_same_bits(found, first)
+
+
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_a_tie_goes_to_the_first_centre(daemon, strategy):
     x = tied("integers", 500)
