@@ -145,6 +145,26 @@ def test_points_without_a_row_are_told_of_and_some_must_have_one(daemon, tmp_pat
     assert "a<b&c" in daemon.fails(*words)
 
 
+def test_labels_may_repeat_only_in_the_order_of_the_points(daemon, tmp_path, counts):
+    labels, groups = ["a", "b"] * 12, np.arange(24) % 3
+    pd.DataFrame(counts, labels, list("uvwxyz")).to_csv("counts.csv")
+    pd.DataFrame({"x": groups}, labels).to_csv("groups.csv")
+    draw(daemon, tmp_path, "pca counts.csv --colour groups.csv:x -o axes.svg")
+    colours = [colour for _, colour in pictures.dots("axes.svg")]
+    assert colours == colours[:3] * 9 and len({*colours}) == 3
+    pd.DataFrame({"x": groups}, labels)[::-1].to_csv("groups.csv")
+    words = ["pca", tmp_path / "counts.csv", "-o", tmp_path / "axes.svg", "--colour"]
+    assert 'several rows with the label "b"' in daemon.fails(*words, tmp_path / "groups.csv")
+    assert "pbdctl get @groups" in daemon.fails(*words, "@groups", status=2)
+
+
+def test_numbers_with_decimal_commas_lie_on_a_scale(daemon, tmp_path, counts):
+    pd.read_csv("samples.csv", index_col=0).to_csv("commas.csv", sep=";", decimal=",")
+    for name in "samples", "commas":
+        draw(daemon, tmp_path, f"pca counts.csv --colour {name}.csv:ph -o {name}.svg")
+    assert (tmp_path / "commas.svg").read_text() == (tmp_path / "samples.svg").read_text()
+
+
 def test_a_machine_without_fonts_is_told_so(daemon, tmp_path, counts, monkeypatch):
     (tmp_path / "fonts.conf").write_text("<fontconfig></fontconfig>")
     monkeypatch.setitem(daemon.env, "FONTCONFIG_FILE", str(tmp_path / "fonts.conf"))

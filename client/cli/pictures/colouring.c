@@ -3,6 +3,7 @@
 
 #include "array/labels.h"
 #include "base/memory.h"
+#include "formats/text/numerals.h"
 #include "input/groups.h"
 #include "output/output.h"
 #include "terminal/labels.h"
@@ -21,8 +22,12 @@ const pbd_option pbd_colour_options[] = {
 
 bool pbd_colour_check(const pbd_command *command, pbd_error *err)
 {
-    return !pbd_command_option(command, "colour") ||
-           pbd_output_is_document(command, command->verb) ||
+    const char *operand = pbd_command_option(command, "colour");
+    if (operand && *operand == '@')
+        return pbd_fail(err, PBD_USAGE,
+                        "--colour reads a table of text: write one with pbdctl get %s -o FILE.csv",
+                        operand);
+    return !operand || pbd_output_is_document(command, command->verb) ||
            pbd_fail(err, PBD_USAGE, "--colour goes with a picture: add -o FILE.png, .svg or .pdf");
 }
 
@@ -35,10 +40,26 @@ bool pbd_list_labels(pbd_dim dim, const char ***names, pbd_error *err)
     return *names || !dim.labels.size;
 }
 
+/* `rows` has each point's first row, so any other row with a point's label is a second one. */
+static bool check_repeats(pbd_dim table, pbd_dim points, const int64_t *rows, pbd_error *err)
+{
+    int64_t *point_of = pbd_new(table.length, sizeof *point_of, err);
+    bool ok = point_of && pbd_labels_find(points, table, point_of, err);
+    const char *label = table.labels.text;
+    for (int64_t row = 0; ok && row < table.length; row++, label += strlen(label) + 1)
+        ok = point_of[row] < 0 || rows[point_of[row]] == row ||
+             pbd_fail(err, PBD_INVALID,
+                      "it has several rows with the label \"%s\": keep one, or give a row for "
+                      "each point in the points' order",
+                      pbd_show_label(label).text);
+    free(point_of);
+    return ok;
+}
+
 /* A point whose label the table lacks gets the row -1. That may be a slip, so the user is told. */
 static bool match_labels(pbd_dim table, pbd_dim points, int64_t *rows, pbd_error *err)
 {
-    if (!pbd_labels_find(table, points, rows, err))
+    if (!pbd_labels_find(table, points, rows, err) || !check_repeats(table, points, rows, err))
         return false;
     const char *label = points.labels.text, *first = NULL;
     int64_t absent = 0;
@@ -56,9 +77,11 @@ static bool match_labels(pbd_dim table, pbd_dim points, int64_t *rows, pbd_error
     return true;
 }
 
+/* The same labels in the same order are matched by position, and so may repeat. */
 static bool find_rows(pbd_dim table, pbd_dim points, int64_t *rows, pbd_error *err)
 {
-    if (table.labels.size && points.labels.size)
+    const pbd_labels a = table.labels, b = points.labels;
+    if (a.size && b.size && (a.size != b.size || memcmp(a.text, b.text, a.size) != 0))
         return match_labels(table, points, rows, err);
     for (int64_t i = 0; i < points.length; i++)
         rows[i] = i;
@@ -101,10 +124,19 @@ static int by_falling_size(const void *a, const void *b)
     return first == second ? by_name(a, b) : first < second ? 1 : -1;
 }
 
+static char find_decimal_mark(const char **cells, int64_t count)
+{
+    char mark = 0;
+    for (int64_t i = 0; !mark && i < count; i++)
+        mark = *cells[i] ? pbd_decimal_mark(pbd_cell_of(cells[i])) : 0;
+    return mark ? mark : '.';
+}
+
 /* Says whether all cells that are not missing hold numbers. */
 static bool read_numbers(pbd_colouring *colouring, const char **cells, int64_t count,
                          bool *are_whole)
 {
+    const pbd_dialect dialect = {.decimal = find_decimal_mark(cells, count)};
     bool are_numbers = *are_whole = true;
     colouring->low = INFINITY;
     colouring->high = -INFINITY;
@@ -114,9 +146,12 @@ static bool read_numbers(pbd_colouring *colouring, const char **cells, int64_t c
             colouring->has_missing = true;
             continue;
         }
-        char *end;
-        const double value = colouring->values[i] = strtod(cells[i], &end);
-        are_numbers &= !*end && isfinite(value);
+        double value = 0;
+        are_numbers =
+            are_numbers &&
+            pbd_cell_value(pbd_cell_of(cells[i]), &dialect, PBD_F64, &value, &(pbd_error){0}) &&
+            isfinite(value);
+        colouring->values[i] = value;
         *are_whole &= value == floor(value);
         colouring->low = fmin(colouring->low, value);
         colouring->high = fmax(colouring->high, value);
