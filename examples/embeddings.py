@@ -11,8 +11,8 @@ import numpy as np
 import pbdclient
 
 with pbdclient.connect() as c:
-    vectors = c.read(sys.argv[1], labels=False)
-    queries = c.read(sys.argv[2], labels=False)
+    vectors = c.read(sys.argv[1])
+    queries = c.read(sys.argv[2])
     pairs = c.radius(vectors, within=0.02, method="cosine")  # row, neighbour, distance
     repeats = pairs[:, :2].max(1).astype(int)  # the later row of each pair
     kept = np.setdiff1d(c.arange(len(vectors)), repeats)

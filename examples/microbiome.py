@@ -11,7 +11,7 @@ import pandas as pd
 import pbdclient
 
 table_path, samples_path, column = sys.argv[1:]
-samples = pd.read_csv(samples_path, sep="\t", index_col=0)
+samples = pd.read_csv(samples_path, sep="," if samples_path.endswith(".csv") else "\t", index_col=0)
 
 with pbdclient.connect() as c:
     counts = c.read(table_path).T  # the file has a column for each sample

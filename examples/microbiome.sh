@@ -4,6 +4,7 @@
 # Usage: microbiome.sh TABLE.biom SAMPLES.tsv COLUMN
 set -eu
 counts=@counts$$ shares=@shares$$ distances=@distances$$
+trap 'pbdctl rm "$counts" "$shares" "$distances" 2>/dev/null' EXIT
 
 # The file has a column for each sample.
 pbdctl put "$1" "$counts" --scratch
@@ -11,5 +12,4 @@ pbdctl eval "t($counts) / colSums($counts)" -o "$shares" --scratch
 pbdctl dist "$shares" --method braycurtis -o "$distances" --scratch
 pbdctl pcoa "$distances" -k 3 -o axes.csv
 pbdctl permanova "$distances" --data "$2" --terms "\`$3\`" --omit-missing -o permanova.csv
-pbdctl rm "$counts" "$shares" "$distances"
 cat permanova.csv

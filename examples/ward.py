@@ -11,7 +11,7 @@ import pbdclient
 
 with pbdclient.connect() as c:
     table = c.read(sys.argv[1])
-    scores = (table - table.mean(0)) / table.std(0)
+    scores = (table - np.nanmean(table, 0)) / np.nanstd(table, 0)
     tree = c.hclust(scores, "ward")
     clusters = c.hclust(tree, k=20).get()
 

@@ -51,8 +51,20 @@ def test_ward(run, random):
     assert adjusted_rand_score(np.load("clusters.npy"), expected) == 1
 
 
-@pytest.mark.parametrize("script", ["microbiome.py", "microbiome.sh"])
-def test_microbiome(run, random, script):
+def test_ward_uses_a_column_that_has_a_gap(run):
+    groups = np.arange(100) % 20
+    table = pd.DataFrame({"a": groups // 2, "b": groups % 2, "c": groups % 2, "d": 7.0})
+    table.loc[0, "b"] = table.loc[3, "c"] = np.nan
+    table.to_csv("table.csv", index=False)
+    run("ward.py", "table.csv")
+    assert adjusted_rand_score(np.load("clusters.npy"), groups) == 1
+
+
+@pytest.mark.parametrize(
+    ("script", "samples"),
+    [("microbiome.py", "s.tsv"), ("microbiome.py", "s.csv"), ("microbiome.sh", "s.tsv")],
+)
+def test_microbiome(run, random, script, samples):
     counts, names = random.poisson(2.0, (30, 40)), [f"s{i}" for i in range(30)]
     with h5py.File("table.biom", "w") as file:
         file.attrs.update({"shape": counts.T.shape, "format-version": [2, 1]})
@@ -63,8 +75,8 @@ def test_microbiome(run, random, script):
                 file[f"{side}/matrix/{part}"] = getattr(matrix, part)
     # The last two samples have no data, and the others are in another order.
     sites = pd.Series(["gut", "skin"] * 14, names[:28], name="site")
-    sites[::-1].to_csv("samples.tsv", sep="\t")
-    run(script, "table.biom", "samples.tsv", "site")
+    sites[::-1].to_csv(samples, sep="," if samples == "s.csv" else "\t")
+    run(script, "table.biom", samples, "site")
 
     shares = counts / counts.sum(1, keepdims=True)
     squares, centring = cdist(shares, shares, "braycurtis") ** 2, np.eye(30) - 1 / 30
@@ -75,6 +87,13 @@ def test_microbiome(run, random, script):
     total = squares[:28, :28].sum() / 56
     within = (squares[:28:2, :28:2].sum() + squares[1:28:2, 1:28:2].sum()) / 28
     assert pd.read_csv("permanova.csv")["F"][0] == pytest.approx((total - within) / within * 26)
+
+
+def test_a_shell_script_that_fails_leaves_no_dataset(run, daemon, random):
+    pd.DataFrame(random.poisson(5, (4, 6)), list("wxyz"), list("abcdef")).to_csv("table.csv")
+    with pytest.raises(AssertionError, match=r"absent\.tsv"):
+        run("microbiome.sh", "table.csv", "absent.tsv", "site")
+    assert "@shares" not in daemon.run("ls").stdout
 
 
 def test_single_cell(run, random):
@@ -97,7 +116,8 @@ def test_single_cell(run, random):
 def test_embeddings(run, random, repeats):
     distinct, queries = random.normal(size=(400, 24)), random.normal(size=(7, 24))
     vectors = np.vstack([distinct[:200], distinct[:repeats] + 0.01, distinct[200:]])
-    pd.DataFrame({"embedding": list(vectors)}).to_parquet("vectors.parquet")
+    ids = 1000 + np.arange(len(vectors))
+    pd.DataFrame({"id": ids, "embedding": list(vectors)}).to_parquet("vectors.parquet")
     pd.DataFrame({"embedding": list(queries)}).to_parquet("queries.parquet")
     run("embeddings.py", "vectors.parquet", "queries.parquet")
 
