@@ -55,8 +55,17 @@ typedef struct {
     pbd_fold_kernels kernels;
 } pbd_fusion;
 
+/* Two maps in one loop, each rounded as it is alone. `inner` makes operand number `place` of
+ * `outer`. The kernel takes the operands of `inner`, and then the other one of `outer`. */
+typedef struct {
+    pbd_op outer, inner;
+    int place;
+    pbd_tile_kernel *kernel;
+} pbd_map_pair;
+
 typedef struct {
     pbd_tile_kernel *map[PBD_OPS];
+    const pbd_map_pair *pairs; /* up to one without a kernel; NULL for none */
     pbd_tile_kernel *cast_from[PBD_TYPES];
     pbd_tile_kernel *to_bool;
     pbd_tile_kernel *stream; /* CANONICAL, past the caches */

@@ -1,6 +1,6 @@
 /* Writes the instructions of one step: it loads what is in memory, computes the rest in dependency
- * order, fuses maps into folds where a kernel exists for that, and allocates registers by linear
- * scan. */
+ * order, fuses maps into folds and into each other where a kernel exists for that, and allocates
+ * registers by linear scan. */
 #include "expr/plan/planner.h"
 
 #include "base/memory.h"
@@ -52,22 +52,54 @@ static bool is_in_memory(const step_planner *p, int n)
            (p->schedule->buffered[n] && p->nodes[n].level < p->level);
 }
 
+/* Whether this pass computes the node, and by that operator. */
+static bool computes(const step_planner *p, int n, pbd_op op)
+{
+    return p->graph->nodes[n].op == op && !is_in_memory(p, n);
+}
+
+/* The pair that computes a map together with an operand that nothing else needs, or NULL. */
+static const pbd_map_pair *pair_for(const step_planner *p, int n)
+{
+    const pbd_node *node = &p->graph->nodes[n];
+    for (const pbd_map_pair *pair = kernels_for(p, n)->pairs; pair && pair->kernel; pair++) {
+        const int inner = node->operands[pair->place];
+        if (pair->outer == node->op && computes(p, inner, pair->inner) &&
+            p->nodes[inner].uses == 1 && !p->schedule->buffered[inner])
+            return pair;
+    }
+    return NULL;
+}
+
+static int value_of(step_planner *p, int n);
+
+static pbd_instruction map_of(step_planner *p, int n)
+{
+    const pbd_node *nodes = p->graph->nodes, *node = &nodes[n];
+    const pbd_map_pair *pair = pair_for(p, n);
+    const pbd_node *reader = pair ? &nodes[node->operands[pair->place]] : node;
+    pbd_instruction made = {.action = PBD_DO_MAP, .node = n};
+    for (; made.arity < pbd_operators[reader->op].arity; made.arity++)
+        made.operands[made.arity] = value_of(p, reader->operands[made.arity]);
+    if (pair)
+        made.operands[made.arity++] = value_of(p, node->operands[1 - pair->place]);
+    made.kernel =
+        pair ? pair->kernel : pbd_map_kernel(p->graph->isa, node, nodes[node->operands[0]].type);
+    return made;
+}
+
 /* The instruction of this pass that gives a node's value. */
 static int value_of(step_planner *p, int n)
 {
     const pbd_node *node = &p->graph->nodes[n];
     if (p->nodes[n].pass == p->schedule->step_count)
         return p->nodes[n].value;
-    pbd_instruction made = {.action = PBD_DO_LOAD, .node = n};
+    pbd_instruction made = {
+        .action = PBD_DO_LOAD, .node = n, .is_fixed = node->length == 1 && p->schedule->common[n]};
     if (!is_in_memory(p, n)) {
-        made.action = node->op == PBD_OP_SEQUENCE ? PBD_DO_SEQUENCE : PBD_DO_MAP;
-        made.arity = pbd_operators[node->op].arity;
-        for (int i = 0; i < made.arity; i++)
-            made.operands[i] = value_of(p, node->operands[i]);
-        made.kernel =
-            node->op == PBD_OP_SEQUENCE
-                ? kernels_for(p, n)->sequence
-                : pbd_map_kernel(p->graph->isa, node, p->graph->nodes[node->operands[0]].type);
+        made = node->op == PBD_OP_SEQUENCE
+                   ? (pbd_instruction){PBD_DO_SEQUENCE, n, .kernel = kernels_for(p, n)->sequence}
+                   : map_of(p, n);
         if (p->schedule->buffered[n] && p->schedule->common[n] == p->step->common &&
             !p->step->selects)
             made.destination = PBD_TO_BUFFER;
@@ -84,12 +116,6 @@ static int copy_of(step_planner *p, int n, pbd_destination destination)
                                      .operands = {value_of(p, n)},
                                      .kernel = kernels_for(p, n)->map[PBD_OP_FILL],
                                      .destination = destination});
-}
-
-/* Whether this pass computes the node, and by that operator. */
-static bool computes(const step_planner *p, int n, pbd_op op)
-{
-    return p->graph->nodes[n].op == op && !is_in_memory(p, n);
 }
 
 /* The map whose operands the fusion's kernels take in place of the fold's, or 0 if it does not fit.
@@ -165,27 +191,66 @@ static bool fill_selection(step_planner *p, int n)
                        .kernel = pbd_band_kernels_for(p->graph->isa, node->type)->filter}) >= 0;
 }
 
-/* A register is free again after the last use of its value, so that few serve, and stay in L1. */
+/* The free registers. Loads and outputs need theirs only where memory is strided. They have a list
+ * of their own, so that the few registers of the other instructions stay in the L1 cache. */
+typedef struct {
+    int *spares[2], count[2];
+} register_lists;
+
+static bool seldom_needs_register(const pbd_instruction *instruction)
+{
+    return instruction->action == PBD_DO_LOAD || instruction->destination == PBD_TO_OUTPUT;
+}
+
+static void take_register(register_lists *lists, pbd_step *step, pbd_instruction *instruction)
+{
+    const bool list = seldom_needs_register(instruction);
+    if (!instruction->is_fixed)
+        instruction->home =
+            lists->count[list] ? lists->spares[list][--lists->count[list]] : step->registers++;
+}
+
+static void free_register(register_lists *lists, const pbd_instruction *instruction)
+{
+    const bool list = seldom_needs_register(instruction);
+    if (!instruction->is_fixed)
+        lists->spares[list][lists->count[list]++] = instruction->home;
+}
+
+/* Whether its kernel reads each element before it writes that, and so may overwrite an operand.
+ * An output that lies where its operand does is taken to be written already. */
+static bool works_in_place(const step_planner *p, const pbd_instruction *instruction)
+{
+    const pbd_node *node = &p->graph->nodes[instruction->node];
+    return instruction->action == PBD_DO_MAP && instruction->destination != PBD_TO_OUTPUT &&
+           node->type != PBD_BOOL && node->op != PBD_OP_CAST && node->op != PBD_OP_SCALAR;
+}
+
+/* A register is free again after the last use of its value, so that few serve. */
 static bool assign_registers(step_planner *p)
 {
     pbd_instruction *all = p->schedule->instructions + p->step->first;
-    int count = p->step->count, spare = 0;
-    int *last_use = pbd_new(2 * (int64_t)count, sizeof(int), p->err);
+    const int64_t count = p->step->count;
+    int *last_use = pbd_new(3 * count, sizeof(int), p->err);
     if (!last_use)
         return false;
-    int *spares = last_use + count;
+    register_lists lists = {.spares = {last_use + count, last_use + 2 * count}};
     for (int i = 0; i < count; i++)
         for (int k = 0; k < all[i].arity; k++)
             last_use[all[i].operands[k]] = i;
     for (int i = 0; i < count; i++) {
-        all[i].home = spare ? spares[--spare] : p->step->registers++;
-        if (!last_use[i])
-            spares[spare++] = all[i].home;
+        const bool in_place = works_in_place(p, &all[i]);
+        if (!in_place)
+            take_register(&lists, p->step, &all[i]);
         for (int k = 0; k < all[i].arity; k++)
             if (last_use[all[i].operands[k]] == i) {
                 last_use[all[i].operands[k]] = 0;
-                spares[spare++] = all[all[i].operands[k]].home;
+                free_register(&lists, &all[all[i].operands[k]]);
             }
+        if (in_place)
+            take_register(&lists, p->step, &all[i]);
+        if (!last_use[i])
+            free_register(&lists, &all[i]);
     }
     free(last_use);
     return true;

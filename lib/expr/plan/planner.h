@@ -13,9 +13,9 @@ typedef struct {
 } step_goal;
 
 typedef struct {
-    int level; /* the first at which it can be computed */
-    int guard; /* 0, or the condition of a RARELY, without which nothing needs it */
-    bool used;
+    int level;       /* the first at which it can be computed */
+    int guard;       /* 0, or the condition of a RARELY, without which nothing needs it */
+    int uses;        /* as an operand or an output */
     int pass, value; /* the last pass to compute it, from 1, and its instruction there */
 } node_plan;
 

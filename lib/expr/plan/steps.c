@@ -29,8 +29,8 @@ static bool is_sampled(const step_planner *p, int node)
 
 static void use_under(node_plan *node, int guard)
 {
-    node->guard = !node->used || node->guard == guard ? guard : 0;
-    node->used = true;
+    node->guard = !node->uses || node->guard == guard ? guard : 0;
+    node->uses++;
 }
 
 /* A node that only the first branch of a RARELY needs is guarded by its condition, and is skipped
@@ -46,7 +46,7 @@ static void assign_guards(step_planner *p)
             own->guard = 0;
         bool guards = node->op == PBD_OP_RARELY && node->length == 1 && node->type == PBD_F64 &&
                       !own->guard && kind_of(p, node->operands[0]) == PBD_MAP;
-        for (int i = 0; own->used && i < pbd_operators[node->op].arity; i++)
+        for (int i = 0; own->uses && i < pbd_operators[node->op].arity; i++)
             use_under(&p->nodes[node->operands[i]],
                       guards && i == 1 ? node->operands[0] : own->guard);
     }
@@ -74,14 +74,14 @@ static void assign_levels(step_planner *p)
     for (int n = 1; n < p->graph->count; n++) {
         const pbd_node *node = &p->graph->nodes[n];
         bool common = node->op != PBD_OP_INPUT || p->layout->common >> node->detail.i64 & 1;
-        for (int i = 0; p->nodes[n].used && i < pbd_operators[node->op].arity; i++) {
+        for (int i = 0; p->nodes[n].uses && i < pbd_operators[node->op].arity; i++) {
             p->nodes[n].level = (int)pbd_max(p->nodes[n].level, need(p, n, node->operands[i]));
             common &= p->schedule->common[node->operands[i]];
         }
         if (p->nodes[n].guard)
             p->nodes[n].level = (int)pbd_max(p->nodes[n].level, need(p, n, p->nodes[n].guard));
         p->schedule->common[n] = common;
-        p->schedule->buffered[n] = p->nodes[n].used && kind_of(p, n) >= PBD_FOLD;
+        p->schedule->buffered[n] = p->nodes[n].uses && kind_of(p, n) >= PBD_FOLD;
     }
 }
 

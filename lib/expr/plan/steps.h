@@ -37,6 +37,7 @@ typedef struct {
     int operands[PBD_MAX_ARITY]; /* earlier instructions of the same pass */
     pbd_tile_kernel *kernel;
     bool prefetches; /* its kernel does */
+    bool is_fixed;   /* a load of one value that all slices share; it has no register */
     pbd_destination destination;
     int number; /* of the output, or of the fold within its pass */
     int home;   /* the register for the result, unless it is already in memory */

@@ -25,6 +25,7 @@ typedef struct {
     int64_t first;   /* the operand of a sequence */
     int64_t stride;  /* from one position of a tile to the next */
     pbd_band *bands; /* of the tile's first slice */
+    bool warm;       /* a tile has run, so the values that all tiles share are loaded */
 } tile_pass;
 
 static int64_t leaves_before(const pbd_tiling *t, int64_t position)
@@ -84,8 +85,8 @@ static pbd_strided block_grid(const tile_pass *p, const pbd_batch_vector *block,
 }
 
 /* The tile in a view, from its position `skip` on. Returns how many positions are evenly spaced. */
-static int64_t view_grid(const tile_pass *p, const pbd_slice_view *view, int64_t size, int64_t skip,
-                         pbd_strided *grid)
+static inline int64_t view_grid(const tile_pass *p, const pbd_slice_view *view, int64_t size,
+                                int64_t skip, pbd_strided *grid)
 {
     const pbd_loop_nest *walk = &view->positions;
     int64_t position = p->at.position + skip * p->stride, left = p->at.positions - skip;
@@ -199,14 +200,17 @@ static bool run_tile(tile_pass *p, pbd_error *err)
     bool looks = p->machine->streams &&
                  (!p->machine->by_batch ||
                   (p->step->length == p->machine->config->layout.length && !p->step->guard));
-    for (int i = 0, stream = 0; i < p->step->count; i++) {
+    for (int i = 0, stream = 0, kernels = 0; i < p->step->count; i++) {
         const pbd_instruction *instruction = &p->instructions[i];
+        if (p->warm && instruction->is_fixed)
+            continue;
         if (looks && instruction->prefetches) {
             pbd_prefetch *ahead = &p->machine->ahead[stream];
             tile->ahead.address = ahead->address;
             tile->ahead.pace = ahead->pace;
             ahead->address += ahead->pace * (uint64_t)(p->tile.rows * p->tile.width);
-            stream = stream + 1 < p->machine->streams ? stream + 1 : 0;
+            stream +=
+                ++kernels == p->machine->stream_ends[stream] && stream + 1 < p->machine->streams;
         }
         for (int k = 0; k < instruction->arity; k++)
             copy_operand(&tile->in[k], &values[instruction->operands[k]]);
@@ -228,6 +232,7 @@ static bool run_tile(tile_pass *p, pbd_error *err)
             return pbd_graph_fail(p->machine->graph, instruction->node, err);
         }
     }
+    p->warm = true;
     return true;
 }
 
@@ -310,6 +315,7 @@ static void open_pass(tile_pass *p, pbd_machine *machine, int number, int64_t st
     p->instructions = machine->schedule.instructions + p->step->first;
     p->stride = stride;
     p->bands = NULL;
+    p->warm = false;
     p->tile.in[0].data = NULL;
 }
 

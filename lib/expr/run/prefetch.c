@@ -53,7 +53,10 @@ void pbd_prefetch_for_leaf(pbd_machine *m, int number, int64_t position)
             m->ahead[m->streams++] =
                 prefetch_stream(view, node->type, m->first * view->slice + position * stride, 1);
     }
-    /* The kernels serve the streams in turn. */
-    for (int s = 0; s < m->streams; s++)
-        m->ahead[s].pace /= (unsigned)(tiling->kernels - s + m->streams - 1) / (unsigned)m->streams;
+    /* Each stream is served by a run of kernels, so all arrive in the order of their use. */
+    for (int s = 0, end = 0; s < m->streams; s++) {
+        const int kernels = (tiling->kernels - end) / (m->streams - s);
+        m->stream_ends[s] = end += kernels;
+        m->ahead[s].pace /= (unsigned)kernels;
+    }
 }

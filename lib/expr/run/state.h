@@ -42,7 +42,8 @@ struct pbd_machine {
     int streams;           /* inputs that are being fetched ahead */
     bool by_batch;         /* a whole batch ahead, because all its passes find it in the cache */
     pbd_prefetch ahead[PBD_STREAMS];
-    int64_t effort; /* elements computed since the last yield point */
+    int stream_ends[PBD_STREAMS]; /* kernels of a tile, after which the next stream is served */
+    int64_t effort;               /* elements computed since the last yield point */
 };
 
 pbd_tiling pbd_tiling_of(const pbd_machine *machine, const pbd_step *step);

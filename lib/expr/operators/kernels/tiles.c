@@ -36,16 +36,28 @@ PBD_INLINE ivec map_vector(pbd_op op, int arity, map_formula *f, const operand_r
     return failures(op, a, b, result);
 }
 
-/* The loop around the cheapest maps costs more than they do. So it is unrolled wherever one
- * prefetch is enough for several vectors. */
+enum { UNROLL = 4 };
+
+/* As `prefetch`, for UNROLL vectors, over which the stream advances by at most UNROLL lines. */
+PBD_INLINE void prefetch_unrolled(pbd_prefetch *ahead)
+{
+    const uint64_t line = (uint64_t)PBD_LINE * PBD_BYTE, advance = ahead->pace * UNROLL * LANES;
+    prefetch(&(pbd_prefetch){ahead->address, 0});
+#pragma GCC unroll 4
+    for (uint64_t i = 1; i < UNROLL; i++)
+        if (i * line < advance)
+            prefetch(&(pbd_prefetch){ahead->address + i * line, 0});
+    ahead->address += advance;
+}
+
+/* The loop around arithmetic costs more than that does, and so it is unrolled. */
 PBD_INLINE bool map_tile(const pbd_tile *given, pbd_op op, int arity, map_formula *f)
 {
-    enum { UNROLL = 4 };
     pbd_tile tile = *given;
     const bool cheap = op == PBD_OP_ADD || op == PBD_OP_SUBTRACT || op == PBD_OP_MULTIPLY ||
-                       op == PBD_OP_CANONICAL;
+                       op == PBD_OP_DIVIDE || op == PBD_OP_CANONICAL;
     const bool unrolled =
-        FLOATS && cheap && tile.ahead.pace * UNROLL * LANES <= (uint64_t)PBD_LINE * PBD_BYTE;
+        FLOATS && cheap && tile.ahead.pace * LANES <= (uint64_t)PBD_LINE * PBD_BYTE;
     ivec failed = {0};
     for (int64_t r = 0; r < tile.rows; r++) {
         vec repeated[PBD_MAX_ARITY];
@@ -55,8 +67,7 @@ PBD_INLINE bool map_tile(const pbd_tile *given, pbd_op op, int arity, map_formul
         elem *out = (elem *)tile.out + r * tile.out_row;
         int64_t at = 0;
         for (; unrolled && at + UNROLL * LANES <= tile.width; at += UNROLL * LANES) {
-            prefetch(&(pbd_prefetch){tile.ahead.address, 0});
-            tile.ahead.address += tile.ahead.pace * UNROLL * LANES;
+            prefetch_unrolled(&tile.ahead);
 #pragma GCC unroll 4
             for (int i = 0; i < UNROLL; i++)
                 failed |= map_vector(op, arity, f, in, out, at + i * LANES, LANES);
@@ -93,6 +104,39 @@ PBD_INLINE bool map_tile(const pbd_tile *given, pbd_op op, int arity, map_formul
 #define MAPS(X) PBD_MAPS(X)
 #endif
 MAPS(DEFINE_MAP)
+
+/* Arithmetic costs less than storing its result and loading that again. So any two of its
+ * operations have a loop together. X(outer, place, inner, its arity) */
+#ifdef PBD_FLOAT_SUFFIX
+#define INNER_MAPS(X, ...)                                                                         \
+    X(__VA_ARGS__, ADD, 2)                                                                         \
+    X(__VA_ARGS__, SUBTRACT, 2)                                                                    \
+    X(__VA_ARGS__, MULTIPLY, 2) X(__VA_ARGS__, DIVIDE, 2) X(__VA_ARGS__, SQRT, 1)
+#else
+#define INNER_MAPS(X, ...)
+#endif
+#define DEFINE_PAIR(outer, place, inner, arity)                                                    \
+    PBD_INLINE vec formula_##outer##place##inner(vec a, vec b, vec c)                              \
+    {                                                                                              \
+        const vec made = formula_##inner(a, b, b), other = (arity) == 1 ? b : c;                   \
+        return (place) ? formula_##outer(other, made, made) : formula_##outer(made, other, other); \
+    }                                                                                              \
+    static bool map_##outer##place##inner(const pbd_tile *tile)                                    \
+    {                                                                                              \
+        return map_tile(tile, PBD_OP_##outer, (arity) + 1, formula_##outer##place##inner);         \
+    }
+#define PAIR_ENTRY(outer, place, inner, arity)                                                     \
+    {PBD_OP_##outer, PBD_OP_##inner, place, map_##outer##place##inner},
+#define COMMUTED_ENTRY(outer, inner, arity)                                                        \
+    {PBD_OP_##outer, PBD_OP_##inner, 1, map_##outer##0##inner},
+#define PAIRS(X)                                                                                   \
+    INNER_MAPS(X, ADD, 0)                                                                          \
+    INNER_MAPS(X, MULTIPLY, 0)                                                                     \
+    INNER_MAPS(X, SUBTRACT, 0)                                                                     \
+    INNER_MAPS(X, SUBTRACT, 1) INNER_MAPS(X, DIVIDE, 0) INNER_MAPS(X, DIVIDE, 1)
+PAIRS(DEFINE_PAIR)
+static const pbd_map_pair pairs[] = {PAIRS(PAIR_ENTRY) INNER_MAPS(COMMUTED_ENTRY, ADD)
+                                         INNER_MAPS(COMMUTED_ENTRY, MULTIPLY){0}};
 
 static bool stream(const pbd_tile *tile)
 {
@@ -361,6 +405,7 @@ static void fence(void)
 
 const pbd_tile_kernels PBD_KERNEL(pbd_tiles) = {
     .map = {MAPS(MAP_ENTRY)},
+    .pairs = pairs,
     .cast_from = {cast_f64, cast_f32, cast_i64, cast_i32, cast_boolean},
     .to_bool = cast_to_bool,
     .stream = stream,
