@@ -1,9 +1,9 @@
 /* Chooses the destination from -o, and streams a dataset into the writer of its format. */
 #include "output/output.h"
 
-#include "array/elements.h"
 #include "base/arithmetic.h"
 #include "base/memory.h"
+#include "formats/file_order.h"
 #include "options/mode.h"
 #include "output/coordinates.h"
 #include "output/json.h"
@@ -92,7 +92,7 @@ bool pbd_output_elements(void *writer, void *elements, int64_t count, pbd_error 
 static bool note_missing(void *has_missing, void *elements, int64_t count, pbd_error *err)
 {
     (void)err;
-    *(bool *)has_missing |= memchr(elements, PBD_BOOL_NA, (size_t)count) != NULL;
+    *(bool *)has_missing |= pbd_bools_have_missing(elements, count);
     return true;
 }
 
@@ -106,18 +106,16 @@ bool pbd_output_has_missing(const pbd_dataset *values, bool *has_missing, pbd_er
 /* Writes a column-major matrix in row-major order, transposing a slab of rows at a time. */
 static bool write_by_rows(pbd_writer *writer, const pbd_dataset *matrix, pbd_error *err)
 {
-    enum { SLAB_BYTES = 8 * PBD_MIB, FEWEST_ROWS = 8 };
-    int64_t rows = matrix->array.dims[0].length, columns = matrix->array.dims[1].length;
-    int64_t size = pbd_type_size(matrix->array.type);
-    int64_t step = pbd_min(rows, pbd_max(FEWEST_ROWS, SLAB_BYTES / (columns * size)));
-    char *slab = pbd_buffer(2 * step * columns * size, err);
+    const pbd_array *array = &matrix->array;
+    const int64_t rows = array->dims[0].length, columns = array->dims[1].length;
+    const int64_t step = pbd_slab_count(array, true) / columns;
+    void *slab = pbd_buffer(pbd_slab_bytes(array, true), err);
     bool ok = slab != NULL;
     for (int64_t top = 0; ok && top < rows; top += step) {
-        pbd_rectangle part = {top, pbd_min(step, rows - top), 0, columns};
-        char *by_rows = slab + step * columns * size;
-        if ((ok = pbd_get_rectangle(matrix, &part, slab, err)))
-            pbd_transpose(by_rows, columns, slab, part.rows, columns, part.rows, size);
-        ok = ok && pbd_writer_write(writer, by_rows, part.rows * columns, err);
+        const pbd_rectangle part = {top, pbd_min(step, rows - top), 0, columns};
+        ok = pbd_get_rectangle(matrix, &part, slab, err) &&
+             pbd_writer_write(writer, pbd_slab_transpose(array, slab, part.rows),
+                              part.rows * columns, err);
     }
     pbd_buffer_free(slab);
     return ok;
@@ -128,18 +126,16 @@ static bool write_elements(const pbd_output_choice *output, const pbd_dataset *r
                            const char *member, pbd_array *written, pbd_writer **writer,
                            pbd_error *err)
 {
-    *written = result->array;
-    if (output->format->takes_rows && written->ndim <= 2)
-        written->order = PBD_ROW_MAJOR;
-    bool in_order =
-        written->order == result->array.order || written->ndim < 2 || pbd_array_count(written) == 0;
+    *written = pbd_array_in_file(output->format, &result->array);
     pbd_write_options options = output->layout;
     options.member = member;
-    return (output->text || pbd_output_has_missing(result, &options.has_missing, err)) &&
+    return (!pbd_file_asks_for_missing(output->format, written) ||
+            pbd_output_has_missing(result, &options.has_missing, err)) &&
            (*writer ? pbd_writer_next(*writer, written, &options, err)
                     : (*writer = pbd_writer_open(output->path, written, &options, err)) != NULL) &&
-           (in_order ? pbd_get_stream(result, NULL, pbd_output_elements, *writer, err)
-                     : write_by_rows(*writer, result, err));
+           (pbd_file_transposes(output->format, &result->array)
+                ? write_by_rows(*writer, result, err)
+                : pbd_get_stream(result, NULL, pbd_output_elements, *writer, err));
 }
 
 static bool write_dense(const pbd_output_choice *output, const pbd_dataset *const *results,
@@ -167,9 +163,8 @@ bool pbd_output_write(const pbd_output_choice *output, const pbd_dataset *result
     if (output->format->is_sparse || (result->sparse && output->format->is_archive))
         return pbd_coordinates_write(output->path, output->layout, result, err);
     /* A dataset that takes several gets must not change between them, so they use a snapshot. */
-    bool is_fetched_twice = result->array.type == PBD_BOOL && !output->text;
-    if (!result->sparse && !is_fetched_twice &&
-        (!output->format->takes_rows || result->array.order == PBD_ROW_MAJOR))
+    if (!result->sparse && !pbd_file_asks_for_missing(output->format, &result->array) &&
+        !pbd_file_transposes(output->format, &result->array))
         return write_dense(output, &result, NULL, 1, err);
     pbd_dataset *fixed = pbd_snapshot(result, err);
     bool ok = fixed && write_dense(output, &(const pbd_dataset *){fixed}, NULL, 1, err);

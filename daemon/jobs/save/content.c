@@ -3,32 +3,18 @@
  * cannot be divided, the first worker takes the parts of the others in turn. */
 #include "jobs/save/content.h"
 
-#include "array/elements.h"
 #include "base/memory.h"
+#include "formats/file_order.h"
 #include "jobs/save/labels.h"
 
 #include <stdlib.h>
 
-enum { BATCH_BYTES = 4 * PBD_MIB, BATCH_ENTRIES = 256 * PBD_KIB };
+enum { BATCH_ENTRIES = 256 * PBD_KIB };
 
 bool pbd_save_lists_entries(const pbd_plan *plan, const pbd_format *format)
 {
     return format->is_sparse ||
            (format->is_archive && plan->sparse_inputs[0].parts && !plan->spec->save->n_members);
-}
-
-static bool is_transposed(const pbd_array *array, const pbd_format *format)
-{
-    return format->takes_rows && array->order == PBD_COLUMN_MAJOR && array->ndim == 2 &&
-           array->dims[0].length > 1 && array->dims[1].length > 1;
-}
-
-/* In elements. A transposed batch is whole rows. */
-static int64_t batch_of(const pbd_array *array, bool transposed)
-{
-    const int64_t unit = transposed ? array->dims[1].length : 1;
-    const int64_t units = pbd_max(1, BATCH_BYTES / pbd_type_size(array->type) / unit);
-    return pbd_max(1, pbd_min(units * unit, pbd_array_count(array)));
 }
 
 static int64_t entry_batch_of(const pbd_array *array)
@@ -40,10 +26,9 @@ int64_t pbd_save_batch_bytes(const pbd_plan *plan, const pbd_format *format, int
 {
     const pbd_array *array = plan->inputs[input];
     const int64_t size = pbd_type_size(array->type);
-    const bool transposed = is_transposed(array, format);
     return pbd_save_lists_entries(plan, format)
                ? entry_batch_of(array) * (size + (int64_t)sizeof(int64_t))
-               : (1 + transposed) * batch_of(array, transposed) * size;
+               : pbd_slab_bytes(array, pbd_file_transposes(format, array));
 }
 
 /* The values that this worker holds. */
@@ -62,15 +47,16 @@ static const void *held_values(const pbd_save_content *self)
 static bool survey(pbd_save_content *self, const pbd_format *format, pbd_context *ctx)
 {
     const int64_t count = held_count(self), size = pbd_type_size(self->array.type);
-    const bool may_lack = self->array.type == PBD_BOOL && !format->sep;
+    const bool may_lack = pbd_file_asks_for_missing(format, &self->array);
     const bool counts = self->options.sparse && self->dense;
-    const void *values = held_values(self);
-    int64_t totals[] = {counts ? 0 : count, 0}; /* entries, and missing bools */
-    for (int64_t i = 0; (may_lack || counts) && i < count; i++) {
-        const uint64_t word = pbd_word(values, i, size);
-        totals[0] += counts && word;
-        totals[1] += may_lack && (int8_t)word == PBD_BOOL_NA;
-        if (!pbd_yield_at(i, ctx))
+    const char *values = held_values(self);
+    int64_t totals[] = {counts ? 0 : count, 0}; /* entries, and workers with a missing bool */
+    for (int64_t at = 0; (may_lack || counts) && at < count; at += BATCH_ENTRIES) {
+        const int64_t end = pbd_min(at + BATCH_ENTRIES, count);
+        for (int64_t i = at; counts && i < end; i++)
+            totals[0] += pbd_word(values, i, size) != 0;
+        totals[1] |= may_lack && pbd_bools_have_missing(values + at, end - at);
+        if (!pbd_yield(ctx))
             return false;
     }
     if (!pbd_team_sum(self->team, totals, PBD_COUNT(totals)))
@@ -114,9 +100,9 @@ bool pbd_save_content_open(pbd_save_content *content, const pbd_task *task,
                                        .sparse = pbd_save_lists_entries(plan, format)},
                            .dense = plan->takes_sparse ? NULL : task->inputs[input]};
     pbd_array *array = &content->array;
-    content->is_transposed = !content->options.sparse && is_transposed(array, format);
-    if (format->takes_rows && array->ndim <= 2 && !content->options.sparse)
-        array->order = PBD_ROW_MAJOR;
+    content->is_transposed = !content->options.sparse && pbd_file_transposes(format, array);
+    if (!content->options.sparse)
+        *array = pbd_array_in_file(format, array);
     content->division = pbd_writer_division(format, spec->path, array);
     /* Parts of entries are whole lines, and a dense array of one line is cut within it. */
     if (content->options.sparse && array->ndim > 1)
@@ -174,17 +160,26 @@ static void *fetch_elements(const pbd_save_content *self, pbd_range some, char *
     if (!pbd_redistribute(self->team, part, PBD_FETCH, pbd_region_along(&part->array, 0, rows),
                           room))
         return NULL;
-    pbd_transpose(room + count * size, width, room, count / width, width, count / width, size);
-    return room + count * size;
+    return pbd_slab_transpose(&part->array, room, rows.end - rows.begin);
+}
+
+/* Elements that go to the file from where they lie need no room. Their batches are longer, since
+ * all workers wait for each other between two, and then none writes. */
+static int64_t batch_count(const pbd_save_content *self)
+{
+    enum { SLABS = 8 };
+    const pbd_range held = self->dense->range;
+    const bool is_direct = self->division.is_placed && !self->is_transposed &&
+                           self->share.begin >= held.begin && self->share.end <= held.end;
+    return (is_direct ? SLABS : 1) * pbd_slab_count(&self->array, self->is_transposed);
 }
 
 static bool write_elements(const pbd_save_content *self, batch *next, pbd_context *ctx)
 {
-    const bool transposed = self->is_transposed;
     const pbd_range share = next->writer ? self->share : (pbd_range){0};
-    const int64_t most = batch_of(&self->array, transposed);
+    const int64_t most = batch_count(self);
     int64_t rounds = pbd_ceil_div(share.end - share.begin, most);
-    char *room = pbd_buffer((1 + transposed) * most * pbd_type_size(self->array.type), ctx->err);
+    char *room = pbd_buffer(pbd_slab_bytes(&self->array, self->is_transposed), ctx->err);
     bool ok = room && pbd_team_max(self->team, &rounds, 1);
     for (int64_t round = 0; ok && round < rounds; round++) {
         const pbd_range some = pbd_batch_at(share, round * most, most);
