@@ -13,8 +13,12 @@
 #include <poll.h>
 #include <stdlib.h>
 
-static const double spin = 50e-6;       /* before sleeping, in case another order follows */
-static const double keep_buffers = 2.0; /* idle time after which freed memory goes back */
+static const double spin = 50e-6; /* before sleeping, in case another order follows */
+
+/* Idle seconds after which freed memory is offered to the system, and after which it goes back. A
+ * person pauses between two calls, and in a virtual machine fresh pages can cost ten times the job.
+ */
+static const double offer_after = 2, trim_after = 60;
 
 static void sleep_until_woken(double seconds)
 {
@@ -26,7 +30,8 @@ static void sleep_until_woken(double seconds)
 
 static Pbd__Order *receive(void)
 {
-    bool wakeable = pbd_cluster_about(pbd_cluster_rank())->wakeable, trimmed = false;
+    bool wakeable = pbd_cluster_about(pbd_cluster_rank())->wakeable, offered = false,
+         trimmed = false;
     double start = pbd_now(), woken = start;
     for (int polls = 0;; polls++) {
         Pbd__Order *order = pbd_link_poll(&pbd__order__descriptor);
@@ -37,11 +42,15 @@ static Pbd__Order *receive(void)
             pbd_link_flush();
             polls = 0;
         } else if (polls >= PBD_POLLS_BEFORE_SLEEP && (!wakeable || now - woken > spin)) {
-            if (!trimmed && now - start >= keep_buffers) {
+            if (!offered && now - start >= offer_after) {
+                pbd_parts_offer();
+                offered = true;
+            }
+            if (!trimmed && now - start >= trim_after) {
                 pbd_parts_trim(0);
                 trimmed = true;
             }
-            sleep_until_woken(wakeable ? keep_buffers : pbd_poll_pause(now - start));
+            sleep_until_woken(wakeable ? offer_after : pbd_poll_pause(now - start));
             woken = pbd_now();
             polls = 0;
         }

@@ -152,6 +152,12 @@ int64_t pbd_parts_trim(int64_t kept)
     return pbd_memory_trim(kept);
 }
 
+void pbd_parts_offer(void)
+{
+    pbd_park(pbd_parts_parked(), (pbd_parked){0});
+    pbd_memory_offer();
+}
+
 void pbd_parts_release_all(void)
 {
     pbd_index_clear(&entries, free_entry);

@@ -38,5 +38,6 @@ void pbd_parts_release_all(void);
 /* This worker's place for pbd_task's `parked`. */
 pbd_parked *pbd_parts_parked(void);
 
-/* Releases what is parked, and is then as pbd_memory_trim. */
+/* Both release what is parked, and are then as pbd_memory_trim and pbd_memory_offer. */
 int64_t pbd_parts_trim(int64_t kept);
+void pbd_parts_offer(void);

@@ -253,6 +253,22 @@ int64_t pbd_memory_trim(int64_t kept)
     return (int64_t)unmap_cached((size_t)kept);
 }
 
+/* An offered page may turn to zeros until it is next written, so each header is written again. */
+void pbd_memory_offer(void)
+{
+    malloc_trim(0);
+    bool ok = true;
+    pthread_mutex_lock(&cache_lock);
+    for (int i = 0; ok && i < cached; i++) {
+        const size_t size = cache[i]->mapped;
+        ok = madvise(cache[i], size, MADV_FREE) == 0;
+        *(volatile size_t *)&cache[i]->mapped = size;
+    }
+    pthread_mutex_unlock(&cache_lock);
+    if (!ok)
+        unmap_cached(0);
+}
+
 void pbd_prefer_huge_pages(void *memory, size_t bytes)
 {
     size_t lead = -(uintptr_t)memory % (size_t)getpagesize();

@@ -33,6 +33,10 @@ void pbd_buffer_shrink(void *buffer, int64_t bytes);
  * for reuse. Returns how many of those stay. */
 int64_t pbd_memory_trim(int64_t kept);
 
+/* Hands malloc's free pages back, and lets the system take the buffers that wait for reuse whenever
+ * it is short of memory. Until it does, they are reused without page faults. */
+void pbd_memory_offer(void);
+
 /* Asks for huge pages behind memory that someone else allocated and is about to be filled. */
 void pbd_prefer_huge_pages(void *memory, size_t bytes);
 

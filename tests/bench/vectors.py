@@ -10,6 +10,7 @@ import scipy.sparse
 import pbdclient
 from bench import bound, duration, pytorch, timing, versus
 from bench.apply import bandwidth_probe, fastest
+from harness.daemon import held_bytes
 from pbdclient import Sparse
 
 ADAM = """@m <- 0.9 * @m + 0.1 * g; @v <- 0.999 * @v + 0.001 * g^2
@@ -166,7 +167,7 @@ def vector_memory(daemon):
 
     def resident():
         time.sleep(2.5)
-        return sum(rank.memory_info().rss for rank in daemon.ranks()[1:])
+        return held_bytes(daemon.ranks()[1:])
 
     x = Sparse(np.random.default_rng(0).integers(2**40, size=10**7), 1.0, 2**40)
     with pbdclient.connect(daemon.url, progress=False) as client:

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import pbdclient
-from harness.daemon import Daemon, eventually
+from harness.daemon import Daemon, eventually, held_bytes
 from harness.long_jobs import ENDLESS_FUNCTION, ENDLESS_INPUT, ENDLESS_SPEC
 from harness.wire import REQ_HANDSHAKE, Wire, describe, frame
 
@@ -212,16 +212,13 @@ def test_a_result_that_cannot_fit_is_refused_with_both_sizes(service, wire):
 
 
 @pytest.mark.release_only
-def test_freed_memory_goes_back_to_the_system(service, wire):
+def test_freed_memory_is_offered_to_the_system_and_can_be_used_again(service, wire):
     workers = service.ranks()[1:]
-
-    def resident():
-        return sum(worker.memory_info().rss for worker in workers)
-
     service.put("@large", np.ones(20_000_000))
-    full = resident()
+    full = held_bytes(workers)
     service.ctl("rm", "@large")
-    eventually(lambda: resident() < full - 150e6)
+    eventually(lambda: held_bytes(workers) < full - 150e6)
+    assert float(service.ctl("eval", "sum(cumsum(rep(1, 1e7)))")) == 1e7 * (1e7 + 1) / 2
 
 
 def test_a_path_or_a_note_that_is_not_utf8_spoils_no_reply(tmp_path):

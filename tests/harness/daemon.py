@@ -42,6 +42,14 @@ def ended(process):
         return True
 
 
+def held_bytes(processes):
+    """Their resident memory, less what they have offered to the system."""
+    signs = {"Rss:": 1, "LazyFree:": -1}
+    text = "".join(Path(f"/proc/{each.pid}/smaps_rollup").read_text() for each in processes)
+    rows = map(str.split, text.splitlines())
+    return sum(1024 * signs[name] * int(size) for name, size, *_ in rows if name in signs)
+
+
 def suspend(processes):
     """Returns once they have stopped, which is a little after the signal."""
     for process in processes:

@@ -16,7 +16,7 @@ import pbdclient
 from bench import bound, duration, timing, versus
 from bench.python import dask
 from bench.service import compiled
-from harness.daemon import Daemon, eventually
+from harness.daemon import Daemon, eventually, held_bytes
 
 TINY = np.random.default_rng(0).random((10, 4))
 SECONDS = 3  # for which clients send jobs
@@ -96,7 +96,7 @@ def footprint(daemon):
     eventually(lambda: (status := daemon.json("status"))["datasets"] == status["jobs"] == 0)
     ranks = daemon.ranks()
     time.sleep(2.5)
-    return np.sum([(rank.memory_info().rss, rank.num_fds()) for rank in ranks], axis=0)
+    return np.array([held_bytes(ranks), sum(rank.num_fds() for rank in ranks)])
 
 
 def crowd(count=100_000):
