@@ -9,7 +9,7 @@
 #include <string.h>
 
 enum {
-    LONG_LIST = 64,    /* postings, which make the cost of looking up their feature small */
+    LONG_LIST = 16,    /* postings, which make the cost of looking up their feature small */
     SAMPLE_SHARE = 16, /* of the narrowest panel, from which the length of lists is estimated */
     SAMPLE_LOOKUPS = 4096,
     POSTING_COST = 4, /* to take out an overlap by its posting, in columns of a whole line */
