@@ -9,6 +9,7 @@ from scipy.spatial import distance
 
 import pbdclient
 from harness import strategies
+from harness.daemon import machine_isas
 
 METHODS = ["cosine", "dot", "chord", "hellinger", "braycurtis", "ruzicka", "kulczynski", "horn"]
 METHODS += ["binary", "jaccard", "dice", "sokalsneath"]
@@ -89,14 +90,19 @@ def test_a_large_block_with_frequent_columns_has_the_neighbours_of_its_product(d
 
 
 @pytest.mark.parametrize("method", ["braycurtis", "cityblock", "cosine", "correlation", "jaccard"])
-def test_a_distance_has_the_same_bits_however_frequent_its_columns_are(daemon, method):
+def test_a_distance_has_the_same_bits_however_frequent_its_columns_are(daemons, method):
     random = np.random.default_rng(0)
     x = random.normal(size=(75, 900)) * (random.random((75, 900)) < 1 / np.arange(1, 901))
     x = abs(x) if method == "braycurtis" else x
-    with pbdclient.connect(daemon.url) as client:
-        among_many = client.dist(sparse.csr_array(x), method=method, form="square").get()
-        among_few = client.dist(sparse.csr_array(x[7:]), sparse.csr_array(x[:7]), method=method)
-        assert_array_equal(among_few, among_many[7:, :7])
+    x, found = sparse.csr_array(x), []
+    for isa in None, *machine_isas()[1:]:
+        with pbdclient.connect(daemons(1, isa).url) as client:
+            found.append(among_many := client.dist(x, method=method, form="square").get())
+            assert_array_equal(client.dist(x[7:], x[:7], method=method), among_many[7:, :7])
+            nearest_others = np.sort(among_many)[:, 1:4]
+            assert_array_equal(client.knn(x, k=3, method=method)[0], nearest_others)
+        assert_array_equal(among_many, found[0])
+    x = x.toarray()
     expected = distance.pdist(x != 0 if method == "jaccard" else x, method)
     assert_allclose(among_many, distance.squareform(expected), rtol=1e-12)
 
