@@ -221,3 +221,16 @@ c.read("t.parquet")
     command = [sys.executable, "-c", code]
     done = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True)
     assert "t.parquet: reading Parquet and Arrow needs pyarrow" in done.stderr.splitlines()[-1]
+
+
+@pytest.mark.parametrize("group", [70_001, 40_000, 9000])
+def test_long_columns_are_read_as_they_lie(client, tmp_path, group):
+    x = np.random.default_rng(0).integers(99, size=(70_001, 33)).astype("i4")
+    columns = {f"c{j}": pa.array(column) for j, column in enumerate(x.T)}
+    columns["c31"] = pa.array(x[:, 31], mask=x[:, 31] == 7)
+    pq.write_table(pa.table(columns), path := tmp_path / "long.parquet", row_group_size=group)
+    right = np.where((np.arange(33) == 31) & (x == 7), np.nan, x)
+    for rows in slice(0, 70_001), slice(1500, 69_000):
+        found = client.read(path, rows=rows).get()
+        np.testing.assert_array_equal(found, right[rows], strict=True)
+        assert found.flags.f_contiguous == (group > 9000)

@@ -20,7 +20,7 @@ from pbdclient.errors import InvalidError
 _ID_NAME = re.compile(r"(?i)id|index|.*[ _.]id")
 _CHOOSE = ": choose those to read, as with "
 _MOST_NAMED = 8  # columns, in a message
-_TRANSPOSED = 128  # columns at a time
+_TILE, _TILE_WIDTH = 1 << 16, 128  # numbers
 
 
 class MissingIntegerError(InvalidError):
@@ -191,12 +191,16 @@ class Columns:
 
 
 def row_major(matrix: NDArray[Any]) -> NDArray[Any]:
-    """A few columns at a time, whose lines then stay in the cache from one row to the next."""
+    """By tiles, each of which a first copy brings into the cache."""
     if matrix.flags.c_contiguous:
         return matrix
     rows = np.empty(matrix.shape, matrix.dtype)
-    for first in range(0, matrix.shape[1], _TRANSPOSED):
-        rows[:, first : first + _TRANSPOSED] = matrix[:, first : first + _TRANSPOSED]
+    width = min(_TILE_WIDTH, matrix.shape[1])
+    height = _TILE // width
+    for i in range(0, matrix.shape[0], height):
+        for j in range(0, matrix.shape[1], width):
+            tile = np.s_[i : i + height, j : j + width]
+            rows[tile] = matrix[tile].copy("F")
     return rows
 
 

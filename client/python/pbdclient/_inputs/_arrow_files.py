@@ -27,9 +27,9 @@ from pbdclient.errors import Error, InvalidError, LimitError, UsageError
 _MOST_THREADS = 8
 _BUFFER_BYTES = 1 << 16  # for each column; without one, a column's whole chunk is read at once
 _VECTOR_BATCH = 1 << 18  # numbers, whose levels and values then stay in the cache
-_WIDE_BATCH = 1 << 25  # bytes at most. Each column has a cost in each batch
-_WIDE_ROWS = 1 << 15  # which is then small
-_PIECE = 1 << 20  # numbers
+_WIDE_BATCH = 1 << 22  # numbers, where each column has a cost in each batch
+_COLUMN_BATCH = 1 << 21  # numbers, of a few columns
+_LONG_COLUMN = 1 << 15  # rows of a part
 _LABEL_ROWS = 1 << 16
 
 
@@ -41,6 +41,7 @@ class _Part:
     rows: int
     # Given the columns, and the rows that a batch should have.
     batches: Callable[[list[str], int], Iterator[Any]]
+    stores_columns: bool = False  # each whole, so that a few can be read alone
 
 
 @contextlib.contextmanager
@@ -60,12 +61,13 @@ def _parquet_parts(name: str, path: str) -> list[_Part]:
     def batches(group: int, columns: list[str], rows: int) -> Iterator[Any]:
         options = dict(metadata=metadata, buffer_size=_BUFFER_BYTES, pre_buffer=False)
         with pq.ParquetFile(path, **options) as file:
-            yield from file.iter_batches(rows, [group], columns, use_threads=len(columns) > 1)
+            is_wide = len(columns) > 1 and rows < _LONG_COLUMN
+            yield from file.iter_batches(rows, [group], columns, use_threads=is_wide)
 
     counts = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)] or [0]
     firsts = itertools.accumulate(counts, initial=0)
     return [
-        _Part(name, schema, first, count, functools.partial(batches, group))
+        _Part(name, schema, first, count, functools.partial(batches, group), True)
         for group, (count, first) in enumerate(zip(counts, firsts, strict=False))
     ]
 
@@ -168,27 +170,56 @@ class _Reader:
                         )
         return bytes(labels)
 
-    def _pieces_of(self, part: _Part, first: int) -> Iterator[Piece]:
-        columns, rounds = self._columns, self._options.integers == "round"
-        width = max(1, columns.width)
-        most, step = _VECTOR_BATCH // width, max(1, _PIECE // width)
-        if len(columns.names) > 1:
-            most = max(most, min(_WIDE_ROWS, _WIDE_BATCH // self.dtype.itemsize // width))
-        for place, row, batch in self._batches(part, first, columns.names, max(1, most)):
+    def _matrices(
+        self, part: _Part, first: int, columns: _arrow.Columns, rows: int
+    ) -> Iterator[tuple[int, Any]]:
+        """Each with its first row."""
+        for place, row, batch in self._batches(part, first, columns.names, max(1, rows)):
             with _naming(part.name):
-                values = columns.rows(batch, row, self.dtype, rounds)
-            for at in range(0, len(values), step):
-                yield (place + at) * columns.width, _arrow.row_major(values[at : at + step])
+                values = columns.rows(batch, row, self.dtype, self._options.integers == "round")
+            yield place, values
+
+    def _row_pieces(self, part: _Part, first: int) -> Iterator[Piece]:
+        columns = self._columns
+        numbers = _VECTOR_BATCH if len(columns.names) == 1 else _WIDE_BATCH
+        for place, values in self._matrices(part, first, columns, numbers // max(1, columns.width)):
+            yield place * columns.width, _arrow.row_major(values)
+
+    def _column_pieces(self, part: _Part, first: int, start: int, count: int) -> Iterator[Piece]:
+        columns = _arrow.Columns(self._columns.names[start : start + count], part.schema, None)
+        length = len(self._rows)
+        for place, values in self._matrices(part, first, columns, _COLUMN_BATCH // count):
+            runs = [values.ravel("F")] if len(values) == length else values.T
+            for j, run in enumerate(runs, start):
+                yield j * length + place, run
+
+    def _column_works(self) -> list[Callable[[], Iterator[Piece]]]:
+        counts = (max(1, _COLUMN_BATCH // part.rows) for part, _ in self._parts)
+        return [
+            functools.partial(self._column_pieces, *each, start, count)
+            for each, count in zip(self._parts, counts, strict=True)
+            for start in range(0, self._columns.width, count)
+        ]
+
+    def _suits_columns(self) -> bool:
+        """Whether they are long runs of single numbers, which then need no transposing."""
+        return (
+            self._columns.width > 1
+            and len(self._rows) >= _LONG_COLUMN * max(1, len(self._parts))
+            and all(part.stores_columns for part, _ in self._parts)
+            and not self._columns.has_vectors
+        )
 
     def stream(self, row_labels: bytes) -> Stream:
-        columns = self._columns
+        columns, by_columns = self._columns, self._suits_columns()
         ndim = 1 if columns.width == 1 and not columns.has_vectors else 2
-        works = [functools.partial(self._pieces_of, *each) for each in self._parts]
+        by_rows = [functools.partial(self._row_pieces, *each) for each in self._parts]
         return Stream(
             (len(self._rows), columns.width)[:ndim],
             type_for(self.dtype),
             [row_labels, columns.labels()][:ndim],
-            functools.partial(_interleaved, works),
+            functools.partial(_interleaved, self._column_works() if by_columns else by_rows),
+            _schema.Array.COLUMN_MAJOR if by_columns else _schema.Array.ROW_MAJOR,
         )
 
 

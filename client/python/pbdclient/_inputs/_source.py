@@ -104,17 +104,19 @@ Piece = tuple[int, NDArray[Any]]
 
 @dataclass
 class Stream:
-    """A row-major array whose elements come in contiguous pieces of its type, in any order. Each
-    comes with the number of its first element."""
+    """An array whose elements come in contiguous pieces of its type, in any order. Each comes
+    with the number of its first element."""
 
     shape: tuple[int, ...]
     type: Array.Type
     labels: Sequence[bytes]
     pieces: Callable[[], Generator[Piece, None, None]]
+    order: Array.Order = Array.ROW_MAJOR
 
     def describe(self) -> Array:
         dims = zip(self.shape, self.labels, strict=True)
-        return Array(type=self.type, dims=[Array.Dim(length=n, labels=text) for n, text in dims])
+        described = [Array.Dim(length=n, labels=text) for n, text in dims]
+        return Array(type=self.type, order=self.order, dims=described)
 
 
 def source_of(data: Any, as_scipy: bool = False) -> Source:
