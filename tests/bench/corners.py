@@ -64,7 +64,8 @@ def after_a_pause(daemon):
             "scikit-learn",
             lambda: pairwise_distances(points),
             3,
-            most=6,
+            seconds=10,
+            most=8,
             before=lambda: time.sleep(3),
         )
 
