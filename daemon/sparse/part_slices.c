@@ -6,15 +6,15 @@
 
 enum { PIECE = 1024 };
 
-/* Writes the places of the values that are not zero, and returns how many there are. */
-static inline __attribute__((always_inline)) int64_t find_sized(const void *values, int64_t size,
-                                                                int64_t count, int32_t *places)
+/* Writes the places of the values that have any of `bits`, and returns how many there are. */
+static inline __attribute__((always_inline)) int64_t
+find_sized(const void *values, int64_t size, uint64_t bits, int64_t count, int32_t *places)
 {
     int64_t found = 0;
 #pragma GCC unroll 8
     for (int32_t i = 0; i < count; i++) {
         places[found] = i;
-        found += pbd_word(values, i, size) != 0;
+        found += (pbd_word(values, i, size) & bits) != 0;
     }
     return found;
 }
@@ -25,9 +25,10 @@ static int64_t find_entries(const pbd_part *part, int64_t first, int32_t places[
     const int64_t size = pbd_type_size(part->array.type);
     const int64_t count = pbd_min(PIECE, part->range.end - first);
     const char *values = (const char *)part->data + (first - part->range.begin) * size;
-    return size == 8   ? find_sized(values, 8, count, places)
-           : size == 4 ? find_sized(values, 4, count, places)
-                       : find_sized(values, 1, count, places);
+    const uint64_t bits = ~((uint64_t)pbd_type_is_float(part->array.type) << (8 * size - 1));
+    return size == 8   ? find_sized(values, 8, bits, count, places)
+           : size == 4 ? find_sized(values, 4, bits, count, places)
+                       : find_sized(values, 1, bits, count, places);
 }
 
 bool pbd_part_count_entries(const pbd_part *part, int64_t most, int64_t *count, pbd_context *ctx)

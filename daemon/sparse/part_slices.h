@@ -1,4 +1,4 @@
-/* Slices (slices.h) of a dense array that is mostly zeros. Here -0 does not count as a zero. */
+/* Slices (slices.h) of a dense array that is mostly zeros. Here -0 counts as a zero. */
 #pragma once
 
 #include "sparse/slices.h"

@@ -140,7 +140,7 @@ def test_a_dense_table_of_zeros_has_the_bits_of_the_sparse_one(daemons, method, 
 @pytest.fixture(scope="module")
 def mostly_zeros():
     random = np.random.default_rng(0)
-    x = random.random((700, 1500)) * (random.random((700, 1500)) < 0.01)
+    x = np.where(random.random((700, 1500)) < 0.01, random.random((700, 1500)), -0.0)
     return x, distance.squareform(distance.pdist(x, "braycurtis"))
 
 
