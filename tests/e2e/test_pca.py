@@ -187,6 +187,8 @@ def test_labels_are_kept_and_checked(client):
     frame = pd.DataFrame(table(5, 3), index=list("abcde"), columns=list("xyz"))
     axes = client.pca(frame, 2)
     assert list(axes.coordinates.to_pandas().index) == list("abcde")
+    for coordinates in axes.coordinates, client.pca_transform(frame, axes):
+        assert list(coordinates.to_pandas().columns) == ["PC1", "PC2"]
     assert list(axes.components.to_pandas().columns) == list("xyz")
     assert list(client.pca_transform(frame[3:], axes).to_pandas().index) == list("de")
     with pytest.raises(InvalidError, match="the components"):

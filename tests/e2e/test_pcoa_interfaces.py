@@ -41,6 +41,11 @@ def test_the_table_has_the_rows_labels_and_named_axes(daemon, words, cmdscale):
     assert daemon.ctl("pcoa", "@d", "-k", "3") == done.stdout
 
 
+def test_python_s_frame_has_the_same_axes(client):
+    frame = client.pcoa(COUNTS, 3).coordinates.to_pandas()
+    assert list(frame.columns) == ["PCo1", "PCo2", "PCo3"]
+
+
 def test_an_archive_has_the_eigenvalues_and_their_total(daemon, words, cmdscale):
     daemon.ctl(*words, "-o", daemon.folder / "axes.npz")
     with np.load(daemon.folder / "axes.npz") as found:

@@ -1,4 +1,4 @@
-/* The axes get their names only as they are written. */
+/* An axis's share of the variance is its eigenvalue over the total. */
 #include "jobs/axes.h"
 
 #include "base/memory.h"
@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 enum { COORDINATES, EIGENVALUES };
-enum { MOST_SHARES_TOLD = 10, NAME_BYTES = 32 };
+enum { MOST_SHARES_TOLD = 10 };
 
 static void tell_shares(const char *prefix, const double *values, int64_t axes, double total)
 {
@@ -43,25 +43,6 @@ static bool show_variance(const pbd_verb_job *job, const pbd_axes_form *form, pb
     return ok;
 }
 
-/* The handle's description is lent the names for as long as it is written. */
-static bool write_with_named_axes(pbd_verb_job *job, const pbd_axes_form *form, pbd_error *err)
-{
-    pbd_dim *axes = &job->results.datasets[COORDINATES]->array.dims[1];
-    const pbd_labels own = axes->labels;
-    pbd_labels names = {.text = pbd_new(axes->length, NAME_BYTES, err)};
-    if (!names.text)
-        return false;
-    for (int64_t axis = 1; axis <= axes->length; axis++)
-        names.size += (size_t)snprintf(names.text + names.size, NAME_BYTES, "%s%" PRId64,
-                                       form->prefix, axis) +
-                      1;
-    axes->labels = names;
-    const bool ok = pbd_verb_job_write(job, form->members, err);
-    axes->labels = own;
-    free(names.text);
-    return ok;
-}
-
 bool pbd_axes_present(pbd_verb_job *job, const pbd_axes_form *form, pbd_error *err)
 {
     if (!job->output.format)
@@ -70,7 +51,7 @@ bool pbd_axes_present(pbd_verb_job *job, const pbd_axes_form *form, pbd_error *e
                    : pbd_fail(err, PBD_USAGE,
                               "the job kept only its coordinates: run it again with -o %s",
                               job->output.path);
-    return write_with_named_axes(job, form, err) &&
+    return pbd_verb_job_write(job, form->members, err) &&
            (job->results.count <= form->total || !isatty(STDERR_FILENO) ||
             show_variance(job, form, err));
 }

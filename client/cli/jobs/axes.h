@@ -4,7 +4,7 @@
 #include "jobs/job.h"
 
 typedef struct {
-    const char *prefix;         /* of the axes' names, of up to 8 bytes */
+    const char *prefix;         /* of the axes' names, as the job gives them */
     const char *const *members; /* of an archive, ending in NULL */
     int total;                  /* the result that is the sum of all eigenvalues */
 } pbd_axes_form;

@@ -2,6 +2,7 @@
  * by rows and by columns. The vectors are centred in its place, so the triangle is only read. */
 #include "base/memory.h"
 #include "dist/dense/forms.h"
+#include "jobs/ordination/eigen/axis_names.h"
 #include "jobs/ordination/eigen/team_eigen.h"
 #include "jobs/ordination/triangle/bands.h"
 
@@ -89,7 +90,7 @@ static bool plan_pcoa(pbd_plan *plan, pbd_error *err)
     plan->result_count = RESULTS;
     plan->scratch = pbd_plus(solver, pbd_times(divide(&o, NULL), plan->workers));
     pbd_dissimilarities_declare(d, pbd_bands_bytes(d, plan->workers), plan);
-    return true;
+    return pbd_name_axes(plan, "PCo", err);
 }
 
 /* Collective: the trace of Gower's matrix, which is the sum of all squares over twice the points.

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "dist/dense/forms.h"
 #include "jobs/metric/comparison.h"
+#include "jobs/ordination/eigen/axis_names.h"
 #include "jobs/ordination/pca/spectrum.h"
 #include "pca/orthonormal.h"
 
@@ -291,7 +292,7 @@ static bool plan_pca(pbd_plan *plan, pbd_error *err)
     }
     plan->scratch = pbd_plus(solver, pbd_times(held + passing, plan->workers));
     plan->takes_sparse = a.features.x.sparse;
-    return true;
+    return pbd_name_axes(plan, "PC", err);
 }
 
 /* ---- Running */
