@@ -47,12 +47,20 @@ pbd_pair pbd_pair_at(const pbd_pairs *pairs, int64_t position)
 
 bool pbd_refuse_distance(pbd_pair pair, double distance, const char *noun, pbd_context *ctx)
 {
-    if (!ctx->stopped)
-        pbd_error_set(ctx->err, PBD_INVALID,
-                      "the distance between %ss %" PRId64 " and %" PRId64
-                      " (counting from 1) is %s: leave one of them out, or mend its values",
-                      noun, pbd_min(pair.row, pair.column) + 1, pbd_max(pair.row, pair.column) + 1,
-                      isnan(distance) ? "NaN" : "infinite");
+    if (ctx->stopped)
+        return false;
+    pbd_error_set(ctx->err, PBD_INVALID,
+                  "the distance between %ss %" PRId64 " and %" PRId64 " (counting from 1) is ",
+                  noun, pbd_min(pair.row, pair.column) + 1, pbd_max(pair.row, pair.column) + 1);
+    if (isnan(distance))
+        pbd_error_append(ctx->err,
+                         "NaN: usually one or both are empty samples, which are all zeros, or NaN "
+                         "once divided by their sums. Look in the data for %ss whose sum is 0 or "
+                         "NaN, and leave them out. Missing values can also cause it, as can a "
+                         "constant %s under a correlation",
+                         noun, noun);
+    else
+        pbd_error_append(ctx->err, "infinite: leave one of them out, or mend its values");
     ctx->stopped = true;
     return false;
 }

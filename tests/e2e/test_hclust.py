@@ -230,6 +230,12 @@ def test_a_nan_distance_names_its_rows(client, linkage):
             client.hclust(given, linkage)
 
 
+def test_empty_samples_are_given_as_the_cause_of_a_nan(client):
+    counts = np.array([[0.0, 0], [1, 2], [0, 0], [3, 1]])
+    with pytest.raises(pbdclient.Error, match=r"rows 1 and 3 .* empty .* rows whose sum is 0"):
+        client.hclust(counts, "average", method="braycurtis")
+
+
 def test_only_the_linkages_that_need_the_triangle_are_refused_for_it():
     x = blobs(7000, 2)
     with (
