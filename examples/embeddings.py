@@ -1,10 +1,10 @@
 """Drops the near duplicates among embeddings, divides the rest into 100 clusters, and finds the 10
-rows of the file that are nearest to each query. Writes embeddings.npz.
-
-Usage: python embeddings.py EMBEDDINGS.parquet QUERIES.parquet
-"""
+rows of the file that are nearest to each query. Writes embeddings.npz."""
 
 import sys
+
+if len(sys.argv) != 3:
+    sys.exit("Usage: python embeddings.py EMBEDDINGS.parquet QUERIES.parquet")
 
 import numpy as np
 

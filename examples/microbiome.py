@@ -1,10 +1,10 @@
 """Places samples on three axes by their taxa, and tests whether a column of their data explains
-how they differ. Writes axes.csv and permanova.csv.
-
-Usage: python microbiome.py TABLE.biom SAMPLES.tsv COLUMN
-"""
+how they differ. Writes axes.csv and permanova.csv."""
 
 import sys
+
+if len(sys.argv) != 4:
+    sys.exit("Usage: python microbiome.py TABLE.biom SAMPLES.tsv COLUMN")
 
 import pandas as pd
 

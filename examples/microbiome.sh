@@ -1,8 +1,7 @@
 #!/bin/sh
 # The task of microbiome.py, from the shell. Writes axes.csv and permanova.csv.
-#
-# Usage: microbiome.sh TABLE.biom SAMPLES.tsv COLUMN
 set -eu
+[ $# -eq 3 ] || { echo "Usage: microbiome.sh TABLE.biom SAMPLES.tsv COLUMN" >&2; exit 1; }
 counts=@counts$$ shares=@shares$$ distances=@distances$$
 trap 'pbdctl rm "$counts" "$shares" "$distances" 2>/dev/null' EXIT
 

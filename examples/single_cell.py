@@ -1,10 +1,10 @@
 """Finds 50 principal components of cells from their counts, and each cell's 15 nearest
-neighbours. Writes cells.npz.
-
-Usage: python single_cell.py COUNTS.h5ad
-"""
+neighbours. Writes cells.npz."""
 
 import sys
+
+if len(sys.argv) != 2:
+    sys.exit("Usage: python single_cell.py COUNTS.h5ad")
 
 import numpy as np
 

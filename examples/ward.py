@@ -1,9 +1,9 @@
-"""Divides the rows of a table into 20 clusters by Ward's method, and writes clusters.npy.
-
-Usage: python ward.py TABLE.csv
-"""
+"""Divides the rows of a table into 20 clusters by Ward's method, and writes clusters.npy."""
 
 import sys
+
+if len(sys.argv) != 2:
+    sys.exit("Usage: python ward.py TABLE.csv")
 
 import numpy as np
 

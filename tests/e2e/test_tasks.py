@@ -43,6 +43,14 @@ def random():
     return np.random.default_rng(0)
 
 
+@pytest.mark.parametrize(
+    "name", ["ward.py", "microbiome.py", "microbiome.sh", "single_cell.py", "embeddings.py"]
+)
+def test_without_arguments_a_script_gives_its_usage(run, name):
+    with pytest.raises(AssertionError, match=rf"^Usage: .*{name} [A-Z]"):
+        run(name)
+
+
 def test_ward(run, random):
     table = pd.DataFrame(random.normal(size=(200, 3)) * [1, 10, 100], columns=list("abc"))
     table.to_csv("table.csv", index=False)
