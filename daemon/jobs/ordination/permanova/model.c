@@ -4,6 +4,7 @@
 
 #include "array/elements.h"
 #include "array/labels.h"
+#include "array/repeats.h"
 #include "base/memory.h"
 
 #include <inttypes.h>
@@ -116,25 +117,25 @@ static const char *label_at(const char *labels, int64_t index)
     return labels;
 }
 
-/* `found` has room for a number for each row of the data, and then holds each point's row. */
-static bool check_matches(const pbd_plan *plan, const pbd_dissimilarities *d, int64_t *found,
+static bool check_repeats(pbd_dim rows, const pbd_dissimilarities *d, pbd_error *err)
+{
+    const char *repeat;
+    return pbd_labels_find_repeat(d->points, rows, &repeat, err) &&
+           (!repeat || pbd_fail(err, PBD_INVALID, "X has several %ss with the label \"%.80s\"",
+                                d->noun, repeat)) &&
+           pbd_labels_find_repeat(rows, d->points, &repeat, err) &&
+           (!repeat || pbd_fail(err, PBD_INVALID,
+                                "the data has several rows with the label \"%.80s\"", repeat));
+}
+
+static bool check_matches(const pbd_plan *plan, const pbd_dissimilarities *d, const int64_t *row_of,
                           pbd_error *err)
 {
     const pbd_dim rows = plan->inputs[PBD_PERMANOVA_DATA]->dims[0];
-    const int64_t *row_of = found + rows.length;
-    if (!pbd_labels_find(d->points, rows, found, err))
-        return false;
     int64_t lacking = 0, first = 0;
     for (int64_t point = 0; point < d->points.length; point++)
         if (row_of[point] < 0 && lacking++ == 0)
             first = point;
-        else if (row_of[point] >= 0 && found[row_of[point]] != point)
-            return pbd_fail(err, PBD_INVALID, "X has several %ss with the label \"%.80s\"", d->noun,
-                            label_at(d->points.labels.text, point));
-    for (int64_t row = 0; row < rows.length; row++)
-        if (found[row] >= 0 && row_of[found[row]] != row)
-            return pbd_fail(err, PBD_INVALID, "the data has several rows with the label \"%.80s\"",
-                            label_at(rows.labels.text, row));
     if (lacking == d->points.length)
         return pbd_fail(err, PBD_INVALID,
                         "the %ss of X have labels such as \"%.80s\", and the data has none of them "
@@ -179,11 +180,11 @@ static bool match_rows(pbd_plan *plan, const pbd_dissimilarities *d, pbd_error *
         const pbd_dim named = points.labels.size ? points : rows;
         return !named.labels.size || leave_finding(plan, named, NULL, err);
     }
-    int64_t *found = pbd_new(rows.length + points.length, sizeof *found, err);
-    const bool ok = found && pbd_labels_find(rows, points, found + rows.length, err) &&
-                    check_matches(plan, d, found, err) &&
-                    leave_finding(plan, points, found + rows.length, err);
-    free(found);
+    int64_t *row_of = pbd_new(points.length, sizeof *row_of, err);
+    const bool ok = row_of && pbd_labels_find(rows, points, row_of, err) &&
+                    check_repeats(rows, d, err) && check_matches(plan, d, row_of, err) &&
+                    leave_finding(plan, points, row_of, err);
+    free(row_of);
     return ok;
 }
 
