@@ -83,8 +83,15 @@ const pbd_format *pbd_format_of_output(const char *path, pbd_error *err)
         if ((*format)->encoder &&
             (pbd_cell_is_empty(extension) || pbd_cell_is(extension, (*format)->extension)))
             return *format;
-    pbd_error_set(err, PBD_USAGE, "%s: unknown extension \"%.*s\": use one of", path,
-                  (int)(extension.end - extension.text), extension.text);
+    if (pbd_cell_is(extension, ".png") || pbd_cell_is(extension, ".svg") ||
+        pbd_cell_is(extension, ".pdf"))
+        pbd_error_set(err, PBD_USAGE,
+                      "%s: only pbdctl's dist, hclust, pca, pcoa and predict draw pictures, as in "
+                      "pbdctl hclust X -o tree.png. To write the numbers, use one of",
+                      path);
+    else
+        pbd_error_set(err, PBD_USAGE, "%s: unknown extension \"%.*s\": use one of", path,
+                      (int)(extension.end - extension.text), extension.text);
     for (const pbd_format *const *format = pbd_formats; *format; format++)
         if ((*format)->encoder)
             pbd_error_append(err, "%s %s", format == pbd_formats ? "" : ",", (*format)->extension);

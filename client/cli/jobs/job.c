@@ -53,6 +53,19 @@ static bool set_field(pbd_verb_job *job, const pbd_option *option, pbd_error *er
     return ok;
 }
 
+/* The formats know nothing of a verb's pictures, so those are added to their list. */
+static bool check_extension(const pbd_command *command, pbd_error *err)
+{
+    const pbd_verb *verb = command->verb;
+    const char *path = pbd_command_option(command, "output");
+    if (!path || *path == '@' || pbd_output_is_document(command, verb) ||
+        pbd_format_of_output(path, err))
+        return true;
+    for (int i = 0; i < PBD_MOST_DOCUMENTS && verb->documents[i]; i++)
+        pbd_error_append(err, "%s %s", i ? "," : "; or for a picture", verb->documents[i]);
+    return false;
+}
+
 static bool read_options(pbd_verb_job *job, pbd_error *err)
 {
     const pbd_command *command = job->command;
@@ -64,7 +77,8 @@ static bool read_options(pbd_verb_job *job, pbd_error *err)
         pbd_verb_job_set(job, PBD_TEXT_OPTION(verb->operand_sets, command->operands[0]));
     if (pbd_command_option(command, "explain") && pbd_command_option(command, "detach"))
         return pbd_fail(err, PBD_USAGE, "--explain does not go with --detach");
-    if (!pbd_output_choose(job->command, verb, &job->output, err))
+    if (!check_extension(job->command, err) ||
+        !pbd_output_choose(job->command, verb, &job->output, err))
         return false;
     const pbd_format *format = job->output.format;
     if (format && format->is_tree && !verb->gives_tree)
