@@ -2,6 +2,8 @@
 
 import re
 
+import anndata
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +11,7 @@ from scipy.cluster.hierarchy import leaves_list, linkage
 from scipy.spatial.distance import cdist
 from sklearn.decomposition import PCA
 
+import pbdclient
 from harness import pictures
 from harness.daemon import ROOT
 
@@ -111,6 +114,68 @@ def test_a_point_whose_cell_is_missing_is_grey_and_lies_beneath(daemon, tmp_path
     assert pictures.texts("axes.svg")[-1] == "missing"
     assert colours[:12] == [colours[-1]] * 12
     assert colours[12:24] == colours[12:14] * 6 and len({*colours[:24]}) == 3
+
+
+@pytest.fixture
+def obs(counts):
+    """Those of cells.h5ad, whose rows are in another order than the points."""
+    columns = {
+        "type": pd.Categorical(["T", "B", None, "größe"] * 6, ["T", "unused", "größe", "B"]),
+        "batch": pd.Categorical([30, 10, 20] * 8),
+        "leiden": pd.Categorical([str(i) for i in range(24)]),
+        "depth": np.r_[np.nan, np.linspace(0.5, 9, 23)],
+        "doublet": [True, False] * 12,
+    }
+    table = pd.DataFrame(columns, NAMES)[::-1]
+    anndata.AnnData(counts[::-1], table).write_h5ad("cells.h5ad")
+    return table
+
+
+@pytest.mark.parametrize("column", ["type", "batch", "depth", "doublet"])
+def test_a_column_of_obs_colours_as_its_csv_does(daemon, tmp_path, obs, column):
+    obs.assign(doublet=np.where(obs["doublet"], "TRUE", "FALSE")).to_csv("obs.csv")
+    for table, picture in ("cells.h5ad", "found.svg"), ("obs.csv", "expected.svg"):
+        draw(daemon, tmp_path, f"pca counts.csv --colour {table}:{column} -o {picture}")
+    found, expected = ((tmp_path / name).read_text() for name in ("found.svg", "expected.svg"))
+    assert found == expected
+
+
+def test_categories_are_groups_whatever_their_names_and_layout(daemon, tmp_path, obs):
+    with h5py.File("cells.h5ad", "a") as file:
+        for column in "type", "batch":
+            file[f"obs/old_{column}"] = file[f"obs/{column}/codes"]
+            file[f"obs/__categories/old_{column}"] = file[f"obs/{column}/categories"]
+    legends = {
+        "obs/leiden": ["19", "4 other groups"],
+        "old_type": ["B", "T", "größe", "missing"],
+        "old_batch": ["10", "20", "30"],
+    }
+    for column, legend in legends.items():
+        draw(daemon, tmp_path, f"pca cells.h5ad --colour cells.h5ad:{column} -o axes.svg")
+        assert pictures.texts("axes.svg")[-len(legend) :] == legend
+
+
+def test_a_column_of_obs_gives_groups_unless_it_is_absent_or_has_gaps(daemon, tmp_path, obs):
+    obs.to_csv("obs.csv")
+    words = "silhouette", tmp_path / "cells.h5ad", "--groups"
+    found = daemon.ctl(*words, tmp_path / "cells.h5ad:doublet")
+    assert found == daemon.ctl(*words, tmp_path / "obs.csv:doublet")
+    assert daemon.ctl(*words, tmp_path / "cells.h5ad:batch")
+    assert "row 2 (counting from 1) is missing" in daemon.fails(
+        *words, tmp_path / "cells.h5ad:type"
+    )
+    said = daemon.fails(*words, tmp_path / "cells.h5ad:typo")
+    assert 'obs has no column "typo"' in said and "--member" not in said
+
+
+def test_a_wrong_extension_is_told_what_draws(daemon, client, tmp_path):
+    for verb in "dist", "hclust", "pca", "pcoa -k 2":
+        said = daemon.fails(*verb.split(), "@x", "-o", tmp_path / "x.jpg", status=2)
+        assert said.strip().endswith("or for a picture .png, .svg, .pdf")
+    said = daemon.fails("kmeans", "@x", "-k", "2", "-o", tmp_path / "k.png", status=2)
+    assert "hclust, pca, pcoa and predict draw" in said
+    with pytest.raises(pbdclient.Error, match="pbdctl hclust X -o"):
+        client.save(client.hclust(np.eye(3)), tmp_path / "t.png")
 
 
 def test_only_the_largest_groups_have_colours(daemon, tmp_path, counts):

@@ -3,7 +3,9 @@
 
 #include "base/memory.h"
 #include "formats/detection.h"
+#include "formats/hdf5/reader.h"
 #include "formats/table/groups.h"
+#include "input/annotation.h"
 #include "input/input.h"
 
 #include <inttypes.h>
@@ -35,6 +37,16 @@ static bool read_archive(pbd_group_column *groups, const char *path, pbd_command
     return read_array(groups, path, chosen, err);
 }
 
+/* In an .h5ad, NAME and obs/NAME are a column of obs. NULL for X or any other path. */
+static const char *column_of_obs(const char *path, const char *column)
+{
+    const char *extension = strrchr(path, '.');
+    if (!column || !extension || strcasecmp(extension, ".h5ad") != 0 || strcmp(column, "X") == 0)
+        return NULL;
+    const char *name = strncmp(column, "obs/", 4) == 0 ? column + 4 : column;
+    return strchr(name, '/') ? NULL : name;
+}
+
 static bool read_file(pbd_group_column *groups, const char *path, const char *column,
                       bool allows_missing, pbd_command *command, pbd_error *err)
 {
@@ -52,6 +64,9 @@ static bool read_file(pbd_group_column *groups, const char *path, const char *co
         return pbd_fail_in(strcmp(path, "-") == 0 ? "standard input" : path, err);
     if (format->is_archive && !column)
         return read_archive(groups, path, command, err);
+    const char *annotation = column_of_obs(path, column);
+    if (annotation && format->decoder == &pbd_hdf5_decoder)
+        return pbd_input_annotation(groups, path, annotation, allows_missing, err);
     return format->sep || read_array(groups, path, column, err);
 }
 

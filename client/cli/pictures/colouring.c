@@ -2,6 +2,7 @@
 #include "pictures/colouring.h"
 
 #include "array/labels.h"
+#include "array/repeats.h"
 #include "base/memory.h"
 #include "formats/text/numerals.h"
 #include "input/groups.h"
@@ -16,7 +17,7 @@
 
 const pbd_option pbd_colour_options[] = {
     {"colour", "FILE:COLUMN",
-     .help = "Colour the picture in -o FILE.png, .svg or .pdf by a column of a table"},
+     .help = "Colour the picture in -o FILE.png, .svg or .pdf by a column of a table, or of obs"},
     {0},
 };
 
@@ -40,26 +41,21 @@ bool pbd_list_labels(pbd_dim dim, const char ***names, pbd_error *err)
     return *names || !dim.labels.size;
 }
 
-/* `rows` has each point's first row, so any other row with a point's label is a second one. */
-static bool check_repeats(pbd_dim table, pbd_dim points, const int64_t *rows, pbd_error *err)
+static bool check_repeats(pbd_dim table, pbd_dim points, pbd_error *err)
 {
-    int64_t *point_of = pbd_new(table.length, sizeof *point_of, err);
-    bool ok = point_of && pbd_labels_find(points, table, point_of, err);
-    const char *label = table.labels.text;
-    for (int64_t row = 0; ok && row < table.length; row++, label += strlen(label) + 1)
-        ok = point_of[row] < 0 || rows[point_of[row]] == row ||
-             pbd_fail(err, PBD_INVALID,
-                      "it has several rows with the label \"%s\": keep one, or give a row for "
-                      "each point in the points' order",
-                      pbd_show_label(label).text);
-    free(point_of);
-    return ok;
+    const char *repeat;
+    return pbd_labels_find_repeat(table, points, &repeat, err) &&
+           (!repeat ||
+            pbd_fail(err, PBD_INVALID,
+                     "it has several rows with the label \"%s\": keep one, or give a row for "
+                     "each point in the points' order",
+                     pbd_show_label(repeat).text));
 }
 
 /* A point whose label the table lacks gets the row -1. That may be a slip, so the user is told. */
 static bool match_labels(pbd_dim table, pbd_dim points, int64_t *rows, pbd_error *err)
 {
-    if (!pbd_labels_find(table, points, rows, err) || !check_repeats(table, points, rows, err))
+    if (!pbd_labels_find(table, points, rows, err) || !check_repeats(table, points, err))
         return false;
     const char *label = points.labels.text, *first = NULL;
     int64_t absent = 0;
@@ -98,7 +94,9 @@ static const char **find_cells(const pbd_group_column *column, pbd_dim points, p
     int64_t *rows = pbd_new(points.length, sizeof *rows, err);
     const bool ok =
         rows && pbd_list_labels((pbd_dim){table.length, column->cells}, &all, err) &&
-        (all || pbd_fail(err, PBD_INVALID, "it must be a table of text, such as a CSV")) &&
+        (all ||
+         pbd_fail(err, PBD_INVALID,
+                  "it must be a table of text, such as a CSV, or a column of an .h5ad's obs")) &&
         find_rows(table, points, rows, err);
     const char **cells = ok ? pbd_new(points.length, sizeof *cells, err) : NULL;
     for (int64_t i = 0; cells && i < points.length; i++)
@@ -194,10 +192,11 @@ static int find_group(const pbd_colouring *colouring, const char *name)
     return group;
 }
 
-static bool assign(pbd_colouring *colouring, const char **cells, int64_t count, pbd_error *err)
+static bool assign(pbd_colouring *colouring, const char **cells, int64_t count, bool is_categorical,
+                   pbd_error *err)
 {
     bool are_whole;
-    const bool are_numbers = read_numbers(colouring, cells, count, &are_whole);
+    const bool are_numbers = read_numbers(colouring, cells, count, &are_whole) && !is_categorical;
     if (are_numbers && !are_whole)
         return true;
     point_group *groups = pbd_new(count, sizeof *groups, err);
@@ -224,7 +223,7 @@ bool pbd_colouring_read(pbd_colouring *colouring, pbd_group_column *column, pbd_
     colouring->title = strrchr(operand, ':') ? strrchr(operand, ':') + 1 : "";
     colouring->values = pbd_new(points.length, sizeof(double), err);
     const char **cells = colouring->values ? find_cells(column, points, err) : NULL;
-    const bool ok = cells && assign(colouring, cells, points.length, err);
+    const bool ok = cells && assign(colouring, cells, points.length, column->is_categorical, err);
     free(cells);
     return ok || pbd_fail_at(err, "--colour %s", operand);
 }

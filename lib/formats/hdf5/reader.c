@@ -13,6 +13,7 @@
 typedef struct {
     pbd_source report;
     pbd_hdf5_dataset parts[PBD_HDF5_PARTS];
+    pbd_hdf5_extent categories;
 } hdf5_file;
 
 bool pbd_hdf5_recognises(const char *start, int64_t size)
@@ -114,6 +115,7 @@ static bool open_hdf5(pbd_reader *reader, const pbd_read_options *options, pbd_e
     array->type = options->has_type ? options->type : data->dtype.type;
     reader->is_logical = data->dtype.type == PBD_BOOL;
     reader->rounds = options->rounds;
+    file->categories = report.categories;
     snprintf(reader->summary, sizeof reader->summary, "%s", report.summary);
     if (report.encoding != PBD_HDF5_DENSE && !open_sparse(reader, &report, options->budget, err))
         return false;
@@ -129,6 +131,16 @@ static bool open_hdf5(pbd_reader *reader, const pbd_read_options *options, pbd_e
             return false;
     }
     return pbd_array_check(array, err);
+}
+
+bool pbd_hdf5_categories(pbd_reader *reader, pbd_dim *categories, pbd_error *err)
+{
+    const hdf5_file *file = reader->state;
+    if (!read_labels(reader, file->categories, &categories->labels, err))
+        return false;
+    for (size_t at = 0; at < categories->labels.size; at++)
+        categories->length += !categories->labels.text[at];
+    return true;
 }
 
 static void close_hdf5(void *state)

@@ -171,7 +171,7 @@ bool pbd_table_read_groups(pbd_group_column *groups, const pbd_source *source, c
         {PBD_I64, PBD_ROW_MAJOR, 1, .dims = {{t.rows, {t.labels.text, t.labels.size}}}},
         ok ? pbd_new(t.rows, sizeof(int64_t), err) : NULL,
         has_header,
-        {t.names.text, t.names.size}};
+        .cells = {t.names.text, t.names.size}};
     ok = groups->elements && (parse_integers(&t, groups->elements) ||
                               pbd_names_number(t.names.text, t.rows, groups->elements, err));
     return ok;

@@ -9,6 +9,7 @@ typedef struct {
     void *elements;
     bool guessed_header; /* only because no other row has the group of the first */
     pbd_labels cells;    /* as they are written, but a missing one is empty */
+    bool is_categorical; /* the file says that they are names, even if they look like numbers */
 } pbd_group_column;
 
 /* Whole numbers stay as they are, and otherwise the names are numbered from 0 in the order of their

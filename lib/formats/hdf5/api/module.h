@@ -45,6 +45,7 @@ typedef struct {
     int64_t points;   /* whose distances the array is, condensed or as triples; or 0 */
     pbd_hdf5_storage parts[PBD_HDF5_PARTS];
     pbd_hdf5_extent labels[PBD_MAX_DIMS], point_labels; /* as the text of pbd_labels */
+    pbd_hdf5_extent categories; /* likewise, if the array is codes and those stand for words */
 } pbd_hdf5_report;
 
 typedef struct {

@@ -27,6 +27,7 @@ static const struct {
     {"raw.X", "cells in rows, genes in columns", {"obs", "raw.var"}},
     {"obsm/*", "cells in rows", {"obs", ""}},
     {"obs/*", "one for each cell", {"obs", ""}},
+    {"obs/*/codes", "one for each cell", {"obs", ""}},
     {"obsp/*", "cells in rows and columns", {"obs", "obs"}},
     {"varm/*", "genes in rows", {"var", ""}},
     {"var/*", "one for each gene", {"var", ""}},
@@ -144,6 +145,25 @@ static bool copy_labels(pbd_inspection *self, const char *path, const convention
                                 &report->point_labels, err);
 }
 
+/* AnnData 0.7 kept the categories of all columns in one group. */
+static bool copy_categories(pbd_inspection *self, const char *path, pbd_hdf5_report *report,
+                            pbd_error *err)
+{
+    pbd_hdf5_name place;
+    if (fnmatch("obs/*/codes", path, FNM_PATHNAME) == 0)
+        snprintf(place.text, sizeof place.text, "%.*s/categories", (int)(strrchr(path, '/') - path),
+                 path);
+    else if (fnmatch("obs/*", path, FNM_PATHNAME) == 0)
+        place = pbd_hdf5_join("obs/__categories", strchr(path, '/') + 1);
+    else
+        return true;
+    pbd_hdf5_name values = pbd_hdf5_join(place.text, "values");
+    hid_t all = pbd_hdf5_open(self, pbd_hdf5_has(self, values.text) ? values.text : place.text);
+    return !pbd_hdf5_is_dataset(all) ||
+           pbd_hdf5_copy_labels(self, place.text, H5Sget_simple_extent_npoints(H5Dget_space(all)),
+                                &report->categories, err);
+}
+
 static bool describe(pbd_inspection *self, pbd_hdf5_report *report, pbd_error *err)
 {
     pbd_hdf5_name member;
@@ -157,7 +177,7 @@ static bool describe(pbd_inspection *self, pbd_hdf5_report *report, pbd_error *e
              pbd_quote(pbd_cell_of(path)).text, rules.name ? rules.name : "HDF5",
              rules.name ? "'s HDF5" : "", rules.orientation ? ", " : "",
              rules.orientation ? rules.orientation : "");
-    return copy_labels(self, path, &rules, report, err);
+    return copy_labels(self, path, &rules, report, err) && copy_categories(self, path, report, err);
 }
 
 void pbd_hdf5_inspect(const pbd_hdf5_request *request)
