@@ -10,7 +10,8 @@ test_that("pbd_cmdscale gives cmdscale's axes of distances, squares, handles and
   }
   expect_equal(pbd_cmdscale(USArrests, 3, metric = "manhattan"), theirs)
   expect_equal(pbd_cmdscale(t(USArrests), 3, metric = "manhattan", by = "columns"), theirs)
-  expect_equal(pbd_get(pbd_cmdscale(d, 3, keep = TRUE)$points), theirs)
+  named <- `colnames<-`(theirs, paste0("PCo", 1:3))
+  expect_equal(pbd_get(pbd_cmdscale(d, 3, keep = TRUE)$points), named)
   expect_equal(pbd_wait(pbd_cmdscale(d, 3, keep = pbd_keep(detach = TRUE))), theirs)
 })
 

@@ -38,7 +38,7 @@ test_that("handles, sparse matrices, columns and detached jobs give the same", {
   expect_identical(pbd_prcomp(t(x), scale. = TRUE, by = "columns"), fit)
   expect_equal(pbd_prcomp(Matrix::Matrix(x, sparse = TRUE), scale. = TRUE), fit)
   expect_identical(pbd_wait(pbd_prcomp(x, scale. = TRUE, keep = pbd_keep(detach = TRUE))), fit)
-  expect_equal(pbd_get(pbd_prcomp(x, scale. = TRUE, keep = TRUE)$x), `colnames<-`(fit$x, NULL))
+  expect_equal(pbd_get(pbd_prcomp(x, scale. = TRUE, keep = TRUE)$x), fit$x)
 })
 
 test_that("predict, summary and biplot work", {
