@@ -39,11 +39,18 @@ class Timing(float):
         return self
 
 
+def wants_more(times, seconds):
+    """A slow first call may only have waited for fresh memory, so it is followed by another."""
+    if sum(times) < seconds:
+        return True
+    return times[0] < 6 if len(times) == 1 else len(times) < 4 and min(times) < 1.5
+
+
 def timing(work, seconds=1.0, most=200, before=None):
-    """Of as many calls as fit in `seconds`, and of at least four unless they take over 2 s each.
+    """Of as many calls as fit in `seconds`, and of at least four unless they are slow.
     `before` is called ahead of each, outside its time."""
     times = []
-    while len(times) < most and (sum(times) < seconds or (len(times) < 4 and min(times) < 2)):
+    while len(times) < most and wants_more(times, seconds):
         if before:
             before()
         start = time.perf_counter()
