@@ -1,34 +1,21 @@
-/* A part is read in pieces, by loops that have no branch on the values. */
+/* A part is read in pieces. */
 #include "sparse/part_slices.h"
 
 #include "base/arithmetic.h"
 #include "base/words.h"
+#include "vector/kernels/blocks.h"
 
 enum { PIECE = 1024 };
 
-/* Writes the places of the values that have any of `bits`, and returns how many there are. */
-static inline __attribute__((always_inline)) int64_t
-find_sized(const void *values, int64_t size, uint64_t bits, int64_t count, int32_t *places)
-{
-    int64_t found = 0;
-#pragma GCC unroll 8
-    for (int32_t i = 0; i < count; i++) {
-        places[found] = i;
-        found += (pbd_word(values, i, size) & bits) != 0;
-    }
-    return found;
-}
-
-/* The same for the piece from `first` on. Both `first` and the part's range count in the array. */
+/* Lists the places of the entries in the piece from `first` on, and returns how many there are.
+ * Both `first` and the part's range count in the array. */
 static int64_t find_entries(const pbd_part *part, int64_t first, int32_t places[PIECE])
 {
     const int64_t size = pbd_type_size(part->array.type);
     const int64_t count = pbd_min(PIECE, part->range.end - first);
     const char *values = (const char *)part->data + (first - part->range.begin) * size;
     const uint64_t bits = ~((uint64_t)pbd_type_is_float(part->array.type) << (8 * size - 1));
-    return size == 8   ? find_sized(values, 8, bits, count, places)
-           : size == 4 ? find_sized(values, 4, bits, count, places)
-                       : find_sized(values, 1, bits, count, places);
+    return pbd_blocks_of_process()->find(values, count, size, bits, places);
 }
 
 bool pbd_part_count_entries(const pbd_part *part, int64_t most, int64_t *count, pbd_context *ctx)

@@ -49,6 +49,41 @@ static int64_t differing(const void *values, int64_t count, int64_t size, uint64
     return found;
 }
 
+/* Vectors find the words of 8 bytes that are not 0, and only their values are looked at. */
+PBD_INLINE int64_t find_sized(const char *values, int64_t count, int64_t size, uint64_t bits,
+                              int32_t *places)
+{
+    enum { WORD = 8, WORDS = 64, AHEAD = 4096 };
+    const int64_t each = WORD / size;
+    int64_t at = 0, found = 0;
+    for (; at + WORDS * each <= count; at += WORDS * each) {
+        uint64_t set = 0;
+#pragma GCC unroll 32
+        for (int word = 0; word < WORDS; word += LANES) {
+            const double *from = (const double *)(values + at * size) + word;
+            __builtin_prefetch((const char *)from + AHEAD);
+            set |= (uint64_t)vec_bits((ivec)vec_load(from) != 0) << word;
+        }
+        for (; set; set &= set - 1)
+            for (int64_t i = at + __builtin_ctzll(set) * each, end = i + each; i < end; i++) {
+                places[found] = (int32_t)i;
+                found += (pbd_word(values, i, size) & bits) != 0;
+            }
+    }
+    for (; at < count; at++) {
+        places[found] = (int32_t)at;
+        found += (pbd_word(values, at, size) & bits) != 0;
+    }
+    return found;
+}
+
+static int64_t find(const void *values, int64_t count, int64_t size, uint64_t bits, int32_t *places)
+{
+    return size == 8   ? find_sized(values, count, 8, bits, places)
+           : size == 4 ? find_sized(values, count, 4, bits, places)
+                       : find_sized(values, count, 1, bits, places);
+}
+
 PBD_INLINE vec terms_at(const double *terms, int64_t at, int64_t count)
 {
     return at + LANES <= count ? vec_load(terms + at) : vec_load_first(terms + at, count - at);
@@ -100,4 +135,4 @@ static void globalise(int parts, int shift, int partition, int64_t *keys, int64_
     }
 }
 
-const pbd_block_kernels PBD_KERNEL(pbd_block_kernels) = {rank, differing, distil, globalise};
+const pbd_block_kernels PBD_KERNEL(pbd_block_kernels) = {rank, differing, find, distil, globalise};

@@ -13,6 +13,10 @@ typedef struct {
                  int64_t count, int64_t *ranks);
     /* How many values are not the fill. */
     int64_t (*differing)(const void *values, int64_t count, int64_t size, uint64_t fill);
+    /* Lists the places of the values that have any of `bits`, and returns how many there are. It is
+     * for values of which few have. `places` has room for all. */
+    int64_t (*find)(const void *values, int64_t count, int64_t size, uint64_t bits,
+                    int32_t *places);
     /* A few terms whose sum is exactly that of at most PBD_BLOCK. False if a few cannot hold it. */
     bool (*distil)(const double *terms, int64_t count, double few[PBD_DISTILLED]);
     /* Replaces the local keys of a partition of stripes by those in the whole vector. */
