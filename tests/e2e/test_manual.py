@@ -22,7 +22,7 @@ pytestmark = pytest.mark.release_only
 
 # Pages and sections that need more than this file gives them, such as root, and what runs them.
 ELSEWHERE = {
-    ("README.md", "pbd"): "tests/trials/fresh",
+    ("README.md", "Install"): "tests/trials/fresh",
     ("docs/c.md", None): "tests/e2e/test_c_example.py",
     ("docs/examples.md", None): "tests/e2e/test_examples.py",
     ("docs/install.md", "With pip"): "tests/trials/wheel",
