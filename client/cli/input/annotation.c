@@ -3,6 +3,7 @@
 
 #include "array/elements.h"
 #include "base/memory.h"
+#include "input/label_list.h"
 #include "formats/formats.h"
 #include "formats/hdf5/reader.h"
 #include "formats/table/names.h"
@@ -72,11 +73,9 @@ static bool read_numeric_categories(pbd_dim *categories, const char *path, const
 
 static bool spell_codes(pbd_group_column *groups, pbd_dim categories, pbd_error *err)
 {
-    const char **names = pbd_new(categories.length, sizeof *names, err);
-    for (int64_t i = 0; names && i < categories.length; i++)
-        names[i] = i ? pbd_next_name(names[i - 1]) : categories.labels.text;
+    const char **names;
     pbd_text text = {0};
-    bool ok = names != NULL;
+    bool ok = pbd_list_labels(categories, &names, err);
     for (int64_t i = 0; ok && i < groups->array.dims[0].length; i++) {
         const double code = value_at(groups, i);
         ok = code < (double)categories.length ||

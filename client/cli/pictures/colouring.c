@@ -4,6 +4,7 @@
 #include "array/labels.h"
 #include "array/repeats.h"
 #include "base/memory.h"
+#include "input/label_list.h"
 #include "formats/text/numerals.h"
 #include "input/groups.h"
 #include "output/output.h"
@@ -30,15 +31,6 @@ bool pbd_colour_check(const pbd_command *command, pbd_error *err)
                         operand);
     return !operand || pbd_output_is_document(command, command->verb) ||
            pbd_fail(err, PBD_USAGE, "--colour goes with a picture: add -o FILE.png, .svg or .pdf");
-}
-
-bool pbd_list_labels(pbd_dim dim, const char ***names, pbd_error *err)
-{
-    *names = dim.labels.size ? pbd_new(dim.length, sizeof **names, err) : NULL;
-    const char *name = dim.labels.text;
-    for (int64_t i = 0; *names && i < dim.length; i++, name += strlen(name) + 1)
-        (*names)[i] = name;
-    return *names || !dim.labels.size;
 }
 
 static bool check_repeats(pbd_dim table, pbd_dim points, pbd_error *err)

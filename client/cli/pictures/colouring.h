@@ -8,6 +8,3 @@
  * values even if this fails. */
 bool pbd_colouring_read(pbd_colouring *colouring, pbd_group_column *column, pbd_command *command,
                         pbd_dim points, pbd_error *err);
-
-/* Each label, for free(). `*names` is NULL if there are none. */
-bool pbd_list_labels(pbd_dim dim, const char ***names, pbd_error *err);

@@ -4,8 +4,10 @@
 #include "array/array.h"
 #include "array/elements.h"
 #include "base/memory.h"
+#include "input/label_list.h"
 #include "base/module.h"
 #include "formats/bytes/sink.h"
+#include "input/read_options.h"
 #include "pictures/cell_means.h"
 #include "pictures/colouring.h"
 
@@ -139,7 +141,7 @@ static bool paint_map(picture_file *self, const pbd_command *command, pbd_heat_c
                       const pbd_dim points[2], pbd_error *err)
 {
     const char *method = pbd_command_option(command, "method");
-    map.title = method && strcmp(method, "precomputed") != 0 ? method : "distance";
+    map.title = method && !pbd_input_is_precomputed(command) ? method : "distance";
     map.points[0] = points[0].length;
     map.points[1] = points[1].length;
     const bool ok = pbd_list_labels(points[0], &map.names[0], err) &&
