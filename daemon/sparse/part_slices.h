@@ -8,6 +8,3 @@ bool pbd_part_count_entries(const pbd_part *part, int64_t most, int64_t *count, 
 
 /* Collective: pbd_slices_redistribute, for the values that are not zero. */
 bool pbd_slices_of_part(pbd_team *team, const pbd_part *part, pbd_slices *slices, pbd_context *ctx);
-
-/* Collective: the step that both share. It takes entries whose keys are places in the array. */
-bool pbd_slices_route(pbd_team *team, pbd_slices *slices, pbd_context *ctx);

@@ -5,7 +5,6 @@
 #include "base/arithmetic.h"
 #include "base/memory.h"
 #include "sparse/lines.h"
-#include "sparse/part_slices.h"
 #include "sparse/route.h"
 
 #include <stdlib.h>

@@ -26,6 +26,9 @@ void pbd_slices_assign(const pbd_team *team, const pbd_vector *vector, pbd_slice
 bool pbd_slices_redistribute(pbd_team *team, const pbd_vector *vector, pbd_slices *slices,
                              pbd_context *ctx);
 
+/* Collective: its second half, for assigned slices whose entries have their keys in the array. */
+bool pbd_slices_route(pbd_team *team, pbd_slices *slices, pbd_context *ctx);
+
 /* Writes some of this worker's own slices as a dense array, in the order of the whole one. */
 bool pbd_slices_densify(const pbd_slices *slices, pbd_range indices, void *buffer,
                         pbd_context *ctx);

@@ -3,12 +3,12 @@
 
 #include "array/elements.h"
 #include "base/memory.h"
-#include "input/label_list.h"
 #include "formats/formats.h"
 #include "formats/hdf5/reader.h"
 #include "formats/table/names.h"
 #include "formats/text/digits.h"
 #include "formats/text/text.h"
+#include "input/label_list.h"
 
 #include <inttypes.h>
 #include <stdio.h>

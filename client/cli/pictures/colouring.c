@@ -4,9 +4,9 @@
 #include "array/labels.h"
 #include "array/repeats.h"
 #include "base/memory.h"
-#include "input/label_list.h"
 #include "formats/text/numerals.h"
 #include "input/groups.h"
+#include "input/label_list.h"
 #include "output/output.h"
 #include "terminal/labels.h"
 
